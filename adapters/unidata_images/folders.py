@@ -1,0 +1,95 @@
+"""Listing folders: flat, by class, or by split and then by class."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from unidata import splits
+from unidata.errors import listed
+from unidata.io import files
+from unidata.vision.decode import SUFFIXES
+from unidata_images.listing import Listing
+
+_NO_CLASS = frozenset({"images", "unknown", "unlabeled", "unlabelled", "test"})
+
+# The images of each folder that has any, by the folder's path from the root as a tuple of names.
+Tree = dict[tuple[str, ...], list[str]]
+
+
+def list_folder(root: Path) -> Listing:
+    tree: Tree = {}
+    others: Counter[str] = Counter()
+    for prefix, names in files.walk(root):
+        if images := [prefix + name for name in names if name.lower().endswith(SUFFIXES)]:
+            tree[tuple(prefix.split("/")[:-1])] = images
+        if len(images) < len(names):
+            suffixes = (os.path.splitext(name)[1].lower() for name in names)
+            others.update(suffix for suffix in suffixes if suffix not in SUFFIXES)
+    if not tree:
+        raise ValueError(f"{root} holds no images ({' '.join(SUFFIXES)}). Check the path, or unpack the archive.")
+
+    # An archive often unpacks into a folder of its own, which is not a class.
+    depth = 0
+    while len({key[: depth + 1] for key in tree}) == 1 and min(map(len, tree)) > depth + 1:
+        if splits.canonical_name(next(iter(tree))[depth]):
+            break
+        depth += 1
+    base = root.joinpath(*next(iter(tree))[:depth])
+    tree = {key[depth:]: images for key, images in tree.items()}
+
+    split_of = _split_folders(base, tree)
+    if split_of:
+        class_of = {}
+        for top in split_of:
+            below = {key[1:]: images for key, images in tree.items() if key[0] == top}
+            class_of |= {(top, *key): name for key, name in _classes(base / top, below).items()}
+        _unlabel_test(class_of, split_of)
+    else:
+        class_of = _classes(base, tree)
+
+    listing = Listing(root, [], [])
+    for key, images in tree.items():
+        listing.paths += images
+        listing.labels += [class_of[key]] * len(images)
+    if split_of:
+        listing.splits = np.repeat([split_of[key[0]] for key in tree], [len(images) for images in tree.values()])
+    levels = ["split"] * bool(split_of) + ["class"] * any(class_of.values())
+    listing.notes["layout"] = f"{' and '.join(levels)} folders" if levels else "one folder"
+    if others:
+        listing.notes["other files"] = dict(others.most_common(10))
+    return listing
+
+
+def _split_folders(base: Path, tree: Tree) -> dict[str, int]:
+    """The split of each top folder; none if they are classes, one of which may well be called "train"."""
+    tops = {key[0]: splits.canonical_name(key[0]) for key in tree if key}
+    named = {top: splits.NAMES.index(name) for top, name in tops.items() if name}
+    nested = any(len(key) > 1 and key[0] in named for key in tree)
+    if not named or (len(named) == 1 and len(tops) > 1 and not nested):
+        return {}
+    if strays := [top for top in tops if top not in named] + tree.get((), []):
+        raise ValueError(
+            f"{base} has the split folders {listed(named)}, but also images in no split: {listed(strays)}. "
+            "Move those, or name the folders to use: ImageDataset({'train': ..., 'test': ...})."
+        )
+    return named
+
+
+def _classes(folder: Path, tree: Tree) -> dict[tuple[str, ...], str | None]:
+    if () in tree and len(tree) > 1:
+        raise ValueError(
+            f"{folder} has loose images beside its class folders: {listed(tree[()])}. Move them into a class "
+            "folder or out of the dataset, or pass a list of the files to use."
+        )
+    return {key: key[0] if key else None for key in tree}
+
+
+def _unlabel_test(class_of: dict[tuple[str, ...], str | None], split_of: dict[str, int]) -> None:
+    """A lone `test/unknown/` exists only because other loaders insist on a class folder."""
+    in_test = {key for key in class_of if splits.NAMES[split_of[key[0]]] == "test"}
+    names = {class_of[key] for key in in_test}
+    elsewhere = {name for key, name in class_of.items() if key not in in_test}
+    if len(names) == 1 and not names & elsewhere and str(names.pop()).lower() in _NO_CLASS:
+        class_of.update(dict.fromkeys(in_test))

@@ -1,0 +1,127 @@
+"""The class map, and each sample's classes."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from unidata import frameworks
+from unidata.aliases import Array, Indices
+from unidata.errors import listed
+
+UNLABELLED = -1
+_MOST_IDS = 1_000_000  # larger numbers are names, such as product codes
+_CLASS_ID = re.compile(r"(-1|0|[1-9][0-9]{0,5})([.,]0+)?")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """`ids` is `[samples, most classes of one sample]`, padded with -1."""
+
+    names: list[str]
+    ids: Indices
+    multi: bool = False
+    numbered: bool = False
+    """Whether the labels came as class ids, so that `names` only spells them."""
+
+    @classmethod
+    def of(cls, values: Any) -> "Labels":
+        """From one label for each sample: an id, a name, None, a list of those, or a row of 0s and 1s."""
+        if isinstance(values, list | tuple):
+            values = [_plain(value) for value in values]
+            if not any(isinstance(value, list) for value in values):
+                return cls._of_cells([[value] for value in values], multi=False)
+            return cls._of_cells([v if isinstance(v, list) else [v] for v in values], multi=True)
+        array = frameworks.to_numpy(values)
+        array = array[:, 0] if array.shape[1:] == (1,) else array
+        if array.ndim == 2 and np.isin(array, (0, 1)).all():
+            return cls.of_flags(array, None)
+        if array.ndim != 1:
+            raise ValueError(f"labels of shape {array.shape} are neither one a sample nor rows of 0s and 1s.")
+        if array.dtype.kind in "biu" and UNLABELLED <= array.min() <= array.max() < _MOST_IDS:
+            return cls(_spelled(int(array.max()) + 1), array.astype(np.int64)[:, None], numbered=True)
+        return cls.of(array.tolist())
+
+    @classmethod
+    def of_flags(cls, flags: Array, names: list[str] | None) -> "Labels":
+        """From a `[samples, classes]` table of 0s and 1s."""
+        counts = np.count_nonzero(flags, axis=1)
+        ids = _padded(counts, np.nonzero(flags)[1])
+        return cls(names or _spelled(flags.shape[1]), ids, multi=True, numbered=names is None)
+
+    @classmethod
+    def _of_cells(cls, cells: list[list[Any]], multi: bool) -> "Labels":
+        flat = [value for cell in cells for value in cell if value is not None and value == value]
+        spelling = {value: _name(value) for value in set(flat)}
+        numbers = [_CLASS_ID.fullmatch(name) for name in spelling.values()]
+        if numbered := all(numbers):
+            id_of = {value: int(match[1]) for value, match in zip(spelling, numbers, strict=True) if match}
+            names = _spelled(max(id_of.values(), default=UNLABELLED) + 1)
+            rows = np.array(cells) if multi and len(names) <= 2 and len(set(map(len, cells))) == 1 else None
+            if rows is not None and rows.shape[1] > 1 and rows.dtype.kind in "biuf":
+                return cls.of_flags(rows, None)
+        else:
+            names = sorted(set(spelling.values()))
+            place = {name: index for index, name in enumerate(names)}
+            id_of = {value: place[name] for value, name in spelling.items()}
+        sets = [sorted({id_of[value] for value in cell if value in id_of}) for cell in cells]
+        ids = _padded(np.array([len(own) for own in sets]), np.array([i for own in sets for i in own]))
+        return cls(names, ids, multi, numbered)
+
+    def with_classes(self, classes: Sequence[Any]) -> "Labels":
+        """The same labels under an explicit class map."""
+        names = [_name(name) for name in classes]
+        place = {name: index for index, name in enumerate(names)}
+        if len(place) < len(names):
+            raise ValueError("classes= names a class twice. Name each once, in the order of their ids.")
+        used = [self.names[index] for index in np.flatnonzero(self.counts())]
+        if self.numbered and not set(used) <= set(place) and len(self.names) <= len(names):
+            return Labels(names, self.ids, self.multi)
+        if unknown := [name for name in used if name not in place]:
+            raise ValueError(f"The data has the classes {listed(unknown)}, which classes= lacks. Add them.")
+        table = np.array([place.get(name, UNLABELLED) for name in self.names] + [UNLABELLED])
+        return Labels(names, table[self.ids], self.multi)
+
+    def take(self, indices: Indices) -> "Labels":
+        return Labels(self.names, self.ids[indices], self.multi, self.numbered)
+
+    def counts(self, indices: Indices | None = None) -> Array:
+        ids = self.ids if indices is None else self.ids[indices]
+        return np.bincount(ids[ids >= 0], minlength=len(self.names))
+
+    def batch(self, indices: Indices) -> Array:
+        """int64 `[batch]`, or `[batch, classes]` of 0s and 1s when a sample can have several."""
+        if not self.multi:
+            return self.ids[indices, 0]
+        flags = np.zeros((len(indices), len(self.names) + 1), np.int64)  # the padding marks the last column
+        np.put_along_axis(flags, self.ids[indices], 1, axis=1)
+        return flags[:, :-1].copy()
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple | set):
+        return [_plain(item) for item in value]
+    if value is None or isinstance(value, str | int | float):
+        return value
+    array = frameworks.to_numpy(value)
+    return array.item() if array.size == 1 else array.tolist()
+
+
+def _name(value: Any) -> str:
+    if isinstance(value, float) and not value.is_integer():
+        raise ValueError(f"The label {value} is not a class. Labels are names or whole numbers.")
+    # macOS stores accents apart from their letters, and other systems do not.
+    return unicodedata.normalize("NFC", str(int(value) if isinstance(value, bool | float) else value))
+
+
+def _spelled(count: int) -> list[str]:
+    return [str(index) for index in range(count)]
+
+
+def _padded(counts: Array, flat: Array) -> Indices:
+    ids = np.full((len(counts), max(counts.max(), 1)), UNLABELLED)
+    ids[np.arange(ids.shape[1]) < counts[:, None]] = flat
+    return ids

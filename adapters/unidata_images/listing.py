@@ -1,0 +1,45 @@
+"""What is known of image files before any is opened, whatever their layout."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unidata.aliases import Array
+
+
+@dataclass
+class Listing:
+    """Parallel columns with a row for each file."""
+
+    root: Path
+    paths: list[str]
+    """Relative to `root`."""
+    labels: Any
+    """Anything that `Labels.of` takes, or `Labels`."""
+    splits: Array | None = None
+    """Each file's split, as an index into `unidata.splits.NAMES`."""
+    groups: Sequence[Any] | None = None
+    notes: dict[str, Any] = field(default_factory=dict)
+
+
+def of_files(paths: Sequence[str], labels: Any, **columns: Any) -> Listing:
+    """A listing of absolute paths, under the deepest folder that holds them all."""
+    root = os.path.commonpath({os.path.dirname(path) for path in paths})
+    skip = len(os.path.join(root, ""))
+    return Listing(Path(root), [path[skip:] for path in paths], labels, **columns)
+
+
+def joined(parts: Mapping[int, Listing]) -> Listing:
+    """One listing of those of several splits."""
+    paths, labels, groups = [], [], []
+    for part in parts.values():
+        paths += [os.path.join(part.root, path) for path in part.paths]
+        labels += part.labels
+        groups += part.groups or []
+    notes = {key: note for part in parts.values() for key, note in part.notes.items()}
+    splits = np.repeat(list(parts), [len(part.paths) for part in parts.values()])
+    return of_files(paths, labels, splits=splits, groups=groups if len(groups) == len(paths) else None, notes=notes)

@@ -1,0 +1,133 @@
+"""From whatever the constructor was given to a source, labels, a split and groups."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unidata import Cache, frameworks, splits
+from unidata.aliases import Array, Indices
+from unidata.errors import listed, one_of
+from unidata.io import files
+from unidata.vision.decode import SUFFIXES
+from unidata_images import folders, listing, manifests, screening, sources
+from unidata_images.labels import Labels
+from unidata_images.listing import Listing
+
+
+@dataclass
+class Opened:
+    source: sources.Source
+    labels: Labels | None
+    """None for a wrapped dataset, whose labels are only gathered if they are needed."""
+    root: Path | None = None
+    split: dict[str, Indices] = field(default_factory=dict)
+    groups: Array | None = None
+    skipped: dict[str, str] = field(default_factory=dict)
+    notes: dict[str, Any] = field(default_factory=dict)
+
+
+def is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def names_files(source: Any) -> bool:
+    if isinstance(source, Mapping | list | tuple):
+        return len(source) > 0 and all(map(is_path, source.values() if isinstance(source, Mapping) else source))
+    return is_path(source)
+
+
+def open_in_memory(source: Any, labels: Any) -> Opened:
+    if not (hasattr(source, "__len__") and hasattr(source, "__getitem__") and len(source)):
+        raise ValueError(
+            f"source is an empty or unknown {type(source).__name__}. Give a folder, a manifest, a list of "
+            "files, an array, or a dataset of (image, label)."
+        )
+    if isinstance(source, np.ndarray) or frameworks.name_of(source) != "numpy":
+        return Opened(sources.InMemory(source), _given(labels, len(source)), notes={"layout": "array"})
+    own = None if labels is None else _given(labels, len(source))
+    return Opened(sources.Wrapped(source), own, notes={"layout": f"wrapped {type(source).__name__}"})
+
+
+def open_files(
+    source: Any, labels: Any, columns: manifests.Columns, skip: bool, max_skipped: int | None, cache: Cache | None
+) -> Opened:
+    found = _list(source, columns, must_exist=not skip)
+    own = Labels.of(found.labels) if labels is None else _given(labels, len(found.paths))
+    if named := found.notes.pop("classes", None):
+        own = own.with_classes(named)
+    paths = files.Paths(found.root, found.paths)
+    kept = np.arange(len(paths))
+    opened = Opened(sources.Files(paths), own, found.root, notes=found.notes)
+    if skip and (bad := screening.unreadable(paths, cache, max_skipped)):
+        opened.skipped = {paths[index]: reason for index, reason in bad.items()}
+        warnings.warn(
+            f"Left out {len(bad)} unreadable images: {listed(opened.skipped)}. `skipped` has the reasons.",
+            stacklevel=3,
+        )
+        kept = np.delete(kept, list(bad))
+        opened.source, opened.labels = sources.Files(files.Paths(found.root, paths.relative(kept))), own.take(kept)
+    if found.splits is not None:
+        opened.split = {name: np.flatnonzero(found.splits[kept] == i) for i, name in enumerate(splits.NAMES)}
+        _require_one_spelling(own.take(kept), opened.split)
+    if (groups := _groups(found)) is not None:
+        opened.groups = groups[kept]
+    return opened
+
+
+def _given(labels: Any, count: int) -> Labels:
+    if labels is not None and len(labels) != count:
+        raise ValueError(f"labels has {len(labels)} entries for {count} images. Give one for each.")
+    return Labels.of(np.full(count, -1) if labels is None else labels)
+
+
+def _list(source: Any, columns: manifests.Columns, must_exist: bool) -> Listing:
+    if isinstance(source, Mapping):
+        parts = {}
+        for key, part in source.items():
+            one_of("a key of source", name := splits.canonical_name(str(key)) or key, splits.NAMES)
+            parts[splits.NAMES.index(name)] = _list(part, columns, must_exist)
+        if len(parts) < len(source) or any(part.splits is not None for part in parts.values()):
+            raise ValueError("source names a split twice, or one that has splits of its own. Name each once.")
+        return listing.joined(parts)
+    if not is_path(source):
+        paths = [os.path.abspath(os.path.join(columns.root or "", os.path.expanduser(p))) for p in source]
+        return listing.of_files(paths, [None] * len(paths), notes={"layout": "files"})
+    path = files.existing(source)
+    if path.is_dir():
+        return folders.list_folder(path)
+    if path.suffix.lower() in SUFFIXES:
+        return _list([path], columns, must_exist)
+    return manifests.list_manifest(path, columns, must_exist)
+
+
+def _groups(found: Listing) -> Array | None:
+    """The given groups. A file that is listed twice is a group too, or it could land in two splits."""
+    if found.notes["layout"].endswith(("folder", "folders")) and found.splits is None:
+        return None
+    if len(set(found.paths)) == len(found.paths):
+        return None if found.groups is None else np.array(found.groups)
+    groups: Sequence[str] = found.groups or found.paths
+    first: dict[str, int] = {}
+    for row, path in enumerate(found.paths):
+        other = first.setdefault(path, row)
+        apart = "splits" if found.splits is not None and found.splits[other] != found.splits[row] else None
+        if apart := apart or ("groups" if groups[other] != groups[row] else None):
+            raise ValueError(f"{str(found.root / path)!r} is listed in two {apart}, which would leak. Keep one.")
+    return np.array(groups)
+
+
+def _require_one_spelling(labels: Labels, split: Mapping[str, Indices]) -> None:
+    """`train/cat` and `val/Cat` would be two classes, and validation accuracy would be near zero."""
+    trained = labels.counts(split["train"]) > 0
+    spelling = {name.casefold(): name for name, seen in zip(labels.names, trained, strict=True) if seen}
+    for name, seen in zip(labels.names, trained, strict=True):
+        if not seen and name.casefold() in spelling:
+            raise ValueError(
+                f"The class {spelling[name.casefold()]!r} of train is spelled {name!r} in another split. "
+                "Use one spelling."
+            )

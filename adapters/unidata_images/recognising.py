@@ -1,0 +1,26 @@
+"""Whether a path looks like image data, for `load_dataset`."""
+
+from pathlib import Path
+
+from unidata.io import files
+from unidata.vision.decode import SUFFIXES
+from unidata_images.manifests import LIST_SUFFIXES
+
+_HEAD_BYTES = 1 << 14
+
+
+def score(path: Path) -> int:
+    """1 at most: other kinds are made of images too, and know their own layouts better."""
+    if path.is_dir():
+        return any(name.lower().endswith(SUFFIXES) for _, names in files.walk(path) for name in names)
+    suffix = path.suffix.lower()
+    if suffix in (".parquet", ".pq"):
+        import pyarrow.parquet
+
+        first = next(pyarrow.parquet.ParquetFile(path).iter_batches(1), None)
+        return first is not None and any(str(column[0]).lower().endswith(SUFFIXES) for column in first.columns)
+    if suffix in (".csv", ".tsv", *LIST_SUFFIXES):
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES).lower()
+        return any(ending.encode() in head for ending in SUFFIXES)
+    return suffix in SUFFIXES

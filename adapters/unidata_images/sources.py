@@ -1,0 +1,120 @@
+"""Where the pixels come from: files, an array, or another library's dataset."""
+
+import os
+import threading
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from unidata import Cache, frameworks, state
+from unidata.aliases import Array, Indices
+from unidata.cache.records import Records
+from unidata.io.files import Paths
+from unidata.packed import Arrays, Packed
+from unidata.vision import decode, resize
+from unidata.vision.resize import Fit
+from unidata_images.labels import Labels
+
+# Reads fitted pictures, and the labels that came with them, if any did.
+Reader: TypeAlias = Callable[[Indices], tuple[Arrays, Array | None]]
+
+
+class Source(Protocol):
+    def __len__(self) -> int: ...
+    def reader(self, fit: Fit, cache: Cache | None) -> Reader: ...
+    def identity(self) -> dict[str, Any]: ...
+
+
+class Files:
+    def __init__(self, paths: Paths) -> None:
+        self.paths = paths
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def reader(self, fit: Fit, cache: Cache | None) -> Reader:
+        key = cache and (str(self.paths.root), self.paths.digest(), fit, decode.VERSIONS, resize.VERSION)
+        records = Records(cache, "images", key, len(self), np.uint8)
+        return lambda indices: (records.fetch(indices, self.paths.stamps, partial(self._read, fit)), None)
+
+    def _read(self, fit: Fit, index: int) -> Array:
+        try:
+            return fit(decode.read_rgb(self.paths[index]))
+        except decode.UnreadableImageError as error:
+            remedy = "Replace or remove the file, or open the dataset with on_error='skip'."
+            raise decode.UnreadableImageError(error.path, error.reason, remedy) from error.__cause__
+
+    def identity(self) -> dict[str, Any]:
+        return self.paths.identity()
+
+
+class InMemory:
+    def __init__(self, images: Any) -> None:
+        self.images = decode.stack_to_rgb(frameworks.to_numpy(images), origin=frameworks.name_of(images))
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def reader(self, fit: Fit, cache: Cache | None) -> Reader:
+        if fit.keeps(*self.images.shape[1:3]):
+            return lambda indices: (Packed.rows(self.images, indices), None)
+        return lambda indices: ([fit(self.images[index]) for index in indices], None)
+
+    def identity(self) -> dict[str, Any]:
+        return {"shape": self.images.shape, "pixels": state.digest(self.images)}
+
+
+class Wrapped:
+    """A map-style dataset of (image, label), or of images alone. It may be random, so it is never cached."""
+
+    def __init__(self, dataset: Any) -> None:
+        self.dataset = dataset
+        self._locks: dict[int, threading.Lock] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_locks": {}}
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    def _item(self, index: int) -> tuple[Any, Any]:
+        # One at a time: many such datasets share a file handle. Each process has a lock of its own.
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
+            item = self.dataset[index]
+        if not isinstance(item, tuple | list):
+            return item, None
+        if len(item) not in (1, 2):
+            raise ValueError(f"Item {index} has {len(item)} parts, but ImageDataset takes (image, label).")
+        return item[0], item[1] if len(item) == 2 else None
+
+    def reader(self, fit: Fit, cache: Cache | None) -> Reader:
+        def read(indices: Indices) -> tuple[Arrays, Array | None]:
+            pictures, labels = [], []
+            for image, label in map(self._item, indices.tolist()):
+                pictures.append(fit(decode.to_rgb(image)))
+                labels.append(label)
+            own = Labels.of(labels)
+            return pictures, own.ids[:, 0] if own.numbered and not own.multi else None
+
+        return read
+
+    @cached_property
+    def labels(self) -> Labels:
+        """From `targets` if that agrees with the items; otherwise each item is read once."""
+        targets = getattr(self.dataset, "targets", None)
+        trusted = targets is not None and len(targets) == len(self)
+        if trusted and getattr(self.dataset, "target_transform", None) is None:
+            probes = np.linspace(0, len(self) - 1, 8).astype(int).tolist()
+            trusted = all(np.array_equal(self._item(index)[1], targets[index]) for index in probes)
+        else:
+            trusted = False
+        labels = Labels.of(targets if trusted else [self._item(index)[1] for index in range(len(self))])
+        names = getattr(self.dataset, "classes", None)
+        if trusted and names is not None and labels.numbered and len(names) >= len(labels.names):
+            return Labels([str(name) for name in names], labels.ids, labels.multi)
+        return labels
+
+    def identity(self) -> dict[str, Any]:
+        return {"source": type(self.dataset).__name__}

@@ -1,0 +1,49 @@
+"""Recycled output memory. A fresh batch-sized array costs more in page faults than filling it does."""
+
+import math
+import weakref
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from unidata.aliases import Array
+from unidata.parallel import default_threads
+
+WORTH_RECYCLING = 1 << 17
+_ALIGNMENT = 64
+
+
+class BufferPool:
+    """Hands out arrays, and takes their memory back once no array, view or tensor refers to it."""
+
+    def __init__(self) -> None:
+        # A deque needs no lock, so a fork in mid-pass cannot leave one held.
+        self._free: deque[Array] = deque(maxlen=4 * (default_threads() + 3))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BufferPool, ()
+
+    def empty(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        if size < WORTH_RECYCLING:
+            return np.empty(shape, dtype)
+        storage = self._take(size)
+        # The memoryview makes `lease`, not `storage`, the base of every later view.
+        lease = np.frombuffer(storage.data, dtype)
+        weakref.finalize(lease, self._free.append, storage).atexit = False
+        return lease.reshape(shape)
+
+    def _take(self, size: int) -> Array:
+        for _ in range(len(self._free)):
+            try:
+                storage = self._free.pop()
+            except IndexError:  # another thread took the last one
+                break
+            if len(storage) == size:
+                return storage
+            self._free.appendleft(storage)
+        fresh = np.empty(size + _ALIGNMENT, np.uint8)
+        return fresh[-fresh.ctypes.data % _ALIGNMENT :][:size]

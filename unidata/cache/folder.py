@@ -1,0 +1,117 @@
+"""The cache folder: its entries, their budget, and eviction."""
+
+import hashlib
+import math
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import FileIO
+from pathlib import Path
+
+from unidata.aliases import PathLike
+
+if sys.platform != "win32":
+    import fcntl
+
+SUFFIX = ".unidata-cache"
+_VERSION = 1
+_DEFAULT_BUDGET = 20 * 10**9
+_LOCK_SECONDS = 5
+
+
+class Cache:
+    """A folder with one file for each entry.
+
+    Args:
+        folder: by default `UNIDATA_CACHE`, or else the user's cache folder.
+        budget_gb: the most that all entries may hold together. By default `UNIDATA_CACHE_GB`, or else
+            the smaller of 20 GB and half the free space.
+    """
+
+    def __init__(self, folder: PathLike | None = None, budget_gb: float | None = None) -> None:
+        if not (folder := folder or os.environ.get("UNIDATA_CACHE")):
+            import platformdirs
+
+            folder = platformdirs.user_cache_dir("unidata")
+        self.folder = Path(folder).expanduser().absolute()
+        given = os.environ.get("UNIDATA_CACHE_GB") or None if budget_gb is None else budget_gb
+        self.budget = None if given is None else _bytes_of(given)
+
+    @classmethod
+    def of(cls, setting: "bool | PathLike | Cache | None") -> "Cache | None":
+        """The cache that a dataset's `cache=` asks for. Windows lacks the file locks that it needs."""
+        if setting is None or setting is False or sys.platform == "win32":
+            return None
+        return setting if isinstance(setting, Cache) else cls(None if setting is True else setting)
+
+    def __repr__(self) -> str:
+        return f"Cache({str(self.folder)!r})"
+
+    def entries(self) -> dict[Path, os.stat_result]:
+        """Our files, and no others."""
+        found = {}
+        for path in self.folder.glob(f"*{SUFFIX}"):
+            with suppress(FileNotFoundError):
+                found[path] = path.stat()
+        return found
+
+    def path(self, label: str, *key: object) -> Path:
+        digest = hashlib.sha256(repr((_VERSION, key)).encode()).hexdigest()[:32]
+        return self.folder / f"{label}-{digest}{SUFFIX}"
+
+    def open(self, path: Path) -> FileIO:
+        """Open or create an entry. No process evicts it while the file, or a map of it, is open."""
+        file = FileIO(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "r+")
+        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        os.utime(file.fileno(), ns=(time.time_ns(), os.fstat(file.fileno()).st_mtime_ns))
+        return file
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other threads and processes from creating, growing or evicting entries."""
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
+        with FileIO(os.open(self.folder / ".unidata-lock", flags, 0o600), "r+") as lock:
+            deadline = time.monotonic() + _LOCK_SECONDS
+            while not _try_lock(lock):
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"Another process holds the lock of {self.folder}.")
+                time.sleep(0.0005)
+            try:
+                yield
+            finally:
+                fcntl.flock(lock, fcntl.LOCK_UN)  # closing is not enough if a fork copied the descriptor
+
+    def make_room(self, wanted: int) -> int:
+        """Evict idle entries, oldest first, until `wanted` bytes fit; return how many do. Hold the lock."""
+        entries = self.entries()
+        used = sum(entry.st_size for entry in entries.values())
+        disk = os.statvfs(self.folder)
+        free = disk.f_bavail * disk.f_frsize
+        budget = min(_DEFAULT_BUDGET, (free + used) // 2) if self.budget is None else self.budget
+        room = min(budget - used, free)
+        for path in sorted(entries, key=lambda path: entries[path].st_atime_ns):
+            if room >= wanted:
+                break
+            with suppress(OSError), FileIO(path, "r+") as file:
+                if _try_lock(file):
+                    path.unlink()
+                    room += entries[path].st_size
+        return max(min(room, wanted), 0)
+
+
+def _try_lock(file: FileIO) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _bytes_of(gigabytes: float | str) -> int:
+    with suppress(ValueError):
+        if 0 <= float(gigabytes) < math.inf:
+            return int(float(gigabytes) * 1e9)
+    raise ValueError(f"The cache budget (budget_gb or UNIDATA_CACHE_GB) is {gigabytes!r}. Give a number of GB.")

@@ -1,0 +1,33 @@
+"""Values that are worked out on first use, and forgotten when the split or the preprocessing changes."""
+
+from collections.abc import Callable
+from typing import Any, Generic, Self, TypeVar, overload
+
+Value = TypeVar("Value")
+
+
+class derived(Generic[Value]):
+    """A dataset's `cached_property`: dropped when its state changes, and never copied or pickled."""
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self.compute = compute
+        self.__doc__ = compute.__doc__
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    @overload
+    def __get__(self, instance: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, instance: object, owner: type) -> Value: ...
+    def __get__(self, instance: object, owner: type) -> Any:
+        if instance is None:
+            return self
+        # Two threads may both compute it; they end up with the same one.
+        return vars(instance).setdefault(self.name, self.compute(instance))
+
+
+def without_derived(instance: object) -> dict[str, Any]:
+    """The attributes of `instance` that are not derived."""
+    cls = type(instance)
+    return {k: v for k, v in vars(instance).items() if not isinstance(getattr(cls, k, None), derived)}

@@ -1,0 +1,61 @@
+"""Paddle: a real `DataLoader` with our iterator. The stock one copies each batch, and hangs on an error."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+import paddle
+
+from unidata import batches, subset
+from unidata.aliases import Array
+from unidata.loading import DataLoader, Resumable
+
+# Paddle reads uint16 as bfloat16, and has next to no operations for the wider unsigned types.
+_WIDER = {np.dtype(np.uint16): np.int32, np.dtype(np.uint32): np.int64, np.dtype(np.uint64): np.int64}
+
+
+def _tensor(array: Array) -> Any:
+    if wider := _WIDER.get(array.dtype):
+        array = array.astype(wider)
+        if array.min(initial=0) < 0:
+            raise ValueError("Paddle cannot hold uint64 values of 2**63 or more. Convert the array first.")
+    return paddle.from_dlpack(array)  # type: ignore[arg-type]
+
+
+class Subset(subset.Subset, paddle.io.Dataset):  # type: ignore[type-arg]
+    # In its worker processes Paddle expects NumPy, whose generator it seeds: a fork cannot use the GPU.
+
+    def _draw_epoch(self) -> int:
+        return super()._draw_epoch() if paddle.io.get_worker_info() else int(paddle.randint(0, 2**31 - 1))
+
+    def _convert(self, sample: Any) -> Any:
+        if paddle.io.get_worker_info():
+            return batches.to_tensors(lambda array: array.astype(_WIDER.get(array.dtype, array.dtype)), sample)
+        return batches.to_tensors(_tensor, sample)
+
+
+class Loader(Resumable, paddle.io.DataLoader):
+    def __init__(self, source: DataLoader) -> None:
+        super().__init__(source.dataset, batch_size=source.schedule.batch_size, drop_last=source.drop_last)
+        self.source = source
+        self.schedule = source.schedule
+        self.batch_sampler = source.schedule  # type: ignore[assignment]  # scripts call its set_epoch
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Loader, (self.source,)
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+        with closing(iter(self.source)) as arrays:
+            for batch in arrays:
+                yield batches.to_tensors(_tensor, batch)
+
+
+wrap = Loader
+
+
+def to_numpy(value: paddle.Tensor) -> Array:
+    return np.asarray(value.numpy())

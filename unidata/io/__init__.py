@@ -1,0 +1,1 @@
+"""Reading files and tables, for every kind of dataset."""

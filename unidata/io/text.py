@@ -1,0 +1,85 @@
+"""Text files as people save them: finding the separator and the header among titles and empty rows."""
+
+import csv
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+_SEPARATORS = "\t;|,"  # on a tie the comma loses, as it may be a decimal comma
+_SAMPLE_ROWS = 200
+_SAMPLE_CHARACTERS = 1 << 21
+
+
+def not_utf8(path: Path) -> ValueError:
+    return ValueError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.")
+
+
+def lines(path: Path) -> Iterator[str]:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            yield from file
+    except UnicodeDecodeError:
+        raise not_utf8(path) from None
+
+
+def rows(path: Path, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """(line number, stripped cells) of each row that is not empty."""
+    reader = csv.reader(lines(path), delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise ValueError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
+
+
+def plain(name: object) -> str:
+    """A column's name without its letter case and spacing."""
+    words = unicodedata.normalize("NFC", str(name)).casefold().replace("_", " ").replace("-", " ").split()
+    return "".join(words)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    sample: list[tuple[int, list[str]]]
+    """The table's first rows, from the header on, with their line numbers."""
+
+
+def layout(path: Path, expected: Collection[str] = ()) -> Layout:
+    """Find the separator and the first row. A row with one of the `expected` names is surely the header."""
+    with closing(lines(path)) as source:  # type: ignore[type-var]
+        head, size = [], 0
+        for line in source:
+            head.append(line)
+            size += len(line)
+            if len(head) >= _SAMPLE_ROWS or (size > _SAMPLE_CHARACTERS and len(head) > 20):
+                break
+    separator = max(_SEPARATORS, key=lambda candidate: _agreement(head, candidate))
+    separator = separator if _agreement(head, separator) else ","
+    sample = []
+    for line_number, cells in rows(path, separator):
+        sample.append((line_number, cells))
+        if line_number >= len(head):
+            break
+    if not sample:
+        raise ValueError(f"{path} is empty. Check that it was saved or downloaded whole.")
+    wanted = {plain(name) for name in expected}
+    named = [i for i, (_, cells) in enumerate(sample) if wanted and wanted & set(map(plain, cells))]
+    widths = [max(i for i, cell in enumerate(cells) if cell) + 1 for _, cells in sample]
+    usual = max(Counter(widths).items(), key=lambda pair: pair[::-1])[0]
+    full = [i for i, width in enumerate(widths) if width >= usual and not sample[i][1][0].startswith("# ")]
+    return Layout(separator, sample[(([i for i in named if i in full] or named or full) or [0])[0] :])
+
+
+def _agreement(head: list[str], separator: str) -> int:
+    """How many rows the separator cuts into the same number of cells."""
+    try:
+        widths = Counter(len(row) for row in csv.reader(head, delimiter=separator) if row)
+    except csv.Error:
+        return 0
+    most = max((count for width, count in widths.items() if width > 1), default=0)
+    return most if 2 * most >= min(widths[1], 2 * most + 1) else 0

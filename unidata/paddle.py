@@ -1,0 +1,14 @@
+"""The dataset classes and `load_dataset`, with Paddle as their framework."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from unidata import frameworks, registry
+
+if TYPE_CHECKING:
+    from unidata import ArrayDataset, BaseDataset, ImageDataset
+
+__all__ = ["ArrayDataset", "BaseDataset", "ImageDataset", "load_dataset"]
+__getattr__ = partial(frameworks.bound_class, "paddle")
+
+load_dataset = partial(registry.load_dataset, framework="paddle")

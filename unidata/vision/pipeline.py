@@ -1,0 +1,53 @@
+"""From fitted pictures to a batch: the augmentations in their order, then `render`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from unidata.aliases import Array
+from unidata.context import Context
+from unidata.packed import Arrays
+from unidata.vision.augment import Augmentation, Crop, HFlip, RandomResizedCrop, VFlip
+from unidata.vision.render import render
+from unidata.vision.resize import Size
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """A random resized crop goes first, as it needs the original. Flips and padded crops go last, where
+    they cost nothing. The others keep their order."""
+
+    augmentations: Sequence[Augmentation]
+    size: Size | None
+    interpolation: str
+    scale: Sequence[float]
+    bias: Sequence[float]
+    dtype: DTypeLike
+
+    def __call__(self, pictures: Arrays, context: Context) -> Array:
+        moves = np.zeros((len(pictures), 4), np.int64)
+        stream: Iterable[Array] = pictures
+        steps = enumerate(self.augmentations if context.training else ())
+        for place, step in sorted(steps, key=lambda pair: not isinstance(pair[1], RandomResizedCrop)):
+            numbers = context.random(f"{place} {step.name}", 1 + step.draws)
+            chosen, draws = numbers[:, 0] < step.chance, numbers[:, 1:]
+            if isinstance(step, HFlip | VFlip):
+                moves[:, int(isinstance(step, VFlip))] ^= chosen
+            elif isinstance(step, Crop):
+                moves[:, 2:] += ((draws * (2 * step.padding + 1)).astype(np.int64) - step.padding) * chosen[:, None]
+            else:
+                stream = self._applied(step, stream, chosen.tolist(), draws.tolist())
+        done = pictures if stream is pictures else list(stream)
+        return render(done, moves, self.scale, self.bias, self.dtype, context)
+
+    def _applied(
+        self, step: Augmentation, pictures: Iterable[Array], chosen: list[bool], draws: list[list[float]]
+    ) -> Iterable[Array]:
+        # A generator, so that a picture goes through every step while it is in the CPU's cache.
+        for picture, is_chosen, numbers in zip(pictures, chosen, draws, strict=True):
+            if isinstance(step, RandomResizedCrop):
+                yield step.cropped(picture, numbers, self.size, self.interpolation)
+            else:
+                yield step.apply(picture, numbers) if is_chosen else picture

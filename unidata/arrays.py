@@ -39,12 +39,16 @@ class ArrayDataset(BaseDataset):
         if len(arrays) == 1 and isinstance(arrays[0], Mapping):
             names, arrays = tuple(arrays[0]), tuple(arrays[0].values())
         else:
-            names = ("x", "y")[: len(arrays)] if len(arrays) <= 2 else tuple(f"x{i}" for i in range(len(arrays)))
+            names = (
+                ("x", "y")[: len(arrays)] if len(arrays) <= 2 else tuple(f"x{i}" for i in range(len(arrays)))
+            )
         self.arrays = {name: frameworks.to_numpy(array) for name, array in zip(names, arrays, strict=True)}
         lengths = {array.shape[:1] for array in self.arrays.values()}
         if len(lengths) != 1 or lengths & {(), (0,)}:
             shapes = listed(array.shape for array in self.arrays.values())
-            raise ValueError(f"ArrayDataset needs arrays with the same number of rows, not shapes [{shapes}].")
+            raise ValueError(
+                f"ArrayDataset needs arrays with the same number of rows, not shapes [{shapes}]."
+            )
         named_tuple("ArrayBatch", names)  # refuses unusable names now, not at the first batch
         self._names = names
         self._groups = None if groups is None else frameworks.to_numpy(groups)

@@ -19,10 +19,11 @@ class UnevenBatchError(ValueError):
 def named_tuple(name: str, fields: tuple[str, ...]) -> Any:
     """A NamedTuple class whose fields are known only at run time, and whose instances still pickle."""
     try:
-        cls = namedtuple(name, fields)  # type: ignore[misc]
+        make: Any = namedtuple  # a type checker cannot follow these fields
+        cls = make(name, fields)
     except ValueError as error:
         raise ValueError(f"{list(fields)} cannot name the fields of a batch. {error}.") from None
-    cls.__reduce__ = lambda self: (_rebuild, (name, fields, tuple(self)))  # type: ignore[method-assign, assignment]
+    cls.__reduce__ = lambda self: (_rebuild, (name, fields, tuple(self)))
     return cls
 
 

@@ -22,6 +22,9 @@ class BufferPool:
     def __init__(self) -> None:
         # A deque needs no lock, so a fork in mid-pass cannot leave one held.
         self._free: deque[Array] = deque(maxlen=4 * (default_threads() + 3))
+        # glibc gives freed memory back to the system, to fault it in again for the next image, until it
+        # has once freed a large block. This one is never touched, so it costs nothing.
+        np.empty(30 << 20, np.uint8)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BufferPool, ()

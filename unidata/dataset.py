@@ -240,7 +240,9 @@ class BaseDataset(Splittable):
         )
         return bridge.wrap(loader)
 
-    def _order(self, indices: Indices, training: bool, shuffle: bool | None, weights: Any, seed: int) -> Order:
+    def _order(
+        self, indices: Indices, training: bool, shuffle: bool | None, weights: Any, seed: int
+    ) -> Order:
         if weights is not None and shuffle is False:
             raise ValueError("weights draw samples at random, so they cannot go with shuffle=False.")
         shuffle = (training or weights is not None) if shuffle is None else bool(shuffle)

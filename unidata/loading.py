@@ -58,7 +58,9 @@ class DataLoader(Resumable):
     ) -> None:
         if not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")):
             hint = " Use its loader() method." if hasattr(dataset, "loader") else ""
-            raise TypeError(f"dataset needs a length and item access; {type(dataset).__name__} lacks one.{hint}")
+            raise TypeError(
+                f"dataset needs a length and item access; {type(dataset).__name__} lacks one.{hint}"
+            )
         if shuffle and sampler is not None:
             raise ValueError("shuffle=True and a sampler both give the order. Pass only one of them.")
         self.dataset = dataset

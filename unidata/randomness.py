@@ -29,7 +29,7 @@ def derive(*parts: int | str) -> int:
 
 def bits(key: int | Array, counters: Array) -> Array:
     """64 random bits for each counter (SplitMix64). An array of keys broadcasts against the counters."""
-    state = counters.astype(np.uint64) * _GOLDEN + np.asarray(key, np.uint64)
+    state: Array = counters.astype(np.uint64) * _GOLDEN + np.asarray(key, np.uint64)
     for shift, factor in _MIXERS:
         state ^= state >> shift
         state *= factor

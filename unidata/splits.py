@@ -44,7 +44,7 @@ def codes(name: str, values: Any, size: int) -> Indices:
     if values.ndim == 0 or len(values) != size:
         raise ValueError(f"{name} needs one value for each of the {size} samples, not shape {values.shape}.")
     if values.ndim == 1 and values.dtype.kind in "iu" and size and 0 <= values.min() <= values.max() < size:
-        return values.astype(np.int64, copy=False)
+        return np.asarray(values, np.int64)
     values = values.astype(str) if values.dtype.hasobject else values
     return np.unique(values, return_inverse=True, axis=0 if values.ndim > 1 else None)[1].reshape(size)
 

@@ -167,13 +167,21 @@ class Splittable:
         return np.flatnonzero(free)
 
     def _deal(
-        self, pool: Indices, counts: list[int], shuffle: bool | None, seed: int | None, stratify: Any, groups: Any
+        self,
+        pool: Indices,
+        counts: list[int],
+        shuffle: bool | None,
+        seed: int | None,
+        stratify: Any,
+        groups: Any,
     ) -> list[Indices]:
         if self.keep_order_because and (shuffle or stratify is not False):
             option = "shuffle_files=True" if shuffle else "stratify"
             raise ValueError(f"{option} is refused, because {self.keep_order_because}. Leave it out.")
         if stratify is True and (stratify := self.split_classes()) is None:
-            raise ValueError("stratify=True needs labels, and this data has none. Pass a class for each sample.")
+            raise ValueError(
+                "stratify=True needs labels, and this data has none. Pass a class for each sample."
+            )
         shuffle = not self.keep_order_because if shuffle is None else shuffle
         seed = self.seed if seed is None else whole_number("seed", seed, 0)
         return splits.deal(

@@ -35,8 +35,9 @@ class ImageDataset(BaseDataset):
         labels: one for each image of an array or a list.
         classes: the class names, in the order of their ids.
         root: the folder that a manifest's paths start from; by default the manifest's own.
-        path, label, split, group: a manifest's columns, if they are not called so. A list for
-            `label` names one column of 0s and 1s for each class.
+        path_column, label_column, split_column, group_column: a manifest's columns, if they are not
+            called path, label, split and group. A list for `label_column` names one
+            column of 0s and 1s for each class.
         label_separator: what parts several labels in a cell; ";" and "|" are recognised.
         on_error: "skip" decodes each file once now, and leaves out the unreadable ones.
         max_skipped: how many may be left out; by default 1%, and at least 10.
@@ -52,10 +53,10 @@ class ImageDataset(BaseDataset):
         *,
         classes: Sequence[Any] | None = None,
         root: PathLike | None = None,
-        path: str = "path",
-        label: str | Sequence[str] | None = None,
-        split: str | None = None,
-        group: str | None = None,
+        path_column: str = "path",
+        label_column: str | Sequence[str] | None = None,
+        split_column: str | None = None,
+        group_column: str | None = None,
         label_separator: str | None = None,
         on_error: Literal["raise", "skip"] = "raise",
         max_skipped: int | None = None,
@@ -67,7 +68,14 @@ class ImageDataset(BaseDataset):
         super().__init__(framework=framework, seed=seed, cache=cache, dataset_name=dataset_name)
         one_of("on_error", on_error, ("raise", "skip"))
         if opening.names_files(source):
-            columns = Columns(files.existing(root) if root else None, path, label, split, group, label_separator)
+            columns = Columns(
+                files.existing(root) if root else None,
+                path_column,
+                label_column,
+                split_column,
+                group_column,
+                label_separator,
+            )
             most = None if max_skipped is None else whole_number("max_skipped", max_skipped, 0)
             opened = opening.open_files(source, labels, columns, on_error == "skip", most, self.cache)
         elif on_error == "skip":
@@ -141,14 +149,23 @@ class ImageDataset(BaseDataset):
     @derived
     def _read_training(self) -> sources.Reader:
         fit = self.options.fit(training=True)
-        return self._read_plain if fit == self.options.fit(training=False) else self._source.reader(fit, self.cache)
+        return (
+            self._read_plain
+            if fit == self.options.fit(training=False)
+            else self._source.reader(fit, self.cache)
+        )
 
     @derived
     def _pipeline(self) -> Pipeline:
         options, mean, std = self.options, np.array(self.mean), np.array(self.std)
         scale = 1 / std / (255 if options.dtype == "float32" else 1)
         return Pipeline(
-            options.add_aug, options.size, options.interpolation, scale.tolist(), (-mean / std).tolist(), options.dtype
+            options.add_aug,
+            options.size,
+            options.interpolation,
+            scale.tolist(),
+            (-mean / std).tolist(),
+            options.dtype,
         )
 
     def fit(self) -> dict[str, Any]:
@@ -177,7 +194,7 @@ class ImageDataset(BaseDataset):
 
     @property
     def _labels(self) -> Labels:
-        return self._source.labels if self._own_labels is None else self._own_labels  # type: ignore[attr-defined, no-any-return]
+        return self._source.labels if self._own_labels is None else self._own_labels  # type: ignore[attr-defined]
 
     def _require_labels(self) -> None:
         """In labelled data, only test may lack labels."""
@@ -187,9 +204,9 @@ class ImageDataset(BaseDataset):
         for name in ("train", "validation"):
             indices = self.indices(name)
             if indices is not None and len(bare := indices[labels.ids[indices, 0] == UNLABELLED]):
+                which = listed(self.paths.relative(bare) if self.paths else bare)
                 raise ValueError(
-                    f"{name} has images with no label: {listed(self.paths.relative(bare) if self.paths else bare)}. "
-                    "Label them, or keep them in the test split."
+                    f"{name} has images with no label: {which}. Label them, or keep them in test."
                 )
 
     @property

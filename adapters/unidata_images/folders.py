@@ -28,7 +28,9 @@ def list_folder(root: Path) -> Listing:
             suffixes = (os.path.splitext(name)[1].lower() for name in names)
             others.update(suffix for suffix in suffixes if suffix not in SUFFIXES)
     if not tree:
-        raise ValueError(f"{root} holds no images ({' '.join(SUFFIXES)}). Check the path, or unpack the archive.")
+        raise ValueError(
+            f"{root} holds no images ({' '.join(SUFFIXES)}). Check the path, or unpack the archive."
+        )
 
     # An archive often unpacks into a folder of its own, which is not a class.
     depth = 0
@@ -41,7 +43,7 @@ def list_folder(root: Path) -> Listing:
 
     split_of = _split_folders(base, tree)
     if split_of:
-        class_of = {}
+        class_of: dict[tuple[str, ...], str | None] = {}
         for top in split_of:
             below = {key[1:]: images for key, images in tree.items() if key[0] == top}
             class_of |= {(top, *key): name for key, name in _classes(base / top, below).items()}
@@ -54,7 +56,9 @@ def list_folder(root: Path) -> Listing:
         listing.paths += images
         listing.labels += [class_of[key]] * len(images)
     if split_of:
-        listing.splits = np.repeat([split_of[key[0]] for key in tree], [len(images) for images in tree.values()])
+        listing.splits = np.repeat(
+            [split_of[key[0]] for key in tree], [len(images) for images in tree.values()]
+        )
     levels = ["split"] * bool(split_of) + ["class"] * any(class_of.values())
     listing.notes["layout"] = f"{' and '.join(levels)} folders" if levels else "one folder"
     if others:

@@ -95,7 +95,7 @@ class Labels:
     def batch(self, indices: Indices) -> Array:
         """int64 `[batch]`, or `[batch, classes]` of 0s and 1s when a sample can have several."""
         if not self.multi:
-            return self.ids[indices, 0]
+            return self.ids[:, 0][indices]
         flags = np.zeros((len(indices), len(self.names) + 1), np.int64)  # the padding marks the last column
         np.put_along_axis(flags, self.ids[indices], 1, axis=1)
         return flags[:, :-1].copy()

@@ -35,11 +35,15 @@ def of_files(paths: Sequence[str], labels: Any, **columns: Any) -> Listing:
 
 def joined(parts: Mapping[int, Listing]) -> Listing:
     """One listing of those of several splits."""
-    paths, labels, groups = [], [], []
+    paths: list[str] = []
+    labels: list[Any] = []
+    groups: list[Any] = []
     for part in parts.values():
         paths += [os.path.join(part.root, path) for path in part.paths]
         labels += part.labels
         groups += part.groups or []
     notes = {key: note for part in parts.values() for key, note in part.notes.items()}
     splits = np.repeat(list(parts), [len(part.paths) for part in parts.values()])
-    return of_files(paths, labels, splits=splits, groups=groups if len(groups) == len(paths) else None, notes=notes)
+    return of_files(
+        paths, labels, splits=splits, groups=groups if len(groups) == len(paths) else None, notes=notes
+    )

@@ -73,9 +73,13 @@ def _read_list(file: Path, columns: Columns) -> tuple[Listing, Callable[[int], s
             listing.labels.append(match[2] or None)
             numbers.append(number)
         elif line and numbers and not line.startswith("#"):  # above the first image, it is a title
-            raise ValueError(f"{file}, line {number} is not `path label` with an image's name: {line[:80]!r}.")
+            raise ValueError(
+                f"{file}, line {number} is not `path label` with an image's name: {line[:80]!r}."
+            )
     if not numbers:
-        raise ValueError(f"{file} has no line such as `cats/1.jpg 0`. Write an image's path and label on each.")
+        raise ValueError(
+            f"{file} has no line such as `cats/1.jpg 0`. Write an image's path and label on each."
+        )
     return listing, lambda row: f"{file}, line {numbers[row]}"
 
 
@@ -87,9 +91,13 @@ def _read_table(file: Path, columns: Columns) -> tuple[Listing, Callable[[int], 
         raise ValueError(f"{file} has no rows.")
 
     def column(given: str | None, usual: str) -> str | None:
-        return table.require(given, usual) if given else table.find(usual)
+        return table.require(given, f"{usual}_column") if given else table.find(usual)
 
-    path, split, group = table.require(columns.path, "path"), column(columns.split, "split"), column(columns.group, "group")
+    path, split, group = (
+        table.require(columns.path, "path_column"),
+        column(columns.split, "split"),
+        column(columns.group, "group"),
+    )
     listing = Listing(file.parent, [p and str(p) for p in table.values(path)], [None] * len(table))
     label: Any
     if columns.label is None or isinstance(columns.label, str):
@@ -98,15 +106,17 @@ def _read_table(file: Path, columns: Columns) -> tuple[Listing, Callable[[int], 
         elif set(table.names) - {path, split, group, ""} and columns.label is None:
             raise ValueError(
                 f"{file} has no column 'label'; it has {listed(table.names, 40)}. Name the right one with "
-                "label=, or pass label=[] if the images have none."
+                "label_column=, or pass label_column=[] if the images have none."
             )
-    elif label := [table.require(name, "label") for name in columns.label or ()]:
+    elif label := [table.require(name, "label_column") for name in columns.label or ()]:
         listing.labels = _flagged(table, label)
         listing.notes["classes"] = label
     if split:
         listing.splits = _splits(table, split)
     if group:
-        listing.groups = [f"row {row}" if own is None else str(own) for row, own in enumerate(table.values(group))]
+        listing.groups = [
+            f"row {row}" if own is None else str(own) for row, own in enumerate(table.values(group))
+        ]
     used = {"path": path, "label": label, "split": split, "group": group}
     listing.notes |= {"layout": "manifest", "columns": {role: name for role, name in used.items() if name}}
     return listing, table.where
@@ -117,7 +127,9 @@ def _flagged(table: "Table", names: list[str]) -> list[list[str]]:
     for name in names:
         for row, value in enumerate(table.values(name)):
             if (flag := _TRUTH.get(str(value).lower())) is None:
-                raise ValueError(f"{table.where(row)}: {name!r} is {value!r}, but a class column holds 0 or 1.")
+                raise ValueError(
+                    f"{table.where(row)}: {name!r} is {value!r}, but a class column holds 0 or 1."
+                )
             labels[row] += [name] * flag
     return labels
 
@@ -131,12 +143,14 @@ def _splits(table: "Table", column: str) -> Any:
     return np.array([splits.NAMES.index(str(name_of[value])) for value in values])
 
 
-def _separated(cells: list[Any], separator: str | None, where: Callable[[int], str], notes: dict[str, Any]) -> list[Any]:
+def _separated(
+    cells: list[Any], separator: str | None, where: Callable[[int], str], notes: dict[str, Any]
+) -> list[Any]:
     """Cells that hold several labels, as lists."""
     texts = {cell for cell in cells if isinstance(cell, str)}
-    if separator is None and texts and all(_FLAGS.fullmatch(cell) for cell in texts):
-        if len(set(map(len, texts))) == 1:  # PaddleClas writes a 0 or a 1 for each class
-            return [cell and [int(flag) for flag in cell.split(",")] for cell in cells]
+    if separator is None and len(set(map(len, texts))) == 1 and all(map(_FLAGS.fullmatch, texts)):
+        # PaddleClas writes a 0 or a 1 for each class.
+        return [cell and [int(flag) for flag in cell.split(",")] for cell in cells]
     separator = separator or next((mark for mark in ";|" if any(mark in cell for cell in texts)), None)
     if separator is None:
         if odd := {cell for cell in texts if _SEVERAL_NUMBERS.fullmatch(cell) and not cell.endswith(",0")}:

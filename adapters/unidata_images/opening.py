@@ -37,7 +37,9 @@ def is_path(value: Any) -> bool:
 
 def names_files(source: Any) -> bool:
     if isinstance(source, Mapping | list | tuple):
-        return len(source) > 0 and all(map(is_path, source.values() if isinstance(source, Mapping) else source))
+        return len(source) > 0 and all(
+            map(is_path, source.values() if isinstance(source, Mapping) else source)
+        )
     return is_path(source)
 
 
@@ -54,7 +56,12 @@ def open_in_memory(source: Any, labels: Any) -> Opened:
 
 
 def open_files(
-    source: Any, labels: Any, columns: manifests.Columns, skip: bool, max_skipped: int | None, cache: Cache | None
+    source: Any,
+    labels: Any,
+    columns: manifests.Columns,
+    skip: bool,
+    max_skipped: int | None,
+    cache: Cache | None,
 ) -> Opened:
     found = _list(source, columns, must_exist=not skip)
     own = Labels.of(found.labels) if labels is None else _given(labels, len(found.paths))
@@ -70,7 +77,10 @@ def open_files(
             stacklevel=3,
         )
         kept = np.delete(kept, list(bad))
-        opened.source, opened.labels = sources.Files(files.Paths(found.root, paths.relative(kept))), own.take(kept)
+        opened.source, opened.labels = (
+            sources.Files(files.Paths(found.root, paths.relative(kept))),
+            own.take(kept),
+        )
     if found.splits is not None:
         opened.split = {name: np.flatnonzero(found.splits[kept] == i) for i, name in enumerate(splits.NAMES)}
         _require_one_spelling(own.take(kept), opened.split)
@@ -117,7 +127,9 @@ def _groups(found: Listing) -> Array | None:
         other = first.setdefault(path, row)
         apart = "splits" if found.splits is not None and found.splits[other] != found.splits[row] else None
         if apart := apart or ("groups" if groups[other] != groups[row] else None):
-            raise ValueError(f"{str(found.root / path)!r} is listed in two {apart}, which would leak. Keep one.")
+            raise ValueError(
+                f"{str(found.root / path)!r} is listed in two {apart}, which would leak. Keep one."
+            )
     return np.array(groups)
 
 

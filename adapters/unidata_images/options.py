@@ -39,14 +39,20 @@ class ImageOptions(Options):
         else:
             self.settle("image_size", "variable")
         self.settle("add_aug", augment.parse(self.add_aug))
-        name = self.dtype.__name__ if self.dtype in (np.float32, np.uint8) and callable(self.dtype) else self.dtype
+        name = (
+            self.dtype.__name__
+            if self.dtype in (np.float32, np.uint8) and callable(self.dtype)
+            else self.dtype
+        )
         self.settle("dtype", str(name).rpartition(".")[2])
         one_of("dtype", self.dtype, ("float32", "uint8"))
         if not isinstance(self.normalize, str | None) or self.normalize not in ("imagenet", "fit", None):
             self.settle("normalize", statistics.given_moments(self.normalize, 3, ("imagenet", "fit")))
         if self.dtype == "uint8":
             if self.normalize not in ("imagenet", None):
-                raise ValueError("dtype='uint8' gives raw pixels, which cannot be normalised. Leave normalize out.")
+                raise ValueError(
+                    "dtype='uint8' gives raw pixels, which cannot be normalised. Leave normalize out."
+                )
             self.settle("normalize", None)
 
     @property

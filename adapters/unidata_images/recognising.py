@@ -18,7 +18,9 @@ def score(path: Path) -> int:
         import pyarrow.parquet
 
         first = next(pyarrow.parquet.ParquetFile(path).iter_batches(1), None)
-        return first is not None and any(str(column[0]).lower().endswith(SUFFIXES) for column in first.columns)
+        return first is not None and any(
+            str(column[0]).lower().endswith(SUFFIXES) for column in first.columns
+        )
     if suffix in (".csv", ".tsv", *LIST_SUFFIXES):
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES).lower()

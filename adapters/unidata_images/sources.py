@@ -103,7 +103,7 @@ class Wrapped:
     @cached_property
     def labels(self) -> Labels:
         """From `targets` if that agrees with the items; otherwise each item is read once."""
-        targets = getattr(self.dataset, "targets", None)
+        targets: Any = getattr(self.dataset, "targets", None)
         trusted = targets is not None and len(targets) == len(self)
         if trusted and getattr(self.dataset, "target_transform", None) is None:
             probes = np.linspace(0, len(self) - 1, 8).astype(int).tolist()

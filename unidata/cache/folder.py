@@ -114,4 +114,6 @@ def _bytes_of(gigabytes: float | str) -> int:
     with suppress(ValueError):
         if 0 <= float(gigabytes) < math.inf:
             return int(float(gigabytes) * 1e9)
-    raise ValueError(f"The cache budget (budget_gb or UNIDATA_CACHE_GB) is {gigabytes!r}. Give a number of GB.")
+    raise ValueError(
+        f"The cache budget (budget_gb or UNIDATA_CACHE_GB) is {gigabytes!r}. Give a number of GB."
+    )

@@ -2,12 +2,14 @@
 
     | a row for each slot: offset, three dimensions, checksum | records, only ever appended ...
 
-The checksum covers the record, its shape, its slot and a stamp of its source, and is verified at every
-read. So a torn write, a damaged file and a changed source are all the same thing: a miss.
+The checksum covers the record, its shape, its slot and a stamp of its source, so a torn write, a
+damaged file and a changed source are all the same thing: a miss. Each process verifies a record when it
+first reads it, and again whenever the entry or the source has changed since.
 """
 
 import mmap
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from io import FileIO
@@ -22,6 +24,7 @@ from unidata.packed import Arrays, Packed
 
 _ROW_BYTES = 40
 _ALIGNMENT = 64
+_CLOCK_TICK_NS = 10**9  # file times can be this coarse, so a younger file may change unseen
 
 
 class Records:
@@ -30,7 +33,8 @@ class Records:
     def __init__(self, cache: Cache | None, label: str, key: object, slots: int, dtype: DTypeLike) -> None:
         self._slots, self._dtype = slots, np.dtype(dtype)
         self._index_bytes = _aligned(slots * _ROW_BYTES)
-        self._mapped = np.empty(0, np.uint8)
+        self._mapped = np.frombuffer(b"", np.uint8)
+        self._proofs = np.zeros(slots if cache else 0, np.int64)  # the stamps under which each was verified
         self._entry: tuple[Cache, FileIO] | None = None
         if cache:
             with suppress(OSError), cache.locked():
@@ -82,15 +86,19 @@ class Records:
 
     def _find(self, file: FileIO, slots: Indices, seals: Array) -> tuple[Array, Packed]:
         rows, mapped = np.zeros((len(slots), 5), np.int64), self._mapped[:0]
+        proofs = seals ^ time.time_ns()  # matches no earlier proof
         with suppress(OSError, ValueError):
             # Touching a map beyond its file's end kills the process, so look at the size each time.
-            size = os.fstat(file.fileno()).st_size
-            if size >= self._index_bytes:
+            status = os.fstat(file.fileno())
+            if time.time_ns() - status.st_mtime_ns > _CLOCK_TICK_NS:
+                proofs = seals ^ hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+            if (size := status.st_size) >= self._index_bytes:
                 mapped = self._map(file, self._index_bytes, size)
                 rows = mapped[: self._slots * _ROW_BYTES].view(np.int64).reshape(-1, 5)[slots]
                 needed = rows[:, 0] + rows[:, 1:4].prod(axis=1) * self._dtype.itemsize
                 mapped = self._map(file, int(needed.max()), size)
-        hits = _verified(mapped, rows, seals, self._dtype.itemsize)
+        hits = _verified(mapped, rows, seals, self._proofs[slots] == proofs, self._dtype.itemsize)
+        self._proofs[slots[hits]] = proofs[hits]
         rows = rows[hits]
         values = mapped[: len(mapped) // 8 * 8].view(self._dtype)
         return hits, Packed(values, rows[:, 0] // self._dtype.itemsize, rows[:, 1:4])
@@ -151,11 +159,11 @@ def _checksum(content: Array, row: Array, seal: int) -> np.int64:
 
 
 @kernel
-def _verified(mapped: Array, rows: Array, seals: Array, itemsize: int) -> Array:
+def _verified(mapped: Array, rows: Array, seals: Array, proven: Array, itemsize: int) -> Array:
     hits = np.zeros(len(rows), np.bool_)
     for i in range(len(rows)):
         row = rows[i]
         size = float(row[1]) * row[2] * row[3] * itemsize  # as a float, since a damaged row could overflow
         if row[0] > 0 and row[0] % _ALIGNMENT == 0 and size >= 0 and row[0] + size <= len(mapped):
-            hits[i] = _checksum(mapped[row[0] : row[0] + int(size)], row, seals[i]) == row[4]
+            hits[i] = proven[i] or _checksum(mapped[row[0] : row[0] + int(size)], row, seals[i]) == row[4]
     return hits

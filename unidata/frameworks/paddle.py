@@ -20,18 +20,20 @@ def _tensor(array: Array) -> Any:
         array = array.astype(wider)
         if array.min(initial=0) < 0:
             raise ValueError("Paddle cannot hold uint64 values of 2**63 or more. Convert the array first.")
-    return paddle.from_dlpack(array)  # type: ignore[arg-type]
+    return paddle.from_dlpack(array)
 
 
 class Subset(subset.Subset, paddle.io.Dataset):  # type: ignore[type-arg]
     # In its worker processes Paddle expects NumPy, whose generator it seeds: a fork cannot use the GPU.
 
     def _draw_epoch(self) -> int:
-        return super()._draw_epoch() if paddle.io.get_worker_info() else int(paddle.randint(0, 2**31 - 1))
+        return super()._draw_epoch() if paddle.io.get_worker_info() else int(paddle.randint(0, 2**31 - 1, []))
 
     def _convert(self, sample: Any) -> Any:
         if paddle.io.get_worker_info():
-            return batches.to_tensors(lambda array: array.astype(_WIDER.get(array.dtype, array.dtype)), sample)
+            return batches.to_tensors(
+                lambda array: array.astype(_WIDER.get(array.dtype, array.dtype)), sample
+            )
         return batches.to_tensors(_tensor, sample)
 
 

@@ -69,7 +69,7 @@ class KeySampler(stock.Sampler[Key]):
 
     def batches(self) -> Iterator[list[Key]]:
         for items, positions, epoch in self.schedule.steps(self.schedule.begin()):
-            yield [Key(*pair, epoch) for pair in zip(items.tolist(), positions.tolist(), strict=True)]  # type: ignore[call-arg]
+            yield [Key(*pair, epoch) for pair in zip(items.tolist(), positions.tolist(), strict=True)]
 
     def set_epoch(self, epoch: int) -> None:
         self.schedule.set_epoch(epoch)

@@ -69,7 +69,8 @@ class Paths:
 
     def __getitem__(self, index: int) -> str:
         """The full path."""
-        return self.full(np.array([range(len(self))[index]]))[0]
+        index = range(len(self))[index]
+        return self._prefix + os.fsdecode(self._text[self._borders[index] + 1 : self._borders[index + 1]])
 
     def __repr__(self) -> str:
         return f"Paths({len(self)} under {str(self.root)!r})"

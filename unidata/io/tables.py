@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.parquet
 
 from unidata.errors import listed
 from unidata.io import text
@@ -71,8 +72,6 @@ def read_table(path: Path, expected: Collection[str] = ()) -> Table:
     """Read a table with a header. `expected` column names help to find that below a title."""
     if path.suffix.lower() not in PARQUET_SUFFIXES:
         return _read_text(path, text.layout(path, expected))
-    import pyarrow.parquet
-
     try:
         return Table(str(path), pyarrow.parquet.read_table(path, partitioning=None))
     except pa.ArrowException as error:
@@ -93,7 +92,9 @@ def _read_text(path: Path, layout: text.Layout) -> Table:
         cells = pyarrow.csv.read_csv(
             path,
             pyarrow.csv.ReadOptions(skip_rows=header_line, column_names=numbers, block_size=1 << 24),
-            pyarrow.csv.ParseOptions(layout.separator, newlines_in_values=True, invalid_row_handler=irregular),
+            pyarrow.csv.ParseOptions(
+                delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=irregular
+            ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.string())),
         )
     except pa.ArrowInvalid as error:

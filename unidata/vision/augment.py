@@ -51,7 +51,9 @@ class Augmentation:
         numbers = all(isinstance(item, int | float | np.number) for item in values)
         if not numbers or len(values) != 1 + pair or not low <= values[0] <= values[-1] <= high:
             wanted = "a rising pair of numbers" if pair else "a number"
-            raise ValueError(f"{self.name}: {field}={value!r} is not valid. Give {wanted} from {low} to {high}.")
+            raise ValueError(
+                f"{self.name}: {field}={value!r} is not valid. Give {wanted} from {low} to {high}."
+            )
         if pair:
             object.__setattr__(self, field, tuple(values))
 
@@ -150,7 +152,7 @@ _FROM_YIQ = np.linalg.inv(_TO_YIQ)
 
 @dataclass(frozen=True)
 class ColorJitter(Augmentation):
-    """Scale brightness, contrast and saturation by 1 ± their values, and turn the hue by ± its share of a circle."""
+    """Scale brightness, contrast and saturation by 1 ± their values; turn the hue by ± that many turns."""
 
     name = "color_jitter"
     draws = 4

@@ -15,7 +15,18 @@ from PIL import ExifTags, Image
 from unidata import frameworks
 from unidata.aliases import Array
 
-SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
+SUFFIXES: tuple[str, ...] = (
+    ".jpg",
+    ".jpeg",
+    ".jpe",
+    ".jfif",
+    ".png",
+    ".webp",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+)
 SUFFIXES += (".ppm", ".pgm", ".pbm", ".avif")
 VERSIONS = (PIL.__version__, simplejpeg.__version__, imagecodecs.__version__)
 MOST_PIXELS = 150_000_000
@@ -48,14 +59,16 @@ def blaming(path: str) -> Iterator[None]:
         yield
     except MemoryError:
         raise
-    except Image.UnidentifiedImageError:
+    except PIL.UnidentifiedImageError:
         raise UnreadableImageError(path, "it is damaged, or not in a known image format") from None
     except Exception as error:
-        raise UnreadableImageError(path, str(getattr(error, "strerror", None) or error).rstrip(".")) from error
+        raise UnreadableImageError(
+            path, str(getattr(error, "strerror", None) or error).rstrip(".")
+        ) from error
 
 
 def read_rgb(path: str) -> Array:
-    """Decode a file by its content, whatever its name. Alpha is dropped; of an animation, frame one is kept."""
+    """Decode a file by its content, whatever its name. Alpha and later frames are dropped."""
     with blaming(path):
         with open(path, "rb", buffering=0) as file:
             content = file.read()

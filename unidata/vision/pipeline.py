@@ -36,7 +36,9 @@ class Pipeline:
             if isinstance(step, HFlip | VFlip):
                 moves[:, int(isinstance(step, VFlip))] ^= chosen
             elif isinstance(step, Crop):
-                moves[:, 2:] += ((draws * (2 * step.padding + 1)).astype(np.int64) - step.padding) * chosen[:, None]
+                moves[:, 2:] += ((draws * (2 * step.padding + 1)).astype(np.int64) - step.padding) * chosen[
+                    :, None
+                ]
             else:
                 stream = self._applied(step, stream, chosen.tolist(), draws.tolist())
         done = pictures if stream is pictures else list(stream)

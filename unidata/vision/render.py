@@ -13,7 +13,12 @@ from unidata.packed import Arrays, Packed
 
 
 def render(
-    pictures: Arrays, moves: Array, scale: Sequence[float], bias: Sequence[float], dtype: DTypeLike, context: Context
+    pictures: Arrays,
+    moves: Array,
+    scale: Sequence[float],
+    bias: Sequence[float],
+    dtype: DTypeLike,
+    context: Context,
 ) -> Array:
     """`[batch, channels, height, width]` of `pixel * scale + bias`.
 
@@ -36,30 +41,37 @@ def render(
 
 @kernel
 def _render(
-    values: Array, starts: Array, moves: Array, scale: tuple[np.float32, ...], bias: tuple[np.float32, ...], out: Array
+    values: Array,
+    starts: Array,
+    moves: Array,
+    scale: tuple[np.float32, ...],
+    bias: tuple[np.float32, ...],
+    out: Array,
 ) -> None:
-    # A tuple's length is a constant to the compiler, which lets it vectorise the strided reads.
-    channels = len(scale)
+    # A tuple's length is a constant to the compiler, and unsigned indices need no test for a negative
+    # one. Both let it vectorise the inner loops.
+    channels, unsigned = len(scale), np.uint64
     count, _, height, width = out.shape
+    planes = np.empty((channels, width), values.dtype)
     for i in range(count):
         flip_columns, flip_rows, down, right = moves[i, 0], moves[i, 1], moves[i, 2], moves[i, 3]
-        first, last = min(max(-right, 0), width), max(min(width - right, width), 0)
-        run = last - first
+        first, last = max(-right, 0), min(width - right, width)
         column = width - last - right if flip_columns else first + right
-        for channel in range(channels):
-            factor, offset = scale[channel], bias[channel]
-            for y in range(height):
-                line, row = out[i, channel, y], y + down
-                if run < width or not 0 <= row < height:
-                    line[:] = offset
-                    if run <= 0 or not 0 <= row < height:
-                        continue
-                row = height - 1 - row if flip_rows else row
-                source = values[starts[i] + (row * width + column) * channels + channel :]
-                target = line[first:]
-                if flip_columns:
-                    for x in range(run):  # unsigned, so that no test for a negative index is compiled in
-                        target[np.uint64(run - 1 - x)] = np.float32(source[x * channels]) * factor + offset
-                else:
-                    for x in range(run):
-                        target[x] = np.float32(source[x * channels]) * factor + offset
+        planes[:] = 0
+        for y in range(height):
+            row = height - 1 - y - down if flip_rows else y + down
+            start = starts[i] + (row * width + column) * channels
+            if not 0 <= row < height:
+                planes[:] = 0
+            elif flip_columns:
+                for x in range(last - first):
+                    for c in range(channels):
+                        planes[c, unsigned(last - 1 - x)] = values[unsigned(start + x * channels + c)]
+            else:
+                for x in range(last - first):
+                    for c in range(channels):
+                        planes[c, unsigned(first + x)] = values[unsigned(start + x * channels + c)]
+            for c in range(channels):
+                factor, offset = scale[c], bias[c]
+                for x in range(width):
+                    out[i, c, y, x] = np.float32(planes[c, x]) * factor + offset

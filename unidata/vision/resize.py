@@ -76,7 +76,9 @@ class Fit:
     def keeps(self, height: int, width: int) -> bool:
         """Whether a picture of this size comes out as it is."""
         small = not self.most_pixels or height * width <= self.most_pixels
-        return small and (self.size is None or (self.size == (height, width) and self.crop_fraction in (None, 1)))
+        return small and (
+            self.size is None or (self.size == (height, width) and self.crop_fraction in (None, 1))
+        )
 
     def _centre(self, height: int, width: int, size: Size) -> Box | None:
         """The region that torchvision's Resize and then CenterCrop show, with their rounding."""
@@ -87,5 +89,13 @@ class Fit:
             columns = rows * width // height
         else:
             rows = columns * height // width
-        top, left = round((rows - size[0]) / 2) * height / rows, round((columns - size[1]) / 2) * width / columns
-        return left, top, min(size[1] * width / columns, width - left), min(size[0] * height / rows, height - top)
+        top, left = (
+            round((rows - size[0]) / 2) * height / rows,
+            round((columns - size[1]) / 2) * width / columns,
+        )
+        return (
+            left,
+            top,
+            min(size[1] * width / columns, width - left),
+            min(size[0] * height / rows, height - top),
+        )

@@ -1,0 +1,27 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # it would look for a newer release online
+
+
+@pytest.fixture(autouse=True)
+def cache_folder(tmp_path_factory, monkeypatch):
+    """Each test has a default cache of its own."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("UNIDATA_CACHE", str(folder))
+    monkeypatch.delenv("UNIDATA_CACHE_GB", raising=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("UNIDATA_REAL_DATA"):
+        pytest.skip("UNIDATA_REAL_DATA is not set")
+    return Path(os.environ["UNIDATA_REAL_DATA"]).resolve()
+
+
+@pytest.fixture(params=["numpy", "torch", "paddle"])
+def framework(request):
+    return request.param

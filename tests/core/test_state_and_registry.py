@@ -1,0 +1,114 @@
+import json
+import os
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import paddle
+import pytest
+import torch
+
+import unidata
+import unidata.paddle
+import unidata.torch
+from helpers import Numbers, write_images
+from unidata import ArrayDataset, registry
+
+
+def test_loading_onto_changed_data_says_what_changed_and_alters_nothing(tmp_path):
+    ArrayDataset(np.arange(10), np.ones(10)).shuffle_split().preprocess(4).save_state(tmp_path / "s.json")
+    changed = ArrayDataset(np.arange(10), np.zeros(10))
+    with pytest.raises(ValueError, match="in 'values', 'y' was"):
+        changed.load_state(tmp_path / "s.json")
+    assert not changed.is_split and changed.options.batch_size == 32
+    with pytest.raises(ValueError, match="'samples' was 10 and is now 11"):
+        ArrayDataset(np.arange(11), np.ones(11)).load_state(tmp_path / "s.json")
+    assert changed.load_state(tmp_path / "s.json", split=False).options.batch_size == 4
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [({"version": 2}, "Upgrade"), ({"format": 1}, "not a saved"), ({"kind": "x"}, "'x' data")],
+)
+def test_foreign_files_are_refused(tmp_path, edit, message):
+    path = tmp_path / "s.json"
+    Numbers().save_state(path)
+    path.write_text(json.dumps({**json.loads(path.read_text()), **edit}))
+    with pytest.raises(ValueError, match=message):
+        Numbers().load_state(path)
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
+    path = tmp_path / "s.json"
+    Numbers().save_state(path)
+    before = path.read_bytes()
+
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        Numbers().shuffle_split().save_state(path)
+    assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == before
+
+
+def test_arrays_keep_their_values_in_every_framework(framework):
+    given = {
+        "wide": np.array([1, 40_000], np.uint16),
+        "backwards": np.arange(4.0).reshape(2, 2)[::-1, ::-1],
+        "swapped": np.array([1, 2], ">i4"),
+        "flag": np.array([True, False]),
+        "name": np.array(["a", "b"]),
+        "tensor": torch.tensor([1.5, 2.5]),
+    }
+    batch = ArrayDataset(given, framework=framework).get_batch()
+    assert batch._fields == tuple(given)
+    for field, array in zip(batch, given.values(), strict=True):
+        assert (field if isinstance(field, list) else field.tolist()) == array.tolist()
+
+
+def test_arrays_stratify_by_the_last_and_keep_groups():
+    y = np.arange(40) < 8
+    assert y[ArrayDataset(np.zeros(40), y).shuffle_split(stratify=True).validation_indices].sum() == 2
+    with pytest.raises(ValueError, match="share the groups"):
+        ArrayDataset(y, groups=np.arange(40) // 2).set_split([0], [1])
+    with pytest.raises(ValueError, match=r"\(3,\), \(4,\)"):
+        ArrayDataset(np.zeros(3), np.zeros(4))
+
+
+@pytest.mark.parametrize(("door", "tensor"), [(unidata.torch, torch.Tensor), (unidata.paddle, paddle.Tensor)])
+def test_front_doors(door, tensor, tmp_path):
+    data = pickle.loads(pickle.dumps(door.ArrayDataset(np.zeros(4))))
+    assert isinstance(data, ArrayDataset) and isinstance(data.get_batch().x, tensor)
+    assert isinstance(door.load_dataset(write_images(tmp_path, ["a/1.png"])).get_batch().images, tensor)
+    assert set(door.__all__) == {name for name in unidata.__all__ if name.lower().endswith("dataset")}
+
+
+class Lines(Numbers):
+    def __init__(self, path, **options):
+        super().__init__(len(path.read_text().split()), **options)
+
+    @classmethod
+    def recognise(cls, path):
+        return 2 * (path.suffix == ".lines")
+
+
+def test_a_registered_kind_is_recognised_beside_a_broken_one(tmp_path, request):
+    request.addfinalizer(registry._targets.cache_clear)
+    (path := tmp_path / "a.lines").write_text("one two three")
+    with pytest.raises(ValueError, match="Pass kind="):
+        unidata.load_dataset(path)
+    unidata.register("lines", Lines)
+    unidata.register("broken", "no_such_module:Kind")
+    with pytest.warns(UserWarning, match="broken"):
+        data = unidata.load_dataset(path, seed=3)
+    assert (len(data), data.seed) == (3, 3)
+    with pytest.raises(ValueError, match="choose from"):
+        unidata.load_dataset(path, kind="sound")
+
+
+def test_the_demo_runs_every_kind():
+    command = [sys.executable, "-c", "import unidata.cli; unidata.cli.main()", "demo"]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert all(kind in output for kind in unidata.kinds()) and output.count("yes") == len(unidata.kinds())

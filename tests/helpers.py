@@ -1,0 +1,52 @@
+"""Small datasets and files for the tests."""
+
+import numpy as np
+from PIL import Image
+
+import unidata
+
+
+class Numbers(unidata.BaseDataset):
+    """Each sample is its index and one random number."""
+
+    def __init__(self, size=20, **options):
+        super().__init__(**options)
+        self.size = size
+
+    def __len__(self):
+        return self.size
+
+    def read(self, indices, context):
+        return indices, context.random("noise")
+
+
+def ids(loader):
+    """The first field of each batch, as lists."""
+    return [np.asarray(batch[0]).tolist() for batch in loader]
+
+
+def flat(loader):
+    return [index for batch in ids(loader) for index in batch]
+
+
+def noise(height=12, width=16, seed=0):
+    return np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8)
+
+
+def write_images(root, names, size=(12, 16)):
+    """Different noise in each named file."""
+    for seed, name in enumerate(names):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(noise(*size, seed)).save(
+            root / name, "JPEG" if name.lower().endswith("g") and "png" not in name else None
+        )
+    return root
+
+
+def pixels(data, split="all", **options):
+    """The images of one pass, channels last."""
+    return [image.transpose(1, 2, 0) for batch in data.loader(split, **options) for image in batch.images]
+
+
+def decoded(path):
+    return pixels(unidata.ImageDataset([path], cache=False).preprocess(dtype="uint8"))[0]

@@ -1,0 +1,220 @@
+import numpy as np
+import paddle
+import pandas as pd
+import pytest
+import torch
+import torchvision
+from PIL import Image
+
+import unidata
+from helpers import noise, pixels, write_images
+from unidata import ImageDataset
+
+
+def named(data):
+    return [data.class_names[label] if label >= 0 else None for label in data.labels]
+
+
+def test_litter_is_no_class(tmp_path):
+    write_images(
+        tmp_path, ["b/1.JPEG", "a/deep/1.png", ".ipynb_checkpoints/1.png", "__MACOSX/a/1.png", "a/._1.jpg"]
+    )
+    (tmp_path / "a/Thumbs.db").touch(), (tmp_path / "LICENSE.txt").touch(), (tmp_path / "empty").mkdir()
+    data = ImageDataset(tmp_path)
+    assert named(data) == data.class_names == ["a", "b"]
+    assert data.info["other files"] == {".txt": 1} and data.dataset_dir == tmp_path
+
+
+@pytest.mark.parametrize("validation", ["val", "valid", "Validation"])
+@pytest.mark.parametrize("test", ["test", "test/unknown"])
+def test_split_folders_share_one_class_map(tmp_path, validation, test):
+    names = [
+        "train/a/1.png",
+        "train/b/1.png",
+        "train/c/1.png",
+        f"{validation}/a/1.png",
+        f"{validation}/c/1.png",
+        f"{test}/1.png",
+    ]
+    data = ImageDataset(write_images(tmp_path / "unpacked", names).parent)
+    assert data.class_names == ["a", "b", "c"]
+    assert [sorted(data.get_batch(split).labels) for split in ("train", "val", "test")] == [
+        [0, 1, 2],
+        [0, 2],
+        [-1],
+    ]
+    with pytest.raises(ValueError, match="no label"):
+        data.shuffle_split(0.5, 0.5, resplit=True).get_batch()
+
+
+def test_a_class_may_be_called_train(tmp_path):
+    assert named(ImageDataset(write_images(tmp_path, ["car/1.png", "train/1.png"]))) == ["car", "train"]
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["a/1.png", "stray.png"], r"loose images.*stray\.png"),
+        (["train/a/1.png", "train/stray.png"], r"loose images.*stray\.png"),
+        (["train/a/1.png", "extra/a/1.png"], "in no split: 'extra'"),
+        (["train/cat/1.png", "val/Cat/1.png"], "one spelling"),
+        (["train/a/1.png", "val/1.png"], r"no label: 'val/1\.png'"),
+        ([], "no images"),
+    ],
+)
+def test_doubtful_folders_are_refused(tmp_path, names, message):
+    with pytest.raises(ValueError, match=message):
+        ImageDataset(write_images(tmp_path, names))
+
+
+def test_a_link_loop_is_refused(tmp_path):
+    (write_images(tmp_path, ["a/1.png"]) / "a/again").symlink_to(tmp_path)
+    with pytest.raises(ValueError, match="links back"):
+        ImageDataset(tmp_path)
+
+
+def test_a_flat_folder_is_for_prediction(tmp_path):
+    data = ImageDataset(write_images(tmp_path, ["2.png", "1.png"]))
+    batch = next(iter(data.loader(with_ids=True)))
+    assert batch.labels.tolist() == [-1, -1] and data.class_names == []
+    assert [data.paths[index] for index in batch.ids] == [str(tmp_path / "1.png"), str(tmp_path / "2.png")]
+
+
+@pytest.fixture
+def root(tmp_path):
+    return write_images(tmp_path, ["my cat.jpg", "é/2.png", "3.png"])
+
+
+def opened(root, text, name="list.csv", **options):
+    (root / name).write_bytes(text.encode())
+    return ImageDataset(root / name, **options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "path,label\nmy cat.jpg,NA\né/2.png,007\n3.png,NA\n",
+        "\ufeffPath;LABEL\r\nmy cat.jpg;NA\r\n\r\né\\2.png;007\r\n3.png;NA\r\n;\r\n",
+        "My pets, 2026\n\npath\tlabel\nmy cat.jpg\tNA\n./é/2.png\t007\n3.png\tNA",
+        'My pets,,\n,,\n,path , label\n0,"my cat.jpg", NA\n1,é/2.png,007\n2,3.png,NA \n',
+    ],
+)
+def test_a_manifest_as_people_save_it(root, text):
+    data = opened(root, text)
+    assert named(data) == ["NA", "007", "NA"] and data.paths[1] == str(root / "é/2.png")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("file,label\n3.png,a\n", "no column 'path'.*path_column="),
+        ("path,class\n3.png,a\n", "no column 'label'.*'class'"),
+        ("path,label\n3.png,a\n\n4.png,a\n", r"line 4 names '4\.png'"),
+        ("path,label\n3.png,a\nmy cat.jpg,\n", "line 3 has no label"),
+        ("path,label\n3.png,a\né/2.png,a\nmy cat.jpg,a,b\n", "line 4 has 3 cells"),
+        ("path,label,split\n3.png,a,later\n", "line 2: the split is 'later'"),
+        ("path,label,split\n3.png,a,train\n3.png,a,test\n", r"3\.png' is listed in two splits"),
+        ("path,label,split,group\n3.png,a,train,g\nmy cat.jpg,a,test,g\n", "share the groups 'g'"),
+        ("path,label\n3.png,1 2\n", "label_separator="),
+        ("path,label\n", "no rows"),
+    ],
+)
+def test_a_faulty_manifest_is_explained(root, text, message):
+    with pytest.raises((ValueError, FileNotFoundError), match=message):
+        opened(root, text)
+
+
+def test_parquet_with_named_columns_splits_and_groups(root):
+    columns = {
+        "file": ["3.png", "é/2.png", "my cat.jpg"],
+        "y": [2, 0, None],
+        "part": ["Train", "train", "test"],
+    }
+    pd.DataFrame({**columns, "group": [1, 1, 2]}).to_parquet(root / "m.parquet")
+    data = unidata.load_dataset(root / "m.parquet", path_column="file", label_column="y", split_column="part")
+    assert data.labels.tolist() == [2, 0, -1] and data.split_sizes == {"train": 2, "test": 1}
+    with pytest.raises(ValueError, match="groups"):
+        data.shuffle_split(0.5, 0.5)
+
+
+def test_a_file_listed_twice_stays_in_one_split(root):
+    data = opened(root, "path,label\n3.png,a\nmy cat.jpg,a\n3.png,a\né/2.png,a\n")
+    for seed in range(8):
+        train = data.shuffle_split(0.5, 0.5, seed=seed).train_indices
+        assert (0 in train) == (2 in train)
+
+
+def test_lists(root):
+    data = opened(root, "my cat.jpg 3\n\né/2.png\t0\n", "train.txt")
+    assert data.labels.tolist() == [3, 0]
+    (root / "val.txt").write_text("3.png 1\n")
+    both = ImageDataset({"train": root / "train.txt", "val": root / "val.txt"}, classes="wxyz")
+    assert named(both) == ["z", "w", "x"] and both.validation_indices.tolist() == [2]
+
+
+def test_several_labels(root):
+    pd.DataFrame({"path": ["3.png", "é/2.png"], "label": [["a", "c"], ["b"]]}).to_parquet(root / "m.parquet")
+    for data in (
+        ImageDataset(root / "m.parquet"),
+        opened(root, "path,label\n3.png,c;a\né/2.png,b\n"),
+        opened(root, "path,label\n3.png,a c\né/2.png,b\n", label_separator=" "),
+        opened(root, "path,z,y,x\n3.png,1,0,1\né/2.png,0,1,0\n", label_column=["z", "y", "x"]),
+        opened(root, "3.png\t1,0,1\né/2.png\t0,1,0\n", "list.txt"),
+        ImageDataset(np.zeros((2, 4, 4), np.uint8), np.array([[1, 0, 1], [0, 1, 0]])),
+    ):
+        labels = data.get_batch().labels
+        assert labels.tolist() == [[1, 0, 1], [0, 1, 0]] and labels.dtype == np.int64
+
+
+def test_classes_counts_and_weights():
+    data = ImageDataset(np.zeros((5, 4, 4), np.uint8), list("aaabb"), classes=["b", "none", "a"])
+    assert data.labels.tolist() == [2, 2, 2, 0, 0] and data.class_counts() == {"b": 2, "none": 0, "a": 3}
+    data.set_split(train=[0, 1, 2, 3])
+    assert data.class_weights == pytest.approx([2, 0, 2 / 3])
+    assert data.sample_weights == pytest.approx([2 / 3] * 3 + [2] * 2)
+    with pytest.raises(ValueError, match="'b', which classes= lacks"):
+        ImageDataset(np.zeros((2, 4, 4), np.uint8), ["a", "b"], classes=["a"])
+
+
+def test_state_restores_the_class_map_and_names_a_changed_class(tmp_path):
+    root, path = write_images(tmp_path / "data", ["a/1.png", "b/1.png"]), tmp_path / "state.json"
+    ImageDataset(root, classes=["b", "a"]).preprocess(normalize="fit").save_state(path)
+    assert ImageDataset(root).load_state(path).labels.tolist() == [1, 0]
+    new = ImageDataset(np.zeros((1, 4, 4), np.uint8)).load_state(path, split=False)
+    assert new.class_names == ["b", "a"] and 0.4 < new.mean[0] < 0.6
+    with pytest.raises(ValueError, match="'b' was 1 and is now 2"):
+        ImageDataset(write_images(root, ["b/2.png"])).load_state(path)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda x: x,
+        lambda x: x / 255,
+        lambda x: x.astype(np.int64),
+        lambda x: x.astype(np.uint16) * 257,
+        lambda x: x.transpose(0, 3, 1, 2),
+        lambda x: torch.from_numpy(x).permute(0, 3, 1, 2),
+        lambda x: [(Image.fromarray(image), 0) for image in x],
+        list,
+    ],
+)
+def test_images_in_memory(convert):
+    images = np.stack([noise(seed=seed) for seed in range(3)])
+    assert np.array_equal(pixels(ImageDataset(convert(images)).preprocess(dtype="uint8")), images)
+
+
+@pytest.mark.parametrize("wrap", [torchvision.datasets.ImageFolder, paddle.vision.datasets.DatasetFolder])
+def test_other_libraries_datasets_are_wrapped_and_never_cached(tmp_path, cache_folder, wrap):
+    root = write_images(tmp_path, ["a/1.png", "b/1.png", "b/2.png"])
+    data = ImageDataset(wrap(str(root))).preprocess(8)
+    batch, expected = data.get_batch(), ImageDataset(root, cache=False).preprocess(8).get_batch()
+    assert np.array_equal(batch.images, expected.images) and batch.labels.tolist() == [0, 1, 1]
+    assert data.class_counts() == {"a": 1, "b": 2} and data.dataset_catalog in ("torchvision", "paddle")
+    assert not list(cache_folder.iterdir())
+
+
+def test_a_wrapped_datasets_own_label_transform_counts(tmp_path):
+    root = write_images(tmp_path, ["a/1.png", "b/1.png", "b/2.png"])
+    data = ImageDataset(torchvision.datasets.ImageFolder(root, target_transform=lambda label: 1 - label))
+    assert data.labels.tolist() == data.get_batch().labels.tolist() == [1, 0, 0]

@@ -1,0 +1,46 @@
+"""Runs the examples, and the Python blocks of each page in order."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from unidata_images.samples import write_shapes
+
+ROOT = Path(__file__).parent.parent
+PAGES = [
+    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text()
+]
+
+
+@pytest.fixture
+def workplace(tmp_path, monkeypatch):
+    """A folder that holds the files which the docs name."""
+    write_shapes(tmp_path, each=12).rename(tmp_path / "flowers")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page, workplace):
+    names = {"__name__": "page"}
+    for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
+        exec(compile(block, str(page), "exec"), names)
+
+
+def run_example(name, *arguments):
+    result = subprocess.run(
+        [sys.executable, ROOT / "examples" / name, *arguments], capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr[-2000:]
+    return result.stdout
+
+
+def test_the_image_examples_train_on_the_same_split(workplace):
+    outputs = [
+        run_example("finetune_torch.py", "flowers", "--epochs=1", "--untrained"),
+        run_example("train_paddle.py", "flowers", "--epochs=1"),
+    ]
+    assert len({re.search("held out: .*", output)[0] for output in outputs}) == 1
+    assert all("held-out accuracy" in output for output in outputs)

@@ -1,0 +1,40 @@
+"""Promise 4: no leak."""
+
+import copy
+from itertools import combinations
+
+import numpy as np
+
+from unidata.dataset import BaseDataset
+from unidata.testing.tools import epoch, prepared, require
+
+
+def check_splits_are_apart(data: BaseDataset, framework: str) -> None:
+    """No sample, group or overlapping neighbour is in two splits, as given or when split again."""
+    data = prepared(data, framework)
+    for one in (data, copy.copy(data).shuffle_split(0.5, 0.5, seed=1)):
+        groups = one.split_groups()
+        for names in combinations(one.split_sizes, 2):
+            first, second = map(one.required_indices, names)
+            require(not np.isin(first, second).any(), f"{names} share samples.")
+            require(
+                groups is None or not np.isin(groups[first], groups[second]).any(), f"{names} share groups."
+            )
+            require(not one.overlapping(first, second).any(), f"Samples of {names} overlap.")
+
+
+def check_statistics_follow_train(data: BaseDataset, framework: str) -> None:
+    """Statistics come from train, and a new split replaces them."""
+    data = prepared(data, framework)
+    train = data.required_indices("train")
+    used, fresh = copy.copy(data), copy.copy(data)
+    fresh.set_split(train=train[: len(train) // 2 + 1])
+    expected = epoch(fresh)
+    epoch(used)
+    used.set_split(train=fresh.train_indices)
+    require(epoch(used) == expected, "Something from the earlier split survives a new one. Use `derived`.")
+    if fresh.fitted and fresh.fitted == copy.copy(data).set_split(train=train).fitted:
+        # That can be so by chance, as with a small vocabulary, but only if `fit` looked at train.
+        probe = copy.copy(fresh)
+        probe.fit()
+        require("fit_indices" in vars(probe), "fit() ignores the split. Take statistics from `fit_indices`.")

@@ -171,7 +171,7 @@ def test_paddle_model_takes_the_loaders():
     x = np.random.default_rng(0).normal(size=(200, 4)).astype(np.float32)
     data = unidata.ArrayDataset(x, (x[:, :1] > 0).astype(np.int64), framework="paddle").shuffle_split()
     spec = paddle.static.InputSpec
-    model = paddle.Model(paddle.nn.Linear(4, 2), spec([None, 4], "float32", "x"), spec([None, 1], "int64"))
+    model = paddle.Model(paddle.nn.Linear(4, 2), spec([None, 4], "float32", "x"), spec([None, 1], "int64", "y"))
     optimizer = paddle.optimizer.Adam(0.1, parameters=model.parameters())
     model.prepare(optimizer, paddle.nn.CrossEntropyLoss(), paddle.metric.Accuracy())
     model.fit(data.train_loader, epochs=10, verbose=0)

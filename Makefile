@@ -16,6 +16,7 @@ lint: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/python benchmarks/images.py
+	$(BIN)/python benchmarks/traffic.py
 
 # The torch versions are the pair that the figures in docs/speed.md were measured with.
 .venv/installed: pyproject.toml

@@ -1,17 +1,54 @@
 """What the benchmarks share: interleaved timing, and the table."""
 
+import multiprocessing
+import re
 import statistics
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.table import Table
 
 
-def seconds(work: Callable[[], object]) -> float:
+class Measured(NamedTuple):
+    """Memory is the peak above that at the start. Resident memory counts mapped files; private does not."""
+
+    result: object
+    seconds: float
+    resident_mb: float
+    private_mb: float
+
+
+def _megabytes(field: str) -> float:
+    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+
+
+def _measured(work: Callable, *arguments) -> Measured:
+    resident, private, done = _megabytes("VmRSS"), [_megabytes("RssAnon")], threading.Event()
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+
+    def watch() -> None:
+        while not done.wait(0.02):
+            private.append(_megabytes("RssAnon"))
+
+    threading.Thread(target=watch, daemon=True).start()
     start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+    result = work(*arguments)
+    seconds = time.perf_counter() - start
+    done.set()
+    return Measured(
+        result, seconds, _megabytes("VmHWM") - resident, max(*private, _megabytes("RssAnon")) - private[0]
+    )
+
+
+def in_fresh_process(work: Callable, *arguments) -> Measured:
+    """Time and memory of `work` in a new process, after the script's imports. Needs Linux."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measured, work, *arguments).result()
 
 
 def drain(loader, passes: int = 1) -> float:

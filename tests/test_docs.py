@@ -5,9 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from unidata_images.samples import write_shapes
+from unidata_traffic.samples import write_speeds
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -20,6 +23,11 @@ def workplace(tmp_path, monkeypatch):
     """A folder that holds the files which the docs name."""
     write_shapes(tmp_path, each=12).rename(tmp_path / "flowers")
     monkeypatch.chdir(tmp_path)
+    Path("data").mkdir()
+    speeds = np.nan_to_num(np.load(write_speeds(tmp_path, days=12))["data"], nan=60)
+    np.savez("data/PEMS04.npz", data=np.stack([speeds] * 3, axis=2))
+    Path("data/PEMS04.csv").write_text("from,to,cost\n0,1,20.5\n1,2,300\n")
+    pd.DataFrame(speeds).add_prefix("77").to_csv("speeds.csv", index=False)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -44,3 +52,9 @@ def test_the_image_examples_train_on_the_same_split(workplace):
     ]
     assert len({re.search("held out: .*", output)[0] for output in outputs}) == 1
     assert all("held-out accuracy" in output for output in outputs)
+
+
+@pytest.mark.parametrize("name", ["torch", "paddle"])
+def test_the_forecaster_beats_repeating_the_last_value(workplace, name):
+    model, repeat = re.findall(r"\d+\.\d+", run_example(f"forecast_{name}.py", "speeds.csv").splitlines()[-1])
+    assert float(model) < float(repeat)

@@ -17,6 +17,7 @@ from unidata.registry import kinds, load_dataset, register
 if TYPE_CHECKING:
     from unidata.arrays import ArrayDataset
     from unidata_images import ImageDataset
+    from unidata_traffic import TrafficDataset, read_adjacency
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,14 +28,21 @@ __all__ = [
     "DataLoader",
     "ImageDataset",
     "Options",
+    "TrafficDataset",
     "UnevenBatchError",
     "derived",
     "kinds",
     "load_dataset",
+    "read_adjacency",
     "register",
 ]
 
-_MODULE_OF = {"ArrayDataset": "unidata.arrays", "ImageDataset": "unidata_images"}
+_MODULE_OF = {
+    "ArrayDataset": "unidata.arrays",
+    "ImageDataset": "unidata_images",
+    "TrafficDataset": "unidata_traffic",
+    "read_adjacency": "unidata_traffic",
+}
 
 
 def __getattr__(name: str) -> Any:

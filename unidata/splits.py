@@ -13,6 +13,8 @@ from unidata.errors import listed
 NAMES = ("train", "validation", "test")
 SHARE_NAMES = ("train_pct", "val_pct", "test_pct")
 _ROUNDING = 1e-6
+_MOST_DEALS = 20
+_NEAR_ENOUGH = 0.03
 
 
 def canonical_name(name: str) -> str | None:
@@ -56,7 +58,7 @@ def deal(
     counts = [*counts, len(pool) - sum(counts)]  # the last part is what no share asked for
     classes = None if classes is None else classes[pool]
     if groups is not None:
-        parts = _deal_groups(groups[pool], counts, key, classes)
+        parts = _best_of_deals(groups[pool], counts, key, classes)
     else:
         order, table = _order(len(pool), key), np.array([counts])
         if classes is not None:
@@ -88,6 +90,19 @@ def _apportion(class_sizes: Array, counts: list[int], key: int | None) -> Array:
             table[:, part] = share
             left -= share
     return table
+
+
+def _best_of_deals(groups: Indices, counts: list[int], key: int | None, classes: Indices | None) -> Array:
+    """One order of very uneven groups can miss the sizes by far, so try others until one is near."""
+    best, least = np.empty(0), math.inf
+    for attempt in range(1 if key is None else _MOST_DEALS):
+        parts = _deal_groups(groups, counts, key and randomness.derive(key, attempt), classes)
+        miss = np.abs(np.bincount(parts, minlength=len(counts)) - counts).max() / len(groups)
+        if miss < least:
+            best, least = parts, miss
+        if least <= _NEAR_ENOUGH:
+            break
+    return best
 
 
 def _deal_groups(groups: Indices, counts: list[int], key: int | None, classes: Indices | None) -> Array:

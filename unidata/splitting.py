@@ -21,6 +21,7 @@ class Splittable:
 
     _split: Mapping[str, Indices] = {}
     _given_test: Indices | None = None
+    _present_groups: Any = None
 
     # For new kinds
 
@@ -147,7 +148,10 @@ class Splittable:
         groups: Any = None,
         resplit: bool = False,
     ) -> list[Self]:
-        """`n` datasets that share the data, each validating on another fold. A test split stays held out."""
+        """`n` datasets that share the data, each validating on another fold.
+
+        A test split stays held out, and the groups of the present split stay whole.
+        """
         if self.keep_order_because:
             raise ValueError(f"kfold is refused, because {self.keep_order_because}. Use shuffle_split().")
         held_out = None if resplit else self.test_indices
@@ -155,7 +159,7 @@ class Splittable:
         if whole_number("n", n, 2) > len(pool):
             raise ValueError(f"n={n} folds of {len(pool)} samples would leave some empty. Lower n.")
         counts = [len(pool) // n + (fold < len(pool) % n) for fold in range(n)]
-        groups = self.split_groups() if groups is None else groups
+        groups = next((g for g in (groups, self._present_groups, self.split_groups()) if g is not None), None)
         folds = self._deal(pool, counts, shuffle_files, seed, stratify, groups)
         return [copy.copy(self)._set_parts(self._pool(held_out, f), f, held_out, groups) for f in folds]
 
@@ -216,6 +220,6 @@ class Splittable:
     def _set(self, split: Mapping[str, Indices], groups: Any) -> Self:
         if groups is not None:
             splits.require_whole_groups(split, groups, len(self))
-        self._split = split
+        self._split, self._present_groups = split, groups
         self._changed()
         return self

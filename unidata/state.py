@@ -68,7 +68,9 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any], most: int = 6) -
 
 
 def _identity(data: "BaseDataset") -> Any:
-    return to_json({"samples": len(data), **data.identity()})
+    groups = data.split_groups()
+    grouping = None if groups is None else digest(splits.codes("groups", groups, len(data)))
+    return to_json({"samples": len(data), **data.identity(), "groups": grouping})
 
 
 def save(data: "BaseDataset", path: Path) -> None:

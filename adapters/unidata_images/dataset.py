@@ -29,7 +29,7 @@ class ImageDataset(BaseDataset):
     """Images and their classes.
 
     Args:
-        source: a folder (flat, by class, or by split and class); a CSV or Parquet manifest; a
+        source: a folder (flat, by class, or by split and class); a manifest (CSV, Parquet, DataFrame); a
             `path label` list; a dict of those by split; a list of files; an array of images; or a
             map-style dataset of (image, label).
         labels: one for each image of an array or a list.
@@ -89,7 +89,7 @@ class ImageDataset(BaseDataset):
         self.dataset_dir = opened.root
         self.skipped = opened.skipped
         """Why each file was left out, by its path."""
-        self._numbered = opened.labels is None or opened.labels.numbered  # names may then come and go
+        self._opened_labels = opened.labels
         if classes is not None:
             self._own_labels = self._labels.with_classes(classes)
         if opened.split:
@@ -193,8 +193,12 @@ class ImageDataset(BaseDataset):
     # Classes
 
     @property
+    def _source_labels(self) -> Labels:
+        return self._opened_labels or self._source.labels  # type: ignore[attr-defined]
+
+    @property
     def _labels(self) -> Labels:
-        return self._source.labels if self._own_labels is None else self._own_labels  # type: ignore[attr-defined]
+        return self._own_labels or self._source_labels
 
     def _require_labels(self) -> None:
         """In labelled data, only test may lack labels."""
@@ -256,11 +260,11 @@ class ImageDataset(BaseDataset):
         return {**facts, "skipped": self.skipped} if self.skipped else facts
 
     def identity(self) -> dict[str, Any]:
-        labels = self._labels
-        # Numbered by first use, so that the same labels under another class map are the same data.
-        _, first, inverse = np.unique(labels.ids, return_index=True, return_inverse=True)
-        counts = {} if self._numbered else {name: n for name, n in self.class_counts().items() if n}
-        return {"classes": counts, **self._source.identity(), "labels": state.digest(first[inverse])}
+        labels = self._source_labels  # so that the same labels under another class map are the same data
+        counts = {
+            name: count for name, count in zip(labels.names, labels.counts().tolist(), strict=True) if count
+        }
+        return {"classes": counts, **self._source.identity(), "labels": state.digest(labels.ids)}
 
     def extra_state(self) -> dict[str, Any]:
         return {"classes": self.class_names}

@@ -1,6 +1,7 @@
 """Listing folders: flat, by class, or by split and then by class."""
 
 import os
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -12,13 +13,14 @@ from unidata.io import files
 from unidata.vision.decode import SUFFIXES
 from unidata_images.listing import Listing
 
-_NO_CLASS = frozenset({"images", "unknown", "unlabeled", "unlabelled", "test"})
+_NO_CLASS = re.compile("image|img|unknown|unlabel|^(test|val)(_|$)", re.IGNORECASE)
 
 # The images of each folder that has any, by the folder's path from the root as a tuple of names.
 Tree = dict[tuple[str, ...], list[str]]
 
 
-def list_folder(root: Path) -> Listing:
+def list_folder(root: Path, split: str | None = None) -> Listing:
+    """`split` is the one that the user named this folder as, if any."""
     tree: Tree = {}
     others: Counter[str] = Counter()
     for prefix, names in files.walk(root):
@@ -35,7 +37,7 @@ def list_folder(root: Path) -> Listing:
     # An archive often unpacks into a folder of its own, which is not a class.
     depth = 0
     while len({key[: depth + 1] for key in tree}) == 1 and min(map(len, tree)) > depth + 1:
-        if splits.canonical_name(next(iter(tree))[depth]):
+        if split or splits.canonical_name(next(iter(tree))[depth]):
             break
         depth += 1
     base = root.joinpath(*next(iter(tree))[:depth])
@@ -46,12 +48,12 @@ def list_folder(root: Path) -> Listing:
         class_of: dict[tuple[str, ...], str | None] = {}
         for top in split_of:
             below = {key[1:]: images for key, images in tree.items() if key[0] == top}
-            class_of |= {(top, *key): name for key, name in _classes(base / top, below).items()}
-        _unlabel_test(class_of, split_of)
+            classes = (_held_out_classes if split_of[top] else _classes)(base / top, below)
+            class_of |= {(top, *key): name for key, name in classes.items()}
     else:
-        class_of = _classes(base, tree)
+        class_of = (_classes if split in (None, "train") else _held_out_classes)(base, tree)
 
-    listing = Listing(root, [], [])
+    listing = Listing(root, [], [], named=True)
     for key, images in tree.items():
         listing.paths += images
         listing.labels += [class_of[key]] * len(images)
@@ -90,10 +92,8 @@ def _classes(folder: Path, tree: Tree) -> dict[tuple[str, ...], str | None]:
     return {key: key[0] if key else None for key in tree}
 
 
-def _unlabel_test(class_of: dict[tuple[str, ...], str | None], split_of: dict[str, int]) -> None:
-    """A lone `test/unknown/` exists only because other loaders insist on a class folder."""
-    in_test = {key for key in class_of if splits.NAMES[split_of[key[0]]] == "test"}
-    names = {class_of[key] for key in in_test}
-    elsewhere = {name for key, name in class_of.items() if key not in in_test}
-    if len(names) == 1 and not names & elsewhere and str(names.pop()).lower() in _NO_CLASS:
-        class_of.update(dict.fromkeys(in_test))
+def _held_out_classes(folder: Path, tree: Tree) -> dict[tuple[str, ...], str | None]:
+    """A lone `test/unknown/` or `val/images/` is no class: other loaders just insist on a folder."""
+    class_of = _classes(folder, tree)
+    names = set(class_of.values())
+    return dict.fromkeys(tree) if len(names) == 1 and _NO_CLASS.search(str(names.pop())) else class_of

@@ -11,6 +11,7 @@ import numpy as np
 from unidata import frameworks
 from unidata.aliases import Array, Indices
 from unidata.errors import listed
+from unidata.io.text import NO_VALUE
 
 UNLABELLED = -1
 _MOST_IDS = 1_000_000  # larger numbers are names, such as product codes
@@ -28,9 +29,17 @@ class Labels:
     """Whether the labels came as class ids, so that `names` only spells them."""
 
     @classmethod
-    def of(cls, values: Any) -> "Labels":
+    def of(cls, values: Any, named: bool = False) -> "Labels":
         """From one label for each sample: an id, a name, None, a list of those, or a row of 0s and 1s."""
         if isinstance(values, list | tuple):
+            if all(issubclass(kind, str | None) for kind in set(map(type, values))):
+                names, id_of, numbered = _class_map(set(values), named)
+                return cls(
+                    names,
+                    np.array([id_of.get(value, UNLABELLED) for value in values])[:, None],
+                    False,
+                    numbered,
+                )
             values = [_plain(value) for value in values]
             if not any(isinstance(value, list) for value in values):
                 return cls._of_cells([[value] for value in values], multi=False)
@@ -54,19 +63,11 @@ class Labels:
 
     @classmethod
     def _of_cells(cls, cells: list[list[Any]], multi: bool) -> "Labels":
-        flat = [value for cell in cells for value in cell if value is not None and value == value]
-        spelling = {value: _name(value) for value in set(flat)}
-        numbers = [_CLASS_ID.fullmatch(name) for name in spelling.values()]
-        if numbered := all(numbers):
-            id_of = {value: int(match[1]) for value, match in zip(spelling, numbers, strict=True) if match}
-            names = _spelled(max(id_of.values(), default=UNLABELLED) + 1)
-            rows = np.array(cells) if multi and len(names) <= 2 and len(set(map(len, cells))) == 1 else None
-            if rows is not None and rows.shape[1] > 1 and rows.dtype.kind in "biuf":
+        names, id_of, numbered = _class_map({value for cell in cells for value in cell}, named=False)
+        if multi and numbered and len(names) <= 2 and len(set(map(len, cells))) == 1:
+            rows = np.array(cells)
+            if rows.shape[1] > 1 and rows.dtype.kind in "biuf":
                 return cls.of_flags(rows, None)
-        else:
-            names = sorted(set(spelling.values()))
-            place = {name: index for index, name in enumerate(names)}
-            id_of = {value: place[name] for value, name in spelling.items()}
         sets = [sorted({id_of[value] for value in cell if value in id_of}) for cell in cells]
         ids = _padded(np.array([len(own) for own in sets]), np.array([i for own in sets for i in own]))
         return cls(names, ids, multi, numbered)
@@ -99,6 +100,19 @@ class Labels:
         flags = np.zeros((len(indices), len(self.names) + 1), np.int64)  # the padding marks the last column
         np.put_along_axis(flags, self.ids[indices], 1, axis=1)
         return flags[:, :-1].copy()
+
+
+def _class_map(values: set[Any], named: bool) -> tuple[list[str], dict[Any, int], bool]:
+    """The names, each value's id, and whether the values were ids already."""
+    spelling = {value: _name(value) for value in values if value is not None and value == value}
+    numbers = {value: match for value, name in spelling.items() if (match := _CLASS_ID.fullmatch(name))}
+    others = {name.lower() for value, name in spelling.items() if value not in numbers}
+    if not named and (not others or (numbers and others <= NO_VALUE)):
+        id_of = {value: int(match[1]) for value, match in numbers.items()}
+        return _spelled(max(id_of.values(), default=UNLABELLED) + 1), id_of, True
+    names = sorted(set(spelling.values()))
+    place = {name: index for index, name in enumerate(names)}
+    return names, {value: place[name] for value, name in spelling.items()}, False
 
 
 def _plain(value: Any) -> Any:

@@ -19,10 +19,12 @@ class Listing:
     paths: list[str]
     """Relative to `root`."""
     labels: Any
-    """Anything that `Labels.of` takes, or `Labels`."""
+    """Anything that `Labels.of` takes."""
     splits: Array | None = None
     """Each file's split, as an index into `unidata.splits.NAMES`."""
-    groups: Sequence[Any] | None = None
+    groups: Sequence[str | None] | None = None
+    named: bool = False
+    """Whether the labels are names even if they look like numbers, as those of folders are."""
     notes: dict[str, Any] = field(default_factory=dict)
 
 
@@ -41,9 +43,10 @@ def joined(parts: Mapping[int, Listing]) -> Listing:
     for part in parts.values():
         paths += [os.path.join(part.root, path) for path in part.paths]
         labels += part.labels
-        groups += part.groups or []
+        groups += part.groups or [None] * len(part.paths)
     notes = {key: note for part in parts.values() for key, note in part.notes.items()}
     splits = np.repeat(list(parts), [len(part.paths) for part in parts.values()])
+    grouped, named = any(part.groups for part in parts.values()), any(part.named for part in parts.values())
     return of_files(
-        paths, labels, splits=splits, groups=groups if len(groups) == len(paths) else None, notes=notes
+        paths, labels, splits=splits, groups=groups if grouped else None, named=named, notes=notes
     )

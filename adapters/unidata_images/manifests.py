@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 LIST_SUFFIXES = (".txt", ".lst", ".list")
 _IMAGE = "|".join(map(re.escape, SUFFIXES))
 _LIST_LINE = re.compile(rf'"?(.*(?:{_IMAGE}))"?(?:[\s,;]+(.*))?', re.IGNORECASE)
+_OTHER_LINE = re.compile(r"(.*\S)\s+(\S+)")
 _FLAGS = re.compile(r"[01](,[01])+")
 _SEVERAL_NUMBERS = re.compile(r"\d+([\s,]+\d+)+")
 _TRUTH = {"0": 0, "0.0": 0, "0,0": 0, "false": 0, "1": 1, "1.0": 1, "1,0": 1, "true": 1}
@@ -38,9 +39,11 @@ class Columns:
     separator: str | None = None
 
 
-def list_manifest(file: Path, columns: Columns, must_exist: bool) -> Listing:
-    listing, where = (_read_list if _is_list(file, columns) else _read_table)(file, columns)
-    root, paths = str(columns.root or file.parent), []
+def list_manifest(source: Any, columns: Columns, must_exist: bool) -> Listing:
+    """`source` is a file or a DataFrame."""
+    is_list = isinstance(source, Path) and _is_list(source, columns)
+    listing, where = (_read_list if is_list else _read_table)(source, columns)
+    root, paths = str(columns.root or listing.root), []
     for row, path in enumerate(listing.paths):
         if not path or "\0" in path:
             raise ValueError(f"{where(row)} has no usable path. Fill it in, or remove the row.")
@@ -68,7 +71,9 @@ def _is_list(file: Path, columns: Columns) -> bool:
 def _read_list(file: Path, columns: Columns) -> tuple[Listing, Callable[[int], str]]:
     listing, numbers = Listing(file.parent, [], [], notes={"layout": "list"}), []
     for number, line in enumerate(map(str.strip, text.lines(file)), 1):
-        if match := _LIST_LINE.fullmatch(line):
+        match = _LIST_LINE.fullmatch(line) or _OTHER_LINE.fullmatch(line)
+        doubtful = line.startswith("#") or (match and match.re is _OTHER_LINE)
+        if match and (not doubtful or os.path.isfile(os.path.join(columns.root or file.parent, match[1]))):
             listing.paths.append(match[1])
             listing.labels.append(match[2] or None)
             numbers.append(number)
@@ -83,12 +88,13 @@ def _read_list(file: Path, columns: Columns) -> tuple[Listing, Callable[[int], s
     return listing, lambda row: f"{file}, line {numbers[row]}"
 
 
-def _read_table(file: Path, columns: Columns) -> tuple[Listing, Callable[[int], str]]:
-    from unidata.io.tables import read_table
+def _read_table(source: Any, columns: Columns) -> tuple[Listing, Callable[[int], str]]:
+    from unidata.io.tables import Table, read_table
 
-    table = read_table(file, [columns.path])
+    saved = isinstance(source, Path)
+    table = read_table(source, [columns.path]) if saved else Table.of_frame(source)
     if not len(table):
-        raise ValueError(f"{file} has no rows.")
+        raise ValueError(f"{table.source} has no rows.")
 
     def column(given: str | None, usual: str) -> str | None:
         return table.require(given, f"{usual}_column") if given else table.find(usual)
@@ -98,14 +104,18 @@ def _read_table(file: Path, columns: Columns) -> tuple[Listing, Callable[[int], 
         column(columns.split, "split"),
         column(columns.group, "group"),
     )
-    listing = Listing(file.parent, [p and str(p) for p in table.values(path)], [None] * len(table))
+    listing = Listing(
+        source.parent if saved else Path.cwd(),
+        [p and str(p) for p in table.values(path)],
+        [None] * len(table),
+    )
     label: Any
     if columns.label is None or isinstance(columns.label, str):
         if label := column(columns.label, "label") or table.find("labels"):
             listing.labels = table.values(label)
         elif set(table.names) - {path, split, group, ""} and columns.label is None:
             raise ValueError(
-                f"{file} has no column 'label'; it has {listed(table.names, 40)}. Name the right one with "
+                f"{table.source} has no column 'label'; it has {listed(table.names, 40)}. Name the right one with "
                 "label_column=, or pass label_column=[] if the images have none."
             )
     elif label := [table.require(name, "label_column") for name in columns.label or ()]:
@@ -114,9 +124,7 @@ def _read_table(file: Path, columns: Columns) -> tuple[Listing, Callable[[int], 
     if split:
         listing.splits = _splits(table, split)
     if group:
-        listing.groups = [
-            f"row {row}" if own is None else str(own) for row, own in enumerate(table.values(group))
-        ]
+        listing.groups = [None if own is None else str(own) for own in table.values(group)]
     used = {"path": path, "label": label, "split": split, "group": group}
     listing.notes |= {"layout": "manifest", "columns": {role: name for role, name in used.items() if name}}
     return listing, table.where

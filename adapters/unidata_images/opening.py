@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,8 @@ def is_path(value: Any) -> bool:
 
 
 def names_files(source: Any) -> bool:
+    if hasattr(source, "iloc") or (isinstance(source, np.ndarray) and source.ndim == 1):
+        return hasattr(source, "columns") or names_files(list(source))
     if isinstance(source, Mapping | list | tuple):
         return len(source) > 0 and all(
             map(is_path, source.values() if isinstance(source, Mapping) else source)
@@ -64,7 +66,7 @@ def open_files(
     cache: Cache | None,
 ) -> Opened:
     found = _list(source, columns, must_exist=not skip)
-    own = Labels.of(found.labels) if labels is None else _given(labels, len(found.paths))
+    own = Labels.of(found.labels, found.named) if labels is None else _given(labels, len(found.paths))
     if named := found.notes.pop("classes", None):
         own = own.with_classes(named)
     paths = files.Paths(found.root, found.paths)
@@ -95,21 +97,23 @@ def _given(labels: Any, count: int) -> Labels:
     return Labels.of(np.full(count, -1) if labels is None else labels)
 
 
-def _list(source: Any, columns: manifests.Columns, must_exist: bool) -> Listing:
+def _list(source: Any, columns: manifests.Columns, must_exist: bool, split: str | None = None) -> Listing:
     if isinstance(source, Mapping):
         parts = {}
         for key, part in source.items():
             one_of("a key of source", name := splits.canonical_name(str(key)) or key, splits.NAMES)
-            parts[splits.NAMES.index(name)] = _list(part, columns, must_exist)
+            parts[splits.NAMES.index(name)] = _list(part, columns, must_exist, name)
         if len(parts) < len(source) or any(part.splits is not None for part in parts.values()):
             raise ValueError("source names a split twice, or one that has splits of its own. Name each once.")
         return listing.joined(parts)
+    if hasattr(source, "columns"):
+        return manifests.list_manifest(source, columns, must_exist)
     if not is_path(source):
         paths = [os.path.abspath(os.path.join(columns.root or "", os.path.expanduser(p))) for p in source]
         return listing.of_files(paths, [None] * len(paths), notes={"layout": "files"})
     path = files.existing(source)
     if path.is_dir():
-        return folders.list_folder(path)
+        return folders.list_folder(path, split)
     if path.suffix.lower() in SUFFIXES:
         return _list([path], columns, must_exist)
     return manifests.list_manifest(path, columns, must_exist)
@@ -119,9 +123,9 @@ def _groups(found: Listing) -> Array | None:
     """The given groups. A file that is listed twice is a group too, or it could land in two splits."""
     if found.notes["layout"].endswith(("folder", "folders")) and found.splits is None:
         return None
-    if len(set(found.paths)) == len(found.paths):
-        return None if found.groups is None else np.array(found.groups)
-    groups: Sequence[str] = found.groups or found.paths
+    if found.groups is None and len(set(found.paths)) == len(found.paths):
+        return None
+    groups = [group or path for group, path in zip(found.groups or found.paths, found.paths, strict=True)]
     first: dict[str, int] = {}
     for row, path in enumerate(found.paths):
         other = first.setdefault(path, row)

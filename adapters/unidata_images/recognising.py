@@ -15,12 +15,9 @@ def score(path: Path) -> int:
         return any(name.lower().endswith(SUFFIXES) for _, names in files.walk(path) for name in names)
     suffix = path.suffix.lower()
     if suffix in (".parquet", ".pq"):
-        import pyarrow.parquet
+        from unidata.io.tables import first_rows
 
-        first = next(pyarrow.parquet.ParquetFile(path).iter_batches(1), None)
-        return first is not None and any(
-            str(column[0]).lower().endswith(SUFFIXES) for column in first.columns
-        )
+        return any(cell.lower().endswith(SUFFIXES) for cell in first_rows(path)[1])
     if suffix in (".csv", ".tsv", *LIST_SUFFIXES):
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES).lower()

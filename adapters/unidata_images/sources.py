@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import Any, Protocol, TypeAlias
 
@@ -83,6 +83,12 @@ class Wrapped:
         # One at a time: many such datasets share a file handle. Each process has a lock of its own.
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             item = self.dataset[index]
+        if isinstance(item, Mapping):
+            if "image" not in item:
+                raise ValueError(
+                    f"Item {index} has the keys {list(item)}. ImageDataset needs 'image' and 'label'."
+                )
+            return item["image"], item.get("label")
         if not isinstance(item, tuple | list):
             return item, None
         if len(item) not in (1, 2):
@@ -93,7 +99,8 @@ class Wrapped:
         def read(indices: Indices) -> tuple[Arrays, Array | None]:
             pictures, labels = [], []
             for image, label in map(self._item, indices.tolist()):
-                pictures.append(fit(decode.to_rgb(image)))
+                is_file = isinstance(image, str | os.PathLike)
+                pictures.append(fit(decode.read_rgb(os.fspath(image)) if is_file else decode.to_rgb(image)))
                 labels.append(label)
             own = Labels.of(labels)
             return pictures, own.ids[:, 0] if own.numbered and not own.multi else None

@@ -160,9 +160,12 @@ def test_a_torch_loader_can_be_rebuilt_from_its_parts():
     data = Numbers(10, framework="torch").preprocess(4)
     ours = data.loader(training=True)
     assert (ours.batch_size, ours.drop_last, len(ours.dataset), len(ours.sampler)) == (4, False, 10, 10)
-    for parts in ({"batch_sampler": ours.batch_sampler}, {"sampler": ours.sampler, "batch_size": 4}):
+    for parts in (
+        {"batch_sampler": ours.batch_sampler, "collate_fn": ours.collate_fn},
+        {"sampler": ours.sampler, "batch_size": 4},
+    ):
         ours.sampler.set_epoch(3)
-        rebuilt = torch.utils.data.DataLoader(ours.dataset, collate_fn=ours.collate_fn, **parts)
+        rebuilt = torch.utils.data.DataLoader(ours.dataset, **parts)
         for theirs, expected in zip(rebuilt, data.loader(training=True, epoch=3), strict=True):
             assert torch.equal(theirs[0], expected[0]) and torch.equal(theirs[1], expected[1])
 
@@ -171,7 +174,9 @@ def test_paddle_model_takes_the_loaders():
     x = np.random.default_rng(0).normal(size=(200, 4)).astype(np.float32)
     data = unidata.ArrayDataset(x, (x[:, :1] > 0).astype(np.int64), framework="paddle").shuffle_split()
     spec = paddle.static.InputSpec
-    model = paddle.Model(paddle.nn.Linear(4, 2), spec([None, 4], "float32", "x"), spec([None, 1], "int64", "y"))
+    model = paddle.Model(
+        paddle.nn.Linear(4, 2), spec([None, 4], "float32", "x"), spec([None, 1], "int64", "y")
+    )
     optimizer = paddle.optimizer.Adam(0.1, parameters=model.parameters())
     model.prepare(optimizer, paddle.nn.CrossEntropyLoss(), paddle.metric.Accuracy())
     model.fit(data.train_loader, epochs=10, verbose=0)

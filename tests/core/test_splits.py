@@ -144,6 +144,12 @@ def test_a_given_test_split_stays_held_out():
     }
 
 
+def test_kfold_keeps_the_groups_of_the_present_split():
+    groups = np.arange(40) // 4
+    for fold in Numbers(40).shuffle_split(0.6, 0.2, 0.2, groups=groups).kfold(3):
+        assert sum(len(set(groups[part])) for part in parts(fold)) == 10
+
+
 def test_kfold_validates_each_sample_once():
     data, classes = Numbers(53), np.arange(53) % 3
     folds = data.kfold(5, stratify=classes)

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageFile, ImageOps
 
 from helpers import decoded, noise, write_images
@@ -31,6 +32,14 @@ def test_formats_go_by_content(tmp_path, form, mode):
 def test_sixteen_bits_are_scaled_by_their_depth(tmp_path, suffix):
     Image.fromarray(np.array([[300, 2000, 40000]], np.uint16)).save(path := tmp_path / f"grey.{suffix}")
     assert decoded(path)[0].tolist() == [[1] * 3, [8] * 3, [156] * 3]
+
+
+def test_deep_tiffs_in_planes_or_inverted(tmp_path):
+    planes = noise().transpose(2, 0, 1).astype(np.uint16) * 257
+    tifffile.imwrite(tmp_path / "planes.tif", planes, photometric="rgb", planarconfig="separate")
+    tifffile.imwrite(tmp_path / "inverted.tif", planes[0], photometric="miniswhite")
+    assert np.array_equal(decoded(tmp_path / "planes.tif"), noise())
+    assert np.array_equal(decoded(tmp_path / "inverted.tif")[..., 0], 255 - noise()[..., 0])
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])

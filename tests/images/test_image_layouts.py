@@ -47,6 +47,20 @@ def test_split_folders_share_one_class_map(tmp_path, validation, test):
         data.shuffle_split(0.5, 0.5, resplit=True).get_batch()
 
 
+def test_folder_names_are_names_even_if_they_are_numbers(tmp_path):
+    assert ImageDataset(write_images(tmp_path, ["2019/1.png", "10/1.png", "2/1.png"])).class_names == [
+        "10",
+        "2",
+        "2019",
+    ]
+
+
+def test_folders_by_split_follow_the_same_rules(tmp_path):
+    write_images(tmp_path, ["tr/cat/1.png", "tr/zebra/1.png", "va/cat/deep/1.png", "te/test_images/1.png"])
+    data = ImageDataset({"train": tmp_path / "tr", "val": tmp_path / "va", "test": tmp_path / "te"})
+    assert named(data) == ["cat", "zebra", "cat", None]
+
+
 def test_a_class_may_be_called_train(tmp_path):
     assert named(ImageDataset(write_images(tmp_path, ["car/1.png", "train/1.png"]))) == ["car", "train"]
 
@@ -59,6 +73,7 @@ def test_a_class_may_be_called_train(tmp_path):
         (["train/a/1.png", "extra/a/1.png"], "in no split: 'extra'"),
         (["train/cat/1.png", "val/Cat/1.png"], "one spelling"),
         (["train/a/1.png", "val/1.png"], r"no label: 'val/1\.png'"),
+        (["train/a/images/1.png", "val/images/1.png"], "no label"),
         ([], "no images"),
     ],
 )
@@ -144,7 +159,31 @@ def test_a_file_listed_twice_stays_in_one_split(root):
         assert (0 in train) == (2 in train)
 
 
+def test_groups_of_one_manifest_survive_beside_another_and_belong_to_the_state(root):
+    (root / "test.csv").write_text("path,label,group\n3.png,a,\n")
+    plain = opened(root, "path,label\nmy cat.jpg,a\né/2.png,a\n").shuffle_split(0.5, 0.5)
+    plain.save_state(root / "state.json")
+    with pytest.raises(ValueError, match="'groups' was None"):
+        opened(root, "path,label,group\nmy cat.jpg,a,g\né/2.png,a,g\n").load_state(root / "state.json")
+    with pytest.raises(ValueError, match="form 1"):
+        ImageDataset({"train": root / "list.csv", "test": root / "test.csv"}).shuffle_split(0.5, 0.5)
+
+
+def test_frames_columns_and_pairs_of_paths(root):
+    frame = pd.DataFrame({"path": [str(root / "3.png"), str(root / "my cat.jpg")], "label": ["b", "a"]})
+    pairs = list(zip(frame.path, frame.label, strict=True))
+    for data in (ImageDataset(frame), ImageDataset(frame.path, frame.label), ImageDataset(pairs)):
+        assert data.get_batch().labels.tolist() == [1, 0]
+
+
+def test_a_missing_mark_among_ids_is_no_class(root):
+    with pytest.raises(ValueError, match="no label"):
+        opened(root, "path,label\n3.png,10\nmy cat.jpg,NA\né/2.png,2\n").shuffle_split(1, 0).get_batch()
+
+
 def test_lists(root):
+    (root / "bare").write_bytes((root / "3.png").read_bytes())
+    assert opened(root, "My list\nbare 1\n# 4.png 1\n3.png 0\n", "odd.txt").labels.tolist() == [1, 0]
     data = opened(root, "my cat.jpg 3\n\né/2.png\t0\n", "train.txt")
     assert data.labels.tolist() == [3, 0]
     (root / "val.txt").write_text("3.png 1\n")

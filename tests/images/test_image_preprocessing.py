@@ -196,6 +196,14 @@ def test_a_callables_draws_differ_between_workers_and_epochs(framework):
     assert len({np.asarray(batch.images).tobytes() for loader in passes for batch in loader}) == 8
 
 
+def test_albumentations_is_fresh_for_each_sample_and_repeatable():
+    turn = albumentations.Compose([albumentations.Rotate(180, p=1)])
+    data = ImageDataset(np.stack([noise()] * 4)).preprocess(batch_size=1, add_aug=turn)
+    first, second = (pixels(data, training=True, num_workers=2) for _ in range(2))
+    assert len({image.tobytes() for image in first + second}) == 8
+    assert np.array_equal(first, pixels(data, training=True, epoch=0, threads=2))
+
+
 def test_state_with_a_callable_needs_it_again(tmp_path):
     def make():
         return ImageDataset(np.stack([noise()] * 4))

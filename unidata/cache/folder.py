@@ -75,7 +75,7 @@ class Cache:
         flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
         with FileIO(os.open(self.folder / ".unidata-lock", flags, 0o600), "r+") as lock:
             deadline = time.monotonic() + _LOCK_SECONDS
-            while not _try_lock(lock):
+            while not try_lock(lock):
                 if time.monotonic() > deadline:
                     raise TimeoutError(f"Another process holds the lock of {self.folder}.")
                 time.sleep(0.0005)
@@ -96,13 +96,13 @@ class Cache:
             if room >= wanted:
                 break
             with suppress(OSError), FileIO(path, "r+") as file:
-                if _try_lock(file):
+                if try_lock(file):
                     path.unlink()
                     room += entries[path].st_size
         return max(min(room, wanted), 0)
 
 
-def _try_lock(file: FileIO) -> bool:
+def try_lock(file: FileIO) -> bool:
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

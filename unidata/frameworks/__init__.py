@@ -1,4 +1,4 @@
-"""Bridges to the frameworks. Each has `Subset`, `wrap` and `to_numpy`, and is imported on demand."""
+"""Bridges to the frameworks. Each has the names of `numpy.py`, and is imported on demand."""
 
 import sys
 from functools import cache

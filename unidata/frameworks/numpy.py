@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+
+from unidata.aliases import Array
 from unidata.loading import DataLoader
 from unidata.subset import Subset
 
-__all__ = ["Subset", "to_numpy", "wrap"]
+__all__ = ["Subset", "like", "placement", "to_numpy", "wrap"]
 
 
 def wrap(loader: DataLoader) -> DataLoader:
@@ -14,3 +17,13 @@ def wrap(loader: DataLoader) -> DataLoader:
 
 def to_numpy(value: Any) -> Any:
     return value
+
+
+def placement(value: Any) -> Any:
+    """What `like` needs to know of `value`."""
+    return getattr(value, "dtype", None) != np.float32
+
+
+def like(array: Array, value: Any) -> Array:
+    """`array` as a constant that can be combined with `value`."""
+    return np.asarray(array, np.float64 if placement(value) else np.float32)

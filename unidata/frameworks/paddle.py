@@ -61,3 +61,13 @@ wrap = Loader
 
 def to_numpy(value: paddle.Tensor) -> Array:
     return np.asarray(value.numpy())
+
+
+def placement(value: paddle.Tensor) -> Any:
+    return str(value.place), value.dtype == paddle.float64
+
+
+def like(array: Array, value: paddle.Tensor) -> paddle.Tensor:
+    return paddle.to_tensor(
+        np.asarray(array, np.float64 if placement(value)[1] else np.float32), place=value.place
+    )

@@ -25,23 +25,27 @@ class Key(NamedTuple):
 
 
 @dataclass
-class Stacked:
-    """A batch that needs no stacking, on its way from `__getitems__` to `collate`."""
+class Stacked(Sequence[Any]):
+    """What `__getitems__` gives: a finished batch to our `collate`, and its samples to any other."""
 
     batch: Any
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, row: Any) -> Any:
+        if isinstance(rows := range(self.size)[row], range):
+            return [self[one] for one in rows]
+        return batches.to_tensors(torch.from_numpy, batches.sample_of(self.batch, rows))
 
 
 class Subset(subset.Subset, stock.Dataset[Any]):
-    def __getitem__(self, item: Any) -> Any:
-        if isinstance(item, Key):
-            return self._convert(batches.sample_of(self.__getitems__([item]).batch, 0))
-        return super().__getitem__(item)
-
     def __getitems__(self, items: Sequence[Any]) -> Any:
         if not isinstance(items[0], Key):
             return super().__getitems__(items)
         items, positions, epochs = zip(*items, strict=True)
-        return Stacked(self.read(Step(np.array(items), np.array(positions), epochs[0])))
+        return Stacked(self.read(Step(np.array(items), np.array(positions), epochs[0])), len(items))
 
     def _draw_epoch(self) -> int:
         return int(torch.randint(1 << 62, (), device="cpu"))
@@ -127,3 +131,13 @@ def wrap(loader: DataLoader) -> Loader:
 
 def to_numpy(value: torch.Tensor) -> Array:
     return value.numpy(force=True)
+
+
+def placement(value: torch.Tensor) -> Any:
+    return value.device, torch.float64 if value.dtype == torch.float64 else torch.float32
+
+
+def like(array: Array, value: torch.Tensor) -> torch.Tensor:
+    device, dtype = placement(value)
+    with torch.inference_mode(False):  # it may be kept, and used with gradients later
+        return torch.tensor(array, dtype=dtype, device=device)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,35 @@ class Table:
     source: str
     columns: Any
     layout: text.Layout | None = None
+    header_line: int = 0
+    has_blank_rows: bool = False
+    """Whether rows of bare separators were dropped from between the others."""
+
+    @classmethod
+    def of_frame(cls, frame: Any, source: str = "the DataFrame", index: bool = False) -> "Table":
+        """A DataFrame's columns; with `index`, behind the levels of an index that is not the default."""
+        series = [(str(name), frame.iloc[:, place]) for place, name in enumerate(frame.columns)]
+        if index and (any(frame.index.names) or frame.index.dtype.kind not in "iu"):
+            levels = map(frame.index.get_level_values, range(frame.index.nlevels))
+            series = [(str(level.name or ""), level) for level in levels] + series
+        columns = []
+        for name, values in series:
+            try:
+                columns.append(_decoded(pa.array(values, from_pandas=True)))
+            except pa.ArrowException as error:
+                raise ValueError(
+                    f"{source}: the column {name!r} mixes types ({error}). Give it one."
+                ) from None
+        return cls(source, pa.table(columns, names=[name for name, _ in series]))
+
+    @property
+    def separator(self) -> str | None:
+        return self.layout.separator if self.layout else None
+
+    @cached_property
+    def decimal_mark(self) -> str | None:
+        """ "." or "," if the first rows show which it is."""
+        return text.decimal_mark(self.layout) if self.layout else "."
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -63,27 +92,48 @@ class Table:
         """The place of a row, for a message."""
         if self.layout is None:
             return f"{self.source}, row {row}"
-        header = self.layout.sample[0][0]
-        below = (line for line, _ in text.rows(Path(self.source), self.layout.separator) if line > header)
+        rows = text.rows(Path(self.source), self.layout.separator)
+        below = (line for line, _ in rows if line > self.header_line)
         return f"{self.source}, line {next(islice(below, row, None))}"
 
 
 def read_table(path: Path, expected: Collection[str] = ()) -> Table:
     """Read a table with a header. `expected` column names help to find that below a title."""
     if path.suffix.lower() not in PARQUET_SUFFIXES:
-        return _read_text(path, text.layout(path, expected))
+        return read_text(path, text.layout(path, expected))
     try:
-        return Table(str(path), pyarrow.parquet.read_table(path, partitioning=None))
+        table = pyarrow.parquet.read_table(path, partitioning=None)
+        return Table(str(path), pa.table(list(map(_decoded, table.columns)), names=table.column_names))
     except pa.ArrowException as error:
         raise ValueError(f"{path} cannot be read as Parquet ({error}). Write or download it again.") from None
 
 
-def _read_text(path: Path, layout: text.Layout) -> Table:
-    (header_line, names), body = layout.sample[0], layout.sample[1:]
+def first_rows(path: Path) -> tuple[list[str], list[str]]:
+    """The column names and the first row as text, without reading the rest."""
+    if path.suffix.lower() not in PARQUET_SUFFIXES:
+        rows = [cells for _, cells in text.layout(path).sample[:2]]
+        return rows[0], rows[1] if len(rows) > 1 else []
+    file = pyarrow.parquet.ParquetFile(path)
+    first = next(file.iter_batches(1), None)
+    return file.schema_arrow.names, [] if first is None else [str(column[0]) for column in first.columns]
+
+
+def _decoded(column: Any) -> Any:
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+
+
+def read_text(path: Path, layout: text.Layout, header: bool = True) -> Table:
+    """Without a `header`, the columns are named by their numbers."""
+    (header_line, names), body = layout.sample[0], layout.sample[int(header) :]
     if not body:
         raise ValueError(f"{path} has no rows below its header on line {header_line}.")
     width = Counter(len(cells) for _, cells in body).most_common(1)[0][0]
     numbers = [str(number) for number in range(width)]
+    if not header:
+        header_line, names = (
+            header_line - 1,
+            [*numbers[:-1], numbers[-1] if any(row[-1] for _, row in body) else ""],
+        )
 
     def irregular(row: Any) -> str:
         return "error" if row.text.strip(f' \t"{layout.separator}') else "skip"
@@ -115,4 +165,6 @@ def _read_text(path: Path, layout: text.Layout) -> Table:
         )
     kept = [(name, c) for name, c in zip(names, columns, strict=False) if name or c.null_count < len(c)]
     table = pa.table([column for _, column in kept], names=[name for name, _ in kept])
-    return Table(str(path), table.filter(filled), layout)
+    rows = pc.indices_nonzero(filled)
+    blanks = len(rows) > 0 and rows[-1].as_py() - rows[0].as_py() >= len(rows)
+    return Table(str(path), table.filter(filled), layout, header_line, blanks)

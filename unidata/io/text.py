@@ -1,6 +1,7 @@
 """Text files as people save them: finding the separator and the header among titles and empty rows."""
 
 import csv
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -8,7 +9,12 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+NO_VALUE = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "--", "?"})
+
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, as it may be a decimal comma
+_DECIMAL = re.compile(r"[-+]?(\d*|\d{1,3}(?:[.,' \xa0\u202f]\d{3})+)([.,])\d+(?:[eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+_USUAL_MARKS = ((",", "."), ("\t", "."), (";", ","))  # by separator
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 1 << 21
 
@@ -83,3 +89,15 @@ def _agreement(head: list[str], separator: str) -> int:
         return 0
     most = max((count for width, count in widths.items() if width > 1), default=0)
     return most if 2 * most >= min(widths[1], 2 * most + 1) else 0
+
+
+def decimal_mark(layout: Layout) -> str | None:
+    """The mark that the first rows' numbers show; None if each could also be one that groups thousands."""
+    votes: Counter[str] = Counter()
+    for _, cells in layout.sample:
+        for cell in cells[:200]:
+            if (match := _DECIMAL.fullmatch(cell)) and not (votes[","] and cell.endswith(".0")):
+                votes[match[2]] += (
+                    not _THOUSANDS.fullmatch(cell) or (layout.separator, match[2]) in _USUAL_MARKS
+                )
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None

@@ -1,7 +1,10 @@
 """Augmentations. Each is a pure function of a picture and its sample's random numbers."""
 
+import copy
 import math
 import os
+import threading
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, TypeAlias
@@ -17,6 +20,8 @@ from unidata.vision.resize import Size, resize
 
 if hasattr(os, "register_at_fork"):  # OpenCV's own threads do not survive a fork
     os.register_at_fork(after_in_child=lambda: cv2.setNumThreads(0))
+
+_THREAD = threading.local()
 
 Draws: TypeAlias = Sequence[float]
 Range: TypeAlias = tuple[float, float]
@@ -202,6 +207,7 @@ class UserCallable(Augmentation):
     """Albumentations is called with `image=` an array; anything else is given a Pillow image."""
 
     name = "callable"
+    draws = 1
     function: Callable[..., Any]
 
     def to_json(self) -> dict[str, Any]:
@@ -209,13 +215,22 @@ class UserCallable(Augmentation):
 
     def apply(self, image: Array, draws: Draws) -> Array:
         if any(cls.__module__.startswith("albumentations") for cls in type(self.function).__mro__):
-            result = self.function(image=image.copy())["image"]
+            result = self._seeded(int(draws[0] * 2**32))(image=image.copy())["image"]
         else:
             result = self.function(Image.fromarray(image))
         try:
             return to_rgb(result)
         except (ValueError, TypeError) as error:
             raise ValueError(f"{self.function!r} in add_aug did not return a plain image. {error}") from None
+
+    def _seeded(self, seed: int) -> Any:
+        """Albumentations has generators of its own, which every fork would repeat. Each thread seeds a copy."""
+        known = vars(_THREAD).setdefault("copies", weakref.WeakKeyDictionary())
+        if self.function not in known:
+            known[self.function] = copy.deepcopy(self.function)
+        if hasattr(own := known[self.function], "set_random_seed"):
+            own.set_random_seed(seed)
+        return own
 
 
 STANDARD = (HFlip, VFlip, Rotate, RandomResizedCrop, Crop, ColorJitter, Blur)

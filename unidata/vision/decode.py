@@ -11,6 +11,7 @@ import numpy as np
 import PIL
 import simplejpeg
 from PIL import ExifTags, Image
+from PIL.TiffImagePlugin import TiffImageFile
 
 from unidata import frameworks
 from unidata.aliases import Array
@@ -79,6 +80,8 @@ def read_rgb(path: str) -> Array:
             pixels = _jpeg(content, image)
         elif image.format == "PNG":
             pixels = to_rgb(imagecodecs.png_decode(content), channels_last=True)
+        elif isinstance(image, TiffImageFile):
+            return _tiff(content, image)
         else:
             pixels = to_rgb(image)
         return _upright(pixels, image)
@@ -99,8 +102,19 @@ def _jpeg(content: bytes, image: Image.Image) -> Array:
     return to_rgb(image)
 
 
+def _tiff(content: bytes, image: TiffImageFile) -> Array:
+    """Pillow misreads some layouts of more than 8 bits."""
+    tags, base = image.tag_v2, ExifTags.Base
+    if np.max(tags.get(base.BitsPerSample, 1)) <= 8 or image.mode == "CMYK":
+        return to_rgb(image)  # which Pillow turns upright itself
+    pixels = np.atleast_3d(imagecodecs.tiff_decode(content))
+    planar = tags.get(base.PlanarConfiguration) == 2 and tags.get(base.SamplesPerPixel, 1) > 1
+    pixels = to_rgb(np.moveaxis(pixels, 0, 2) if planar else pixels, channels_last=True)
+    return _upright(255 - pixels if tags.get(base.PhotometricInterpretation) == 0 else pixels, image)
+
+
 def _upright(pixels: Array, image: Image.Image) -> Array:
-    if "exif" not in image.info or image.format == "TIFF":  # Pillow turns TIFFs itself
+    if "exif" not in image.info and image.format != "TIFF":
         return pixels
     try:
         transpose, row_step, column_step = _UPRIGHT[image.getexif()[ExifTags.Base.Orientation]]

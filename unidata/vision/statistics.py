@@ -7,6 +7,7 @@ import numpy as np
 
 from unidata.aliases import Array, Indices
 from unidata.parallel import thread_map
+from unidata.scalers import Summary
 
 Moments: TypeAlias = tuple[tuple[float, ...], tuple[float, ...]]
 _CHUNK = 16
@@ -29,20 +30,16 @@ def given_moments(value: Any, channels: int, names: Iterable[str]) -> Moments:
 def fit_moments(read: Callable[[Indices], Iterable[Array]], indices: Indices) -> Moments:
     """The mean and deviation over every pixel of the pictures at `indices`. A constant channel gets 1."""
 
-    def summaries(chunk: Indices) -> list[tuple[int, Array, Array]]:
-        found = []
-        for picture in read(chunk):
-            planes = picture.reshape(-1, picture.shape[2]).T.astype(np.float64, order="C")
-            mean = planes.mean(axis=1)
-            planes -= mean[:, None]
-            found.append((planes.shape[1], mean, np.einsum("ij,ij->i", planes, planes)))
-        return found
+    def summary(chunk: Indices) -> Summary:
+        return Summary.merged(map(_summary, read(chunk)))
 
-    count, mean, squares = 0, np.zeros(1), np.zeros(1)
-    for found in thread_map(summaries, (indices[at : at + _CHUNK] for at in range(0, len(indices), _CHUNK))):
-        for size, own_mean, own_squares in found:  # Chan's update, in a fixed order
-            gap, count = own_mean - mean, count + size
-            mean = mean + gap * size / count
-            squares = squares + own_squares + gap**2 * size * (count - size) / count
-    std = np.sqrt(squares / count)
-    return tuple(mean.tolist()), tuple(np.where(std > 1e-9 * np.abs(mean), std, 1).tolist())
+    chunks = (indices[at : at + _CHUNK] for at in range(0, len(indices), _CHUNK))
+    mean, std = Summary.merged(thread_map(summary, chunks)).scaling("std")
+    return tuple(mean.tolist()), tuple(std.tolist())
+
+
+def _summary(picture: Array) -> Summary:
+    """Column by column first, which NumPy vectorises."""
+    rows = picture.astype(np.float32, copy=False)
+    finite = np.isfinite(rows) if picture.dtype.kind == "f" else None
+    return Summary.of(rows, finite, extremes=False).pooled(0)

@@ -1,0 +1,93 @@
+"""pandas' HDF5 files, old and new, through h5py. PyTables would unpickle their attributes."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from unidata.aliases import Array
+from unidata.io.pickles import parse_pickle
+from unidata_traffic.parts import Part, choose_key, of_array
+
+
+def of_hdf(path: Path, key: str | None, closing: ExitStack) -> Part:
+    file = closing.enter_context(h5py.File(path, "r", locking=False))
+    nodes: dict[str, Any] = {}
+    file.visititems(nodes.__setitem__)
+    frames = [name for name, node in nodes.items() if _text(node, "pandas_type") in ("frame", "frame_table")]
+    node = nodes[choose_key(path, key, frames or [n for n in nodes if isinstance(nodes[n], h5py.Dataset)])]
+    if not frames:
+        return of_array(_own(node), str(path), layout="HDF5")
+    try:
+        return (_table if "table" in node else _fixed)(path, node)
+    except (KeyError, TypeError) as error:
+        raise ValueError(
+            f"{path} is not a frame of numbers by time and sensor ({error}). Save it as Parquet."
+        ) from None
+
+
+def _own(dataset: Any) -> Any:
+    if dataset.external or dataset.is_virtual or dataset.file != dataset.parent.file:
+        raise ValueError(f"{dataset.name} keeps its values in other files. Copy them into one.")
+    return dataset
+
+
+def _text(node: Any, name: str) -> str:
+    value = node.attrs.get(name, "")
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def _pickled(path: Path, node: Any, name: str) -> Any:
+    return parse_pickle(bytes(node.attrs[name]), f"{path} ({name})")
+
+
+def _names(values: Any) -> list[str]:
+    return [value.decode() if isinstance(value, bytes) else str(value) for value in values]
+
+
+def _fixed(path: Path, group: Any) -> Part:
+    index = _own(group["axis1"])
+    zone: Any = _text(index, "tz")
+    if zone.endswith("."):
+        zone = _pickled(path, index, "tz")
+    numbers = range(int(group.attrs["nblocks"]))
+    blocks = [(_names(group[f"block{n}_items"][()]), _own(group[f"block{n}_values"])) for n in numbers]
+    return _frame(path, index[()], _text(index, "kind"), zone, _names(group["axis0"][()]), blocks)
+
+
+def _table(path: Path, group: Any) -> Part:
+    table = _own(group["table"])
+    zone = _pickled(path, group, "info").get("index", {}).get("tz")
+    fields = _pickled(path, group, "values_cols")
+    blocks = [(_names(_pickled(path, table, f"{field}_kind")), table.fields(field)) for field in fields]
+    sensors = _names(_pickled(path, group, "non_index_axes")[0][1])
+    return _frame(path, table["index"], _text(table, "index_kind"), zone, sensors, blocks)
+
+
+def _frame(path: Path, index: Array, kind: str, zone: Any, sensors: list[str], blocks: list[Any]) -> Part:
+    """pandas keeps the columns of each dtype in a block of their own."""
+    if any(values[:1].dtype.kind not in "biuf" for _, values in blocks):
+        raise TypeError("a column holds text")
+    place = {sensor: column for column, sensor in enumerate(sensors)}
+
+    def rows(start: int, stop: int) -> Array:
+        if len(blocks) == 1 and blocks[0][0] == sensors:
+            return np.asarray(blocks[0][1][start:stop])
+        joined = np.empty((stop - start, len(sensors)), np.float32)
+        for names, values in blocks:
+            joined[:, [place[name] for name in names]] = values[start:stop].reshape(stop - start, -1)
+        return joined
+
+    part = Part(str(path), (len(index), len(sensors)), rows, sensors=sensors, layout="pandas HDF5")
+    if kind.startswith("datetime64"):  # with no unit, it is nanoseconds
+        instants = index.view(kind if "[" in kind else "M8[ns]").astype("M8[ns]")
+        part.instants = part.clock = instants.view(np.int64)
+        if zone:
+            import pandas as pd
+
+            part.clock = pd.DatetimeIndex(instants, tz="UTC").tz_convert(zone).tz_localize(None).asi8
+    elif kind != "integer":
+        raise TypeError(f"its index is of the kind {kind!r}")
+    return part

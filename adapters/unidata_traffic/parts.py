@@ -1,0 +1,90 @@
+"""One source as rows of time x sensors x features, read a stretch at a time: arrays, npy and npz."""
+
+import math
+import zipfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unidata.aliases import Array
+from unidata.errors import listed
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The constructor's options for reading a file."""
+
+    key: str | None = None
+    header: bool | None = None
+    time_column: str | None = None
+    sensor_column: str | None = None
+    value_columns: tuple[str, ...] | None = None
+    time_format: str | None = None
+
+
+@dataclass
+class Part:
+    origin: str
+    shape: tuple[int, ...]
+    rows: Callable[[int, int], Array]
+    """The steps from start to stop, in any shape with that many values."""
+    instants: Array | None = None
+    clock: Array | None = None
+    sensors: list[str] | None = None
+    features: list[str] | None = None
+    layout: str = "array"
+
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.shape) <= 3 or not math.prod(self.shape):
+            hint = " It seems to be cut into windows already." if len(self.shape) == 4 else ""
+            raise ValueError(
+                f"{self.origin} has shape {list(self.shape)}, not time x sensors x features.{hint}"
+            )
+        self.shape = (*self.shape, 1, 1)[:3]
+
+
+def _require_numbers(origin: str, dtype: np.dtype[Any]) -> None:
+    if dtype.kind not in "biuf":
+        raise ValueError(f"{origin} holds {dtype} values, not numbers. Save the readings alone, as floats.")
+
+
+def of_array(array: Array, origin: str = "the array", **facts: Any) -> Part:
+    _require_numbers(origin, array.dtype)
+    return Part(origin, array.shape, lambda start, stop: array[start:stop], **facts)
+
+
+def choose_key(path: Path, key: str | None, keys: list[str]) -> str:
+    if key is None and (len(keys) == 1 or "data" in keys):
+        return keys[0] if len(keys) == 1 else "data"
+    if key is None or key.lstrip("/") not in keys:
+        raise ValueError(f"{path} holds {listed(keys, 20) or 'no series'}. Name the series with key=.")
+    return key.lstrip("/")
+
+
+def of_npz(path: Path, key: str | None, closing: ExitStack) -> Part:
+    """Streamed, since `np.load` would hold the whole float64 array beside ours."""
+    archive = closing.enter_context(zipfile.ZipFile(path))
+    key = choose_key(path, key, [name.removesuffix(".npy") for name in archive.namelist()])
+    member = closing.enter_context(archive.open(f"{key}.npy"))
+    old = np.lib.format.read_magic(member) == (1, 0)
+    shape, fortran, dtype = (
+        np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+    )(member)
+    _require_numbers(str(path), dtype)
+    first, row_bytes = member.tell(), math.prod(shape[1:]) * dtype.itemsize
+    if archive.getinfo(f"{key}.npy").file_size != first + math.prod(shape) * dtype.itemsize:
+        raise EOFError(f"its array is not of the shape {shape} that it declares")
+    if fortran:
+        return of_array(
+            np.frombuffer(member.read(), dtype).reshape(shape, order="F"), str(path), layout="npz"
+        )
+
+    def rows(start: int, stop: int) -> Array:
+        member.seek(first + start * row_bytes)
+        return np.frombuffer(member.read((stop - start) * row_bytes), dtype)
+
+    return Part(str(path), shape, rows, layout="npz")

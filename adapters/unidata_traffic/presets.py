@@ -1,0 +1,94 @@
+"""The published benchmarks, and finding their files."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from unidata.aliases import PathLike
+from unidata.errors import listed
+from unidata.io import files, text
+
+ARRAY_SUFFIXES = (".npz", ".h5", ".hdf5", ".hdf", ".npy")
+SUFFIXES = (*ARRAY_SUFFIXES, ".parquet", ".pq", ".csv", ".tsv", ".txt")
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    spellings: str
+    """A pattern for names and file stems, in lower case and without dashes or underscores."""
+    start: str | None
+    shares: tuple[float, float, float]
+    published_at: str
+    step_minutes: int = 5
+    missing_value: float = 0.0
+
+
+_STSGCN = "https://github.com/Davidham3/STSGCN"
+_DCRNN = "https://github.com/liyaguang/DCRNN"
+_LARGEST = "https://github.com/liuxu77/LargeST"
+PRESETS = (
+    Preset("PEMS03", "pems[0d]3", "2018-09-01", (0.6, 0.2, 0.2), _STSGCN),
+    Preset("PEMS04", "pems[0d]4", "2018-01-01", (0.6, 0.2, 0.2), _STSGCN),
+    Preset("PEMS07", "pems[0d]7", "2017-05-01", (0.6, 0.2, 0.2), _STSGCN),
+    Preset("PEMS08", "pems[0d]8", "2016-07-01", (0.6, 0.2, 0.2), _STSGCN),
+    Preset("METR-LA", "metrla", "2012-03-01", (0.7, 0.1, 0.2), _DCRNN),
+    Preset("PEMS-BAY", "pemsbay|metrbay", "2017-01-01", (0.7, 0.1, 0.2), _DCRNN),
+    Preset("LargeST", r"largest(\d{4})?|(ca|gla|gba|sd)his(raw)?\d{4}", None, (0.6, 0.2, 0.2), _LARGEST),
+)
+
+
+def matching(name: str) -> Preset | None:
+    """The preset that a name or a file's stem spells. A year in it is the start of one that has none."""
+    for preset in PRESETS:
+        if re.fullmatch(preset.spellings, plain := text.plain(name)):
+            year = re.search(r"\d{4}$", plain)
+            return replace(preset, start=f"{year[0]}-01-01") if year and not preset.start else preset
+    return None
+
+
+def named(name: str) -> Preset:
+    if (preset := matching(str(name))) is None:
+        raise ValueError(
+            f"preset={name!r} is not valid: choose from {listed((p.name for p in PRESETS), 20)}."
+        )
+    return preset
+
+
+def _files_of(preset: Preset, folder: Path, depth: int) -> list[Path]:
+    """The preset's series in `folder`, or in a folder of its name there. A CSV of that name is its graph."""
+
+    def spells(name: str) -> bool:
+        other = matching(name)
+        return bool(other and other.name == preset.name and preset.start in (None, other.start))
+
+    folders, names = files.children(folder) if folder.is_dir() else ([], [])
+    for suffix in ARRAY_SUFFIXES:
+        if found := [
+            folder / name for name in names if name.lower().endswith(suffix) and spells(Path(name).stem)
+        ]:
+            return found
+    below = (name for name in folders if depth and (other := matching(name)) and other.name == preset.name)
+    return next((found for name in below if (found := _files_of(preset, folder / name, depth - 1))), [])
+
+
+def locate(source: PathLike, root: PathLike | None) -> Path:
+    """The file that a path, a preset's folder or a preset's name stands for."""
+    path = Path(root or "", Path(source).expanduser()).expanduser().absolute()
+    preset = matching(path.stem)
+    if path.is_file() or (preset is None and not path.is_dir()):
+        return files.existing(path)
+    if preset is None:
+        raise ValueError(f"{path} is a folder. Give the series' file in it, or a list of files in sequence.")
+    places = [path] if path.is_dir() else [] if path.suffix else [path.parent, path.parent / "data"]
+    for place in places:
+        if len(found := _files_of(preset, place, depth=1)) > 1:
+            raise ValueError(
+                f"{preset.name} could be {' or '.join(map(str, found))}. Give the file, or a list."
+            )
+        if found:
+            return files.existing(found[0])
+    raise FileNotFoundError(
+        f"{preset.name} was looked for in {' and '.join(map(str, places or [path]))}, and is not there. It is "
+        f"published at {preset.published_at}. Download it, and give its file, or its folder as root=."
+    )

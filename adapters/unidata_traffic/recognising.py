@@ -1,0 +1,24 @@
+"""Whether a path looks like a series, for `load_dataset`."""
+
+import re
+from pathlib import Path
+
+from unidata_traffic import presets
+
+_NUMBER_OR_TIME = re.compile(r"(nan|None|[-+\d.,:/ TZeE])*")
+
+
+def score(path: Path) -> int:
+    if presets.matching(path.stem):
+        return 2
+    if path.is_dir() or path.suffix.lower() not in presets.SUFFIXES:
+        return 0
+    if path.suffix.lower() in presets.ARRAY_SUFFIXES:
+        return 1
+    from unidata.io.tables import first_rows
+
+    names, row = first_rows(path)
+    worded = [
+        name.lower() for name, cell in zip(names, row, strict=False) if not _NUMBER_OR_TIME.fullmatch(cell)
+    ]
+    return bool(row) and all(name.startswith(("sensor", "station", "date", "time")) for name in worded)

@@ -1,0 +1,171 @@
+"""Numbers and times in a table's cells, as people spell them."""
+
+import re
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from unidata.aliases import Array
+from unidata.io.tables import Table
+from unidata.io.text import NO_VALUE
+
+_NOT_AVAILABLE = pa.array(sorted(NO_VALUE))
+NUMBER = r"[-+\x{2212}]?([0-9][0-9.,' \x{a0}\x{202f}]*|[.,][0-9]+)([eE][-+]?[0-9]+)?"
+_GROUPED = {mark: rf"^[-+]?[1-9][0-9]{{0,2}}([{mark}][0-9]{{3}})+" for mark in ".,"}
+_COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_OFFSET = r"(?<=\d)\s*(?:Z|UTC|[+-]\d\d:?\d\d)$"
+
+
+def is_text(column: Any) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def available(column: Any) -> Any:
+    """A text column with the usual spellings of "no value" as nulls."""
+    return pc.if_else(pc.is_in(pc.utf8_lower(column), _NOT_AVAILABLE), None, column)
+
+
+def looks_numeric(column: Any) -> bool:
+    """Whether most cells of a text column are numbers."""
+    share = pc.mean(
+        pc.match_substring_regex(available(column), f"^({NUMBER}|[-+]?[iI]nf)$").cast(pa.int8())
+    ).as_py()
+    return share is None or share > 0.5
+
+
+def _first(matches: Any) -> int:
+    return int(pc.index(matches, True).as_py())
+
+
+def numbers(table: Table, name: str | int) -> Array:
+    """A column as float64, with NaN for an empty cell."""
+    column = table.columns[name]
+    # Where semicolons part the cells, a point may well group thousands.
+    points_are_decimal = table.decimal_mark == "." or not (table.decimal_mark or table.separator == ";")
+    try:
+        if points_are_decimal or not is_text(column):
+            return _floats(column)
+    except pa.ArrowException:
+        if not is_text(column):
+            raise ValueError(
+                f"{table.source}: the column {name!r} holds {column.type}, not numbers."
+            ) from None
+    cells = pc.replace_substring_regex(available(column), r"[' \x{a0}\x{202f}]", "")
+    cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
+    decimal = table.decimal_mark or "."
+    grouping = ".,".replace(decimal, "")
+    grouped = pc.match_substring_regex(cells, rf"{_GROUPED[grouping]}([{decimal}][0-9]*)?$")
+    doubtful = rf"{_GROUPED[',' if points_are_decimal else '.']}$"
+    if not table.decimal_mark and (row := _first(pc.match_substring_regex(cells, doubtful))) >= 0:
+        raise ValueError(
+            f"{table.where(row)}: in {column[row].as_py()!r}, the mark could be for decimals or thousands. "
+            "Save the file with decimal points and no grouping."
+        )
+    cells = pc.if_else(grouped, pc.replace_substring(cells, grouping, ""), cells)
+    plain = rf"^[-+]?([0-9]+[{decimal}]?[0-9]*|[{decimal}][0-9]+)([eE][-+]?[0-9]+)?$|^[-+]?[iI]nf$"
+    if (row := _first(pc.invert(pc.match_substring_regex(cells, plain)))) >= 0:
+        raise ValueError(
+            f"{table.where(row)}: {column[row].as_py()!r} in the column {name!r} is not a number with the "
+            f"decimal mark {decimal!r}. Correct the cell, or leave it empty."
+        )
+    return _floats(pc.utf8_ltrim(pc.replace_substring(cells, decimal, "."), "+"))
+
+
+def _floats(column: Any) -> Array:
+    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
+
+
+@dataclass(frozen=True)
+class Times:
+    """int64 nanoseconds. A mere counter of steps has only `instants`."""
+
+    instants: Array
+    clock: Array | None
+    """What the local clock showed, which differs from `instants` if there is a time zone."""
+
+    @classmethod
+    def of(cls, values: Any) -> "Times":
+        """From anything that makes a `pandas.DatetimeIndex`."""
+        import pandas as pd
+
+        index = pd.DatetimeIndex(values).as_unit("ns")
+        return cls(index.asi8, index.tz_localize(None).asi8)
+
+
+def times(table: Table, name: str | int, time_format: str | None = None) -> Times:
+    """A column of timestamps, dates in any usual spelling, Unix times or step numbers."""
+    import pandas as pd
+
+    column = table.columns[name]
+    if column.null_count:
+        raise ValueError(
+            f"{table.where(_first(pc.is_null(column)))} has no time. Fill it in, or remove the row."
+        )
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        return Times.of(column.to_pandas())
+    rows, distinct = pd.factorize(column.cast(pa.string()).to_pandas())
+    texts = pd.Series(distinct)
+    if not time_format and texts.str.fullmatch(r"\d+(\.0*)?").all():
+        counts = texts.str.partition(".")[0]
+        digits = set(counts.str.len())
+        if len(digits) == 1 and digits <= set(_COMPACT) and counts.str.match("19|20").all():
+            texts, time_format = counts, _COMPACT[digits.pop()]
+        else:
+            ticks = counts.to_numpy(np.int64)[rows]
+            if ticks.min() < 10**8:
+                return Times(ticks, None)
+            ticks = ticks * 1000 ** max(3 - (len(str(ticks.min())) - 9) // 3, 0)  # Unix s, ms, us or ns
+            return Times(ticks, ticks)
+    readings = _readings(texts, time_format)
+    if not (whole := [reading for reading in readings if reading.notna().all()]):
+        row = int(np.argmax(min((reading.isna().to_numpy() for reading in readings), key=np.sum)[rows]))
+        raise ValueError(
+            f"{table.where(row)}: {column[row].as_py()!r} is not a date and time. Correct it, "
+            "or give the spelling as time_format=, such as '%d/%m/%Y %H:%M'."
+        )
+    whole.sort(key=_irregularity)
+    if len(whole) > 1 and _irregularity(whole[0]) == _irregularity(whole[1]) and (whole[0] != whole[1]).any():
+        row = int(np.argmax((whole[0] != whole[1]).to_numpy()[rows]))
+        raise ValueError(
+            f"{table.where(row)}: {column[row].as_py()!r} could have the day or the month first. "
+            "Say which with time_format=, such as '%d/%m/%Y %H:%M'."
+        )
+    instants = Times.of(whole[0]).instants[rows]
+    if not texts.str.contains(r":\d\d.*" + _OFFSET).any():
+        return Times(instants, instants)
+    local = pa.table({"time": pa.array(texts.str.replace(_OFFSET, "", regex=True))})
+    return Times(
+        instants,
+        times(Table(table.source, local), 0, time_format and time_format.replace("%z", "").strip()).instants[
+            rows
+        ],
+    )
+
+
+def _readings(texts: Any, time_format: str | None) -> list[Any]:
+    """The ways in which the texts could be meant, with NaT for those that fit none."""
+    import pandas as pd
+
+    def read(spelling: str, day_first: bool = False) -> Any:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)
+            return pd.to_datetime(dated, format=spelling, dayfirst=day_first, utc=True, errors="coerce")
+
+    # The lenient parser would fill in a missing day or year from today's date.
+    dated = texts if time_format else texts.where(texts.str.contains(r"\d{4}|\d+[-/.]\w+[-/.]\d\d"))
+    if time_format:
+        return [read(time_format)]
+    if re.match(r"\d{4}\D", texts[0]):
+        return [exact if (exact := read("ISO8601")).notna().all() else read("mixed")]
+    dotted = re.match(r"\d+\.\d+\.", texts[0])  # no country puts the month first with dots
+    return [read("mixed", day_first) for day_first in ((True,) if dotted else (False, True))]
+
+
+def _irregularity(reading: Any) -> int:
+    steps = np.diff(Times.of(reading).instants)
+    usual = np.median(steps) if len(steps) else 1
+    return int(np.count_nonzero(np.abs(steps - usual) > abs(usual) / 2))

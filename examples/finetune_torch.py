@@ -11,14 +11,14 @@ from unidata.vision import RandomResizedCrop
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folder", help="one folder for each class")
-parser.add_argument("--epochs", type=int, default=10)
+parser.add_argument("--epochs", type=int, default=6)
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--untrained", action="store_true", help="start from random weights; downloads nothing")
 args = parser.parse_args()
 
 data = ImageDataset(args.folder, seed=args.seed)
 data.shuffle_split(0.75, 0.25, stratify=True)
-data.preprocess(image_size=224, batch_size=32, add_aug=[RandomResizedCrop((0.4, 1)), "hflip"], resize="crop")
+data.preprocess(image_size=352, batch_size=32, add_aug=[RandomResizedCrop((0.6, 1)), "hflip"], resize="crop")
 print(data, "held out:", data.validation_indices[:5], "...")
 
 # The backbone stays frozen. With few photos, the head does better on its last two stages than on one.

@@ -1,9 +1,11 @@
 """Small datasets and files for the tests."""
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 import unidata
+from unidata_episodes.schema import METAHEAC
 
 
 class Numbers(unidata.BaseDataset):
@@ -50,3 +52,14 @@ def pixels(data, split="all", **options):
 
 def decoded(path):
     return pixels(unidata.ImageDataset([path], cache=False).preprocess(dtype="uint8"))[0]
+
+
+def metaheac_frame(rows=200, first=0):
+    """Four ads in the MetaHeac schema. `LBS` numbers the rows, and a row's ad is that number modulo 4."""
+    numbers = np.arange(first, first + rows)
+    frame = pd.DataFrame(
+        dict.fromkeys(METAHEAC.features, 1) | {"LBS": numbers, "aid": numbers % 4, "label": numbers % 3 // 2}
+    )
+    for name, width in zip(dict(METAHEAC.groups)["dynamic"], (10, 10, 10, 5, 5, 5, 5), strict=True):
+        frame[name] = list(np.ones((rows, width), np.int64))
+    return frame.set_axis(numbers[::-1])

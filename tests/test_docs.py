@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from helpers import metaheac_frame
+from unidata_episodes.samples import write_ads
 from unidata_images.samples import write_shapes
 from unidata_traffic.samples import write_speeds
 
@@ -28,6 +30,10 @@ def workplace(tmp_path, monkeypatch):
     np.savez("data/PEMS04.npz", data=np.stack([speeds] * 3, axis=2))
     Path("data/PEMS04.csv").write_text("from,to,cost\n0,1,20.5\n1,2,300\n")
     pd.DataFrame(speeds).add_prefix("77").to_csv("speeds.csv", index=False)
+    write_ads(tmp_path)
+    Path("metaheac/test").mkdir(parents=True)
+    for name in ("train.pkl", "test/test_stage1.pkl", "test/test_stage2.pkl"):
+        metaheac_frame().to_pickle(f"metaheac/{name}")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -58,3 +64,8 @@ def test_the_image_examples_train_on_the_same_split(workplace):
 def test_the_forecaster_beats_repeating_the_last_value(workplace, name):
     model, repeat = re.findall(r"\d+\.\d+", run_example(f"forecast_{name}.py", "speeds.csv").splitlines()[-1])
     assert float(model) < float(repeat)
+
+
+def test_adapting_to_held_out_ads_raises_the_auc():
+    before, after = map(float, re.findall(r"\d+\.\d+", run_example("meta_train_paddle.py").splitlines()[-1]))
+    assert after > before + 0.2

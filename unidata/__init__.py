@@ -16,6 +16,7 @@ from unidata.registry import kinds, load_dataset, register
 
 if TYPE_CHECKING:
     from unidata.arrays import ArrayDataset
+    from unidata_episodes import EpisodeDataset
     from unidata_images import ImageDataset
     from unidata_traffic import TrafficDataset, read_adjacency
 
@@ -26,6 +27,7 @@ __all__ = [
     "Cache",
     "Context",
     "DataLoader",
+    "EpisodeDataset",
     "ImageDataset",
     "Options",
     "TrafficDataset",
@@ -39,6 +41,7 @@ __all__ = [
 
 _MODULE_OF = {
     "ArrayDataset": "unidata.arrays",
+    "EpisodeDataset": "unidata_episodes",
     "ImageDataset": "unidata_images",
     "TrafficDataset": "unidata_traffic",
     "read_adjacency": "unidata_traffic",

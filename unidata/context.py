@@ -26,6 +26,11 @@ class Context:
         self._counters = counters
         self._buffers = buffers
 
+    @classmethod
+    def plain(cls, samples: int = 0) -> "Context":
+        """One for reading outside any loader: not training, with fixed random numbers."""
+        return cls(False, 0, np.arange(samples), BufferPool())
+
     def seeds(self, name: str) -> Array:
         """uint64 `[batch]`: a seed for each sample, for `np.random.default_rng` or a kernel of your own."""
         return randomness.bits(randomness.derive(self._key, name), self._counters)

@@ -85,6 +85,10 @@ class BaseDataset(Splittable):
         """Statistics of the samples at `self.fit_indices`, as JSON values. They become `self.fitted`."""
         return {}
 
+    def served(self, indices: Indices) -> Indices:
+        """Those of a split's samples that loaders deliver, if the options leave some out."""
+        return indices
+
     def training_draws(self, indices: Indices) -> tuple[Array | None, int]:
         """The weights by which a shuffled training epoch draws from `indices`, if any, and its length."""
         return None, len(indices)
@@ -232,7 +236,7 @@ class BaseDataset(Splittable):
         seed = self.seed if seed is None else whole_number("seed", seed, 0)
         batch_size = self.options.batch_size if batch_size is None else batch_size
         order = self._order(indices, training, shuffle, weights, seed)
-        subset = bridge.Subset(self._snapshot, indices, training, seed, with_ids)
+        subset = bridge.Subset(self._snapshot, order.indices, training, seed, with_ids)
         loader = DataLoader(subset, batch_size, drop_last=drop_last, threads=threads, num_workers=num_workers)
         served = self._served if training else None
         loader.schedule = Schedule(
@@ -246,24 +250,24 @@ class BaseDataset(Splittable):
         if weights is not None and shuffle is False:
             raise ValueError("weights draw samples at random, so they cannot go with shuffle=False.")
         shuffle = (training or weights is not None) if shuffle is None else bool(shuffle)
-        drawn, length = self.training_draws(indices) if training and shuffle else (None, len(indices))
+        served = self.served(indices)
+        drawn, length = self.training_draws(served) if training and shuffle else (None, len(served))
         if weights is not None:
             drawn = np.asarray(weights, np.float64)
-            if drawn.shape == (len(self),):
-                drawn = drawn[indices]
-            elif drawn.shape != indices.shape:
+            if drawn.shape not in ((len(self),), indices.shape):
                 raise ValueError(
                     f"weights needs one number for each of the dataset's {len(self)} samples, or of the "
                     f"split's {len(indices)}, not shape {drawn.shape}."
                 )
+            drawn = drawn[served] if len(drawn) == len(self) else drawn[np.isin(indices, served)]
         bounds = None if drawn is None else cumulative_weights(drawn)
-        return Order(len(indices), length, seed, shuffle, bounds, indices)
+        return Order(len(served), length, seed, shuffle, bounds, served)
 
     def _subset(self, split: str) -> Subset | None:
         if (indices := self.indices(split)) is None:
             return None
         subset: Subset = frameworks.bridge(self.framework).Subset(
-            self._snapshot, indices, split == "train", self.seed
+            self._snapshot, self.served(indices), split == "train", self.seed
         )
         return subset
 

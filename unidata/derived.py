@@ -1,9 +1,15 @@
 """Values that are worked out on first use, and forgotten when the split or the preprocessing changes."""
 
+import os
+import threading
 from collections.abc import Callable
 from typing import Any, Generic, Self, TypeVar, overload
 
 Value = TypeVar("Value")
+
+_LOCKS: dict[tuple[int, str], Any] = {}
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_LOCKS.clear)
 
 
 class derived(Generic[Value]):
@@ -23,8 +29,14 @@ class derived(Generic[Value]):
     def __get__(self, instance: object, owner: type) -> Any:
         if instance is None:
             return self
-        # Two threads may both compute it; they end up with the same one.
-        return vars(instance).setdefault(self.name, self.compute(instance))
+        key = (id(instance), self.name)
+        try:
+            with _LOCKS.setdefault(key, threading.RLock()):  # a loader's threads all ask at once
+                if self.name not in vars(instance):
+                    vars(instance)[self.name] = self.compute(instance)
+                return vars(instance)[self.name]
+        finally:
+            _LOCKS.pop(key, None)
 
 
 def without_derived(instance: object) -> dict[str, Any]:

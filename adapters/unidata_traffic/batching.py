@@ -1,7 +1,7 @@
 """Cutting a batch of windows out of the series."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -9,14 +9,20 @@ from unidata import Context
 from unidata.aliases import Array, Indices
 from unidata.batches import named_tuple
 from unidata.cache.stores import Store
+from unidata.parallel import thread_map
 from unidata_traffic.clock import Clock
 from unidata_traffic.options import TrafficOptions
 from unidata_traffic.series import unobserved
 from unidata_traffic.windows import Windows
 
+Maker: TypeAlias = Callable[[Indices, Context], list[Array]]
+
+_MOST_PREPARED_BYTES = 320 << 20
+_VALUES_AT_A_TIME = 1 << 17
+
 
 class Batcher:
-    """Scales each batch as it is cut, so that the series is held once, and raw."""
+    """Turns steps of the raw series into inputs and targets. No window is ever stored."""
 
     def __init__(
         self,
@@ -49,6 +55,11 @@ class Batcher:
         self.batch_type = named_tuple("TrafficBatch", fields)
         if not options.mask:
             self._require_finite_targets()
+        self.inputs = self._prepared(self._inputs, shape[0] * (shape[1] + 2 * options.time_features))
+        self.targets: Maker = self._targets
+        if options.mask or options.future_time_features or not self.all_targets:
+            width = len(options.targets) + 2 * options.future_time_features
+            self.targets = self._prepared(self._targets, shape[0] * width)
 
     def _require_finite_targets(self) -> None:
         arrays, windows = self.store.arrays, self.windows
@@ -64,27 +75,41 @@ class Batcher:
                     "Pass mask=True to preprocess(): it sets such targets to 0, and adds which were observed."
                 )
 
+    def _prepared(self, make: Maker, values_a_step: int) -> Maker:
+        """`make` itself for a large series. A small one goes through it once, and batches are plain copies."""
+        steps = self.windows.steps
+        if steps * values_a_step * 4 > _MOST_PREPARED_BYTES:
+            return make
+        scratch, stride = Context.plain(), max(_VALUES_AT_A_TIME // values_a_step, 1)
+        wholes = [np.empty((steps, *part.shape[1:]), part.dtype) for part in make(np.arange(1), scratch)]
+
+        def fill(start: int) -> None:
+            rows = np.arange(start, min(start + stride, steps))
+            for whole, part in zip(wholes, make(rows, scratch), strict=True):
+                whole[start : start + stride] = part
+
+        list(thread_map(fill, range(0, steps, stride)))
+        return lambda rows, context: [context.take(whole, rows) for whole in wholes]
+
     def __call__(self, indices: Indices, context: Context) -> Any:
-        arrays, origins = self.store.arrays, self.windows.origins[indices, None]
-        fields = [
-            self._inputs(arrays, origins + self.lag, context),
-            *self._targets(arrays, origins + self.horizon, context),
-        ]
+        origins = self.windows.origins[indices, None]
+        fields = self.inputs(origins + self.lag, context) + self.targets(origins + self.horizon, context)
         if len(self.history):
-            fields.append(self._inputs(arrays, origins + self.history, context))
+            fields += self.inputs(origins + self.history, context)
         return self.batch_type._make(fields)
 
-    def _inputs(self, arrays: Mapping[str, Array], steps: Indices, context: Context) -> Array:
+    def _inputs(self, steps: Indices, context: Context) -> list[Array]:
+        arrays = self.store.arrays
         x = context.take(arrays["values"], steps)
         if arrays["incomplete"][steps].any():
             np.copyto(x, self.mean, where=unobserved(x, self.missing_input))
         if self.options.method:
             x -= self.offset
             x /= self.spread
-        return self._with_times(x, steps, context) if self.options.time_features else x
+        return [self._with_times(x, steps, context) if self.options.time_features else x]
 
-    def _targets(self, arrays: Mapping[str, Array], steps: Indices, context: Context) -> list[Array]:
-        y = context.take(arrays["values"], steps)
+    def _targets(self, steps: Indices, context: Context) -> list[Array]:
+        y = context.take(self.store.arrays["values"], steps)
         if not self.all_targets:
             y = _interleaved([y[..., feature] for feature in self.options.targets], 0, context)
         masks = []
@@ -95,7 +120,7 @@ class Batcher:
         return [self._with_times(y, steps, context) if self.options.future_time_features else y, *masks]
 
     def _with_times(self, values: Array, steps: Indices, context: Context) -> Array:
-        out = _interleaved([values[..., feature] for feature in range(values.shape[3])], 2, context)
+        out = _interleaved([values[..., feature] for feature in range(values.shape[-1])], 2, context)
         out[..., -2:].view(np.int64)[...] = self.times[steps, None].view(np.int64)  # both in one pass
         return out
 

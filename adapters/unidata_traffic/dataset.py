@@ -116,9 +116,7 @@ class TrafficDataset(BaseDataset):
             sensors=None if sensors is None else tuple(np.asarray(sensors).reshape(-1).tolist()),
             resample=None if resample is None else clock.duration("resample", resample),
         )
-        columns = (
-            (value_columns,) if isinstance(value_columns, str) else value_columns and tuple(value_columns)
-        )
+        columns = (value_columns,) if isinstance(value_columns, str) else tuple(value_columns or ())
         reading = Reading(key, header, time_column, sensor_column, columns or None, time_format)
         build = partial(series.convert, sources, reading, shaping)
         self._store = Store(build, self.cache, "traffic", paths, (reading, shaping))

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from unidata import TrafficDataset
+from unidata_traffic import batching
 
 
 def series(steps=100, sensors=3, features=2, seed=0):
@@ -16,7 +17,9 @@ def whole(data, split="all"):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_batches_equal_a_plain_loop(seed):
+def test_batches_equal_a_plain_loop(seed, monkeypatch):
+    if seed >= 30:  # the way of a large series
+        monkeypatch.setattr(batching, "_MOST_PREPARED_BYTES", 0)
     rng = np.random.default_rng(seed)
     lag, horizon, stride = rng.integers(1, 8, 3).tolist()
     single, history = bool(rng.integers(2)), int(rng.choice([0, 3, 20]))

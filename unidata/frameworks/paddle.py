@@ -20,7 +20,7 @@ def _tensor(array: Array) -> Any:
         array = array.astype(wider)
         if array.min(initial=0) < 0:
             raise ValueError("Paddle cannot hold uint64 values of 2**63 or more. Convert the array first.")
-    return paddle.from_dlpack(array)
+    return paddle.from_dlpack(array.__dlpack__())
 
 
 class Subset(subset.Subset, paddle.io.Dataset):  # type: ignore[type-arg]

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -169,3 +170,32 @@ def _irregularity(reading: Any) -> int:
     steps = np.diff(Times.of(reading).instants)
     usual = np.median(steps) if len(steps) else 1
     return int(np.count_nonzero(np.abs(steps - usual) > abs(usual) / 2))
+
+
+def typed(table: Table, name: str, is_id: bool = False) -> Any:
+    """A text file's column as the integers, floats or lists that it spells, or else as text."""
+    column = table.columns[name]
+    if _all_match(column, r"\[.*\]") and not is_id:
+        inner = pc.utf8_trim(column, "[] \n").combine_chunks()
+        quoted = pc.any(pc.match_substring_regex(inner, "['\"]")).as_py()
+        items = pc.split_pattern_regex(inner, r"['\"][,\s]+['\"]" if quoted else r"[,\s]+")
+        items = pc.if_else(pc.equal(inner, ""), pa.scalar([], items.type), items)
+        values = pa.chunked_array([pc.utf8_trim(items.flatten(), "'\"")])
+        if not quoted:
+            values = typed(Table(table.source, pa.table({name: values})), name)
+        offsets = np.append(0, np.cumsum(pc.list_value_length(items).fill_null(0).to_numpy()))
+        return pa.LargeListArray.from_arrays(offsets, values.combine_chunks(), mask=pc.is_null(items))
+    present = column if is_id else available(column)
+    if _all_match(present, r"0|-?[1-9][0-9]*"):
+        with suppress(pa.ArrowInvalid):
+            return present.cast(pa.int64())
+        return column  # too long for a number, so an id
+    if _all_match(present, "(?i)true|false") and not is_id:
+        return pc.equal(pc.utf8_lower(present), "true")
+    if is_id or pc.any(pc.match_substring_regex(column, r"^0[0-9]+$")).as_py() or not looks_numeric(column):
+        return column
+    return pa.chunked_array([pa.array(numbers(table, name), from_pandas=True)])
+
+
+def _all_match(column: Any, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(column, f"(?s)^({pattern})$")).as_py())

@@ -1,8 +1,9 @@
 """The one table reader: CSV and its relatives, and Parquet."""
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import islice
 from pathlib import Path
@@ -28,6 +29,7 @@ class Table:
     columns: Any
     layout: text.Layout | None = None
     header_line: int = 0
+    first_row: int = 0
     has_blank_rows: bool = False
     """Whether rows of bare separators were dropped from between the others."""
 
@@ -88,8 +90,13 @@ class Table:
         """A column as Python values; an empty cell is None."""
         return list(self.columns[name].to_pylist())
 
+    def chunks(self, rows: int) -> Iterator["Table"]:
+        for first in range(0, len(self), rows):
+            yield replace(self, columns=self.columns.slice(first, rows), first_row=first)
+
     def where(self, row: int) -> str:
         """The place of a row, for a message."""
+        row += self.first_row
         if self.layout is None:
             return f"{self.source}, row {row}"
         rows = text.rows(Path(self.source), self.layout.separator)
@@ -101,11 +108,36 @@ def read_table(path: Path, expected: Collection[str] = ()) -> Table:
     """Read a table with a header. `expected` column names help to find that below a title."""
     if path.suffix.lower() not in PARQUET_SUFFIXES:
         return read_text(path, text.layout(path, expected))
+    with _parquet(path) as file:
+        return _of_arrow(path, file.read())
+
+
+@contextmanager
+def _parquet(path: Path) -> Iterator[Any]:
     try:
-        table = pyarrow.parquet.read_table(path, partitioning=None)
-        return Table(str(path), pa.table(list(map(_decoded, table.columns)), names=table.column_names))
-    except pa.ArrowException as error:
+        with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+            yield file
+    except (pa.ArrowException, OSError) as error:
         raise ValueError(f"{path} cannot be read as Parquet ({error}). Write or download it again.") from None
+
+
+def _of_arrow(path: Path, columns: Any, first_row: int = 0) -> Table:
+    decoded = pa.table(list(map(_decoded, columns.columns)), names=columns.column_names)
+    return Table(str(path), decoded, first_row=first_row)
+
+
+def parquet_header(path: Path) -> tuple[Table, int]:
+    """The columns with no rows, and the number of rows."""
+    with _parquet(path) as file:
+        return _of_arrow(path, file.schema_arrow.empty_table()), file.metadata.num_rows
+
+
+def parquet_chunks(path: Path, names: Sequence[str], rows: int) -> Iterator[Table]:
+    with _parquet(path) as file:
+        done = 0
+        for batch in file.iter_batches(rows, columns=list(dict.fromkeys(names))):
+            yield _of_arrow(path, batch.select(list(names)), done)
+            done += len(batch)
 
 
 def first_rows(path: Path) -> tuple[list[str], list[str]]:
@@ -113,9 +145,9 @@ def first_rows(path: Path) -> tuple[list[str], list[str]]:
     if path.suffix.lower() not in PARQUET_SUFFIXES:
         rows = [cells for _, cells in text.layout(path).sample[:2]]
         return rows[0], rows[1] if len(rows) > 1 else []
-    file = pyarrow.parquet.ParquetFile(path)
-    first = next(file.iter_batches(1), None)
-    return file.schema_arrow.names, [] if first is None else [str(column[0]) for column in first.columns]
+    names = parquet_header(path)[0].names
+    first = next(parquet_chunks(path, names, 1), None)
+    return names, [] if first is None else [str(column[0]) for column in first.columns.columns]
 
 
 def _decoded(column: Any) -> Any:

@@ -21,7 +21,7 @@ class _PlantedError(Exception):
 def check_errors_arrive(data: BaseDataset, framework: str) -> None:
     """An exception in `read` reaches the loop, and says which samples were being read."""
     data = prepared(data, framework)
-    read, bad = data.read, data.required_indices("validation")[-1]
+    read, bad = data.read, data.served(data.required_indices("validation"))[-1]
 
     def failing(indices: Indices, context: Context) -> Any:
         if bad in indices:

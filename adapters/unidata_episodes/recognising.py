@@ -1,0 +1,19 @@
+"""Whether a path looks like a task table, for `load_dataset`."""
+
+from pathlib import Path
+
+from unidata_episodes import schema, sources
+
+_TELLING = {"label", "click", "clicked", "target", "task", "task_id", "y"}
+
+
+def score(path: Path) -> int:
+    first = next(iter(sources.tables_in(path)), None) if path.is_dir() else path
+    if first is None or first.suffix.lower() not in sources.SUFFIXES:
+        return 0
+    if first.suffix.lower() in (".pkl", ".pickle"):
+        return 1
+    from unidata.io.tables import first_rows
+
+    names = [name.lower() for name in first_rows(first)[0]]
+    return 2 if schema.fits_metaheac(names) else bool(_TELLING & set(names)) and "path" not in names

@@ -1,0 +1,186 @@
+import numpy as np
+import paddle
+import pandas as pd
+import pytest
+
+import unidata
+from helpers import metaheac_frame
+from unidata import EpisodeDataset
+from unidata_episodes import conversion, paddlerec, paddlerec_test
+
+FRAME = pd.DataFrame(
+    {
+        "shop": ["007", "b", "007", "b"],
+        "sold": [1, 0, 0, 1],
+        "user": [2**40 + 1, 5, 6, 7],
+        "price": [1.5, 2.25, 1000.5, 4],
+        "town": ["Zürich", "NA", "Aix", "Aix"],
+        "tags": [[3, 4], [], [5], [1, 2, 9]],
+        "words": [["to be", "or"], ["or"], [], ["not"]],
+        "pair": [[0.5, 1], [2, 3], [4, 5], [6, 7]],
+    }
+)
+FEATURES = {"ids": ["user", "town", "tags", "words"], "floats": ["price", "pair"]}
+IDS = [
+    [2**40 + 1, 3, 3, 4, 0, 2, 3, 2, 2],
+    [6, 1, 5, 0, 0, 1, 0, 0, 0],
+    [5, 2, 0, 0, 0, 0, 2, 0, 1],
+    [7, 1, 1, 2, 9, 3, 1, 0, 1],
+]
+
+
+def every_row(source, features=FEATURES, **options):
+    """Each group's rows, by task and then in the table's order."""
+    data = EpisodeDataset(source, "shop", "sold", features, second_stage=source, **options)
+    return data, [batch.query_x for batch in data.data_loader]
+
+
+WRITERS = {
+    "a.pkl": FRAME.to_pickle,
+    "indexed.pkl": FRAME.set_index("shop").to_pickle,
+    "a.parquet": FRAME.astype({"town": "category"}).to_parquet,
+    "a.csv": FRAME.to_csv,
+    "german.csv": lambda path: path.write_text(
+        "Sales\n\n" + FRAME.rename(columns=str.upper).to_csv(sep=";", decimal=",")
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_kind_of_column_from_every_format(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(conversion, "_CHUNK_ROWS", 3)
+    WRITERS[name](tmp_path / name)
+    data, batches = every_row(tmp_path / name)
+    ids, floats = (np.concatenate(group, axis=1)[0] for group in zip(*batches, strict=True))
+    assert ids.tolist() == IDS and (ids.dtype, floats.dtype) == (np.int64, np.float32)
+    assert floats.tolist() == [[1.5, 0.5, 1], [1000.5, 4, 5], [2.25, 2, 3], [4, 6, 7]]
+    assert data.tasks.tolist() == ["007", "b"] and data.columns["tags_length"] == slice(5, 6)
+    assert data.vocabulary_sizes == {
+        "user": 2**40 + 2,
+        "town": 4,
+        "tags": 10,
+        "tags_length": 4,
+        "words": 4,
+        "words_length": 3,
+    }
+
+
+def test_ids_keep_their_digits_beside_floats():
+    assert every_row(FRAME, ["user", "price"])[1][0][0, 0].tolist() == [2**40 + 1, 1.5]
+    with pytest.raises(ValueError, match="group of their own"):
+        every_row(FRAME.assign(user=2**60 + 1), ["user", "price"])
+
+
+def test_lengths_can_be_a_group_and_lists_can_be_cut():
+    _, batches = every_row(
+        FRAME,
+        {"ids": ["tags", "user"], "sizes": "tags_length"},
+        list_widths={"tags": 2},
+        categorical=["user"],
+    )
+    assert batches[1].ids.tolist() == [[[0, 0, 2], [1, 2, 4]]] and batches[1].sizes.tolist() == [[[0], [2]]]
+
+
+def test_the_vocabulary_is_trains_and_is_saved(tmp_path):
+    data = EpisodeDataset(FRAME, "shop", "sold", ["town"]).set_split([0], [1]).preprocess(shots=1)
+    assert data.vocabularies == {"town": ["Aix", "Zürich"]}
+    batch = data.get_batch("validation")
+    assert {batch.support_x.item(), batch.query_x.item()} == {0, 1}
+    data.save_state(tmp_path / "state.json")
+    other = EpisodeDataset(FRAME.assign(town="Zürich"), "shop", "sold", ["town"])
+    assert (other.load_state(tmp_path / "state.json", split=False).get_batch().query_x == 2).all()
+
+
+@pytest.mark.parametrize(
+    ("frame", "features", "message"),
+    [
+        (FRAME, None, "pass features=.*'price'"),
+        (FRAME, ["price", "age", "sex"], "lacks the columns 'age', 'sex'"),
+        (FRAME, ["price", "sold"], "would leak"),
+        (FRAME.assign(price=[1, 2, np.nan, 4]), ["price"], "row 2 has no value in 'price'"),
+        (FRAME.assign(tags=[[1], [2, 3], [4], [None]]), ["tags"], "row 3 has no value in 'tags'"),
+        (FRAME.assign(shop=["a", None, "a", "a"]), ["price"], "row 1 has no value in 'shop'"),
+        (FRAME.assign(sold="yes"), ["price"], "must be one number"),
+        (FRAME.assign(town=[1, "a", 2, 3]), ["town"], "mixes types"),
+        (FRAME[:0], ["price"], "no rows"),
+    ],
+)
+def test_faulty_tables_are_explained(frame, features, message):
+    with pytest.raises(ValueError, match=message):
+        EpisodeDataset(frame, "shop", "sold", features)
+
+
+@pytest.fixture
+def files(tmp_path):
+    metaheac_frame(120).to_pickle(tmp_path / "b.pkl")
+    metaheac_frame(80, first=120).to_pickle(tmp_path / "c.pkl")
+    return [str(tmp_path / "c.pkl"), str(tmp_path / "b.pkl")]
+
+
+def test_every_file_is_read_and_converted_once(files, tmp_path, monkeypatch):
+    assert unidata.load_dataset(tmp_path).task_rows.tolist() == [50] * 4
+    monkeypatch.delattr(conversion, "convert")
+    assert EpisodeDataset(tmp_path).info["preset"] == "MetaHeac"
+    with pytest.raises(ValueError, match="twice"):
+        EpisodeDataset([files[0], files[0]])
+
+
+CONFIG = {"hyper_parameters.task_count": 3, "hyper_parameters.batch_size": 16}
+
+
+@pytest.mark.parametrize("options", [{}, {"num_workers": 2}])
+def test_paddlerec_gets_each_episode_once_and_fresh_ones_each_pass(files, options):
+    loader = paddle.io.DataLoader(paddlerec.RecDataset(files, CONFIG), batch_size=None, **options)
+    items = [item for _ in range(2) for item in loader]
+    assert len(items) == len({tuple(item[0][0][0].numpy()[:, 2]) for item in items}) == 2 * 13
+    for field, rows in zip(items[0], "xyxy", strict=True):
+        assert len(field) == 3
+        assert (
+            [part.shape for part in field[0]] == [[16, 7], [16, 50], [16, 7], [16, 6]]
+            if rows == "x"
+            else field[0].shape == [16]
+        )
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_paddlerec_tests_each_ad_once(files, workers):
+    items = list(
+        paddle.io.DataLoader(paddlerec_test.RecDataset(files, CONFIG), batch_size=None, num_workers=workers)
+    )
+    assert sorted(item[0].tolist() for item in items) == [[0], [1], [2], [3]]
+    for ad, support_x, support_y, query_x, _ in items:
+        assert sorted(support_x[0].numpy()[:, 2]) == list(range(ad.item(), 120, 4)) and support_y.shape == [
+            30
+        ]
+        assert query_x[0].numpy()[:, 2].tolist() == list(range(120 + ad.item(), 200, 4))
+
+
+def test_paddlerec_fails_at_construction(tmp_path):
+    (tmp_path / "cut.pkl").write_bytes(b"\x80\x04\x95")
+    with pytest.raises(ValueError, match=r"cut\.pkl"):
+        paddlerec.RecDataset([tmp_path / "cut.pkl"], CONFIG)
+
+
+def test_real_metaheac(real_data):
+    data = EpisodeDataset(real_data / "ads/metaheac/train")
+    assert dict(zip(data.tasks, data.task_rows, strict=True)) == {2: 71, 9: 143, 10: 42, 17: 251, 21: 79}
+    assert [group.shape for group in data.get_batch().support_x] == [
+        (5, 32, width) for width in (7, 50, 7, 6)
+    ]
+    frame = pd.read_pickle(real_data / "ads/metaheac/test/test_stage2.pkl")
+    stages = unidata.load_dataset(real_data / "ads/metaheac/test")
+    for ad, batch in zip(stages.tasks, stages.data_loader, strict=True):
+        rows = frame[frame.aid == ad]
+        assert batch.support_x.ad.shape == (1, len(rows), 6)
+        assert np.array_equal(batch.query_x.dynamic[0, :, stages.columns["kw1"]], np.stack(rows.kw1))
+
+
+def test_real_open_bandit(real_data):
+    path, texts = real_data / "ads/open_bandit/men.csv", [f"user_feature_{n}" for n in range(4)]
+    floats = ["propensity_score", *(f"user-item_affinity_{n}" for n in range(34))]
+    data = unidata.load_dataset(
+        path, task="item_id", label="click", features={"ids": texts, "floats": floats}
+    )
+    assert (len(data), data.task_rows.sum(), data.task_positives.sum()) == (34, 10_000, 46)
+    assert data.vocabulary_sizes == (pd.read_csv(path)[texts].nunique() + 1).to_dict()
+    assert [(x.shape[2], x.dtype) for x in data.get_batch().query_x] == [(4, np.int64), (35, np.float32)]

@@ -18,6 +18,7 @@ bench: .venv/installed
 	$(BIN)/python benchmarks/images.py
 	$(BIN)/python benchmarks/traffic.py
 	$(BIN)/python benchmarks/episodes.py
+	$(BIN)/python benchmarks/change.py
 
 # The torch versions are the pair that the figures in docs/speed.md were measured with.
 .venv/installed: pyproject.toml

@@ -10,6 +10,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from PIL import Image
 from rich.console import Console
 from rich.table import Table
 
@@ -83,3 +85,14 @@ def report(title: str, unit: str, rates: dict[str, list[float]], peers: list[str
 
 def verdict(claim: str, measured: float, target: float) -> None:
     print(f"{'met   ' if measured >= target else 'MISSED'} {claim}: {measured:.2f} (target {target})")
+
+
+def photo_like(rng: np.random.Generator, height: int, width: int) -> np.ndarray:
+    """Noise with a photograph's falling spectrum, so that it compresses and decodes as one does."""
+    pixels = np.full((height, width, 3), 120.0)
+    for cell, strength in ((64, 45), (16, 25), (4, 16), (1, 11)):
+        shape = (height // cell + 1, width // cell + 1)
+        noise = rng.normal(size=(*shape, 1)) + 0.3 * rng.normal(size=(*shape, 3))
+        layer = Image.fromarray((128 + strength * noise).clip(0, 255).astype(np.uint8))
+        pixels += np.asarray(layer.resize((width, height), Image.Resampling.BICUBIC)) - 128.0
+    return pixels.clip(0, 255).astype(np.uint8)

@@ -14,7 +14,7 @@ from torchvision.io import ImageReadMode, decode_image
 from torchvision.transforms import v2
 
 import unidata
-from harness import compare, drain, report, verdict
+from harness import compare, drain, photo_like, report, verdict
 from unidata.parallel import default_threads
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -22,19 +22,12 @@ SIZES = [(500, 375), (500, 375), (500, 333), (375, 500), (500, 400), (333, 500)]
 
 
 def write_photos(folder: Path, count: int) -> None:
-    """Noise with a photograph's falling spectrum, at ImageNet's usual sizes and about 110 KB a file."""
+    """At ImageNet's usual sizes and about 110 KB a file."""
     rng = np.random.default_rng(0)
     files = []
     for number in range(96):
-        size = SIZES[number % len(SIZES)]
-        pixels = np.full((size[1], size[0], 3), 120.0)
-        for cell, strength in ((64, 45), (16, 25), (4, 16), (1, 11)):
-            shape = (size[1] // cell + 1, size[0] // cell + 1)
-            noise = rng.normal(size=(*shape, 1)) + 0.3 * rng.normal(size=(*shape, 3))
-            layer = Image.fromarray((128 + strength * noise).clip(0, 255).astype(np.uint8))
-            pixels += np.asarray(layer.resize(size, Image.Resampling.BICUBIC)) - 128.0
-        content = io.BytesIO()
-        Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(content, "JPEG", quality=95)
+        width, height = SIZES[number % len(SIZES)]
+        Image.fromarray(photo_like(rng, height, width)).save(content := io.BytesIO(), "JPEG", quality=95)
         files.append(content.getvalue())
     for number in range(count):
         path = folder / f"class{number % 10}" / f"{number}.jpg"

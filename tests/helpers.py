@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import tifffile
 from PIL import Image
 
 import unidata
@@ -63,3 +64,29 @@ def metaheac_frame(rows=200, first=0):
     for name, width in zip(dict(METAHEAC.groups)["dynamic"], (10, 10, 10, 5, 5, 5, 5), strict=True):
         frame[name] = list(np.ones((rows, width), np.int64))
     return frame.set_axis(numbers[::-1])
+
+
+def save(path, pixels, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix == ".tif":
+        tifffile.imwrite(
+            path,
+            pixels,
+            **{
+                "photometric": "minisblack",
+                "planarconfig": "contig" if pixels.ndim == 3 else None,
+                **options,
+            },
+        )
+    else:
+        (pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)).save(path, **options)
+
+
+def write_pairs(root, masks, suffix=".png", image=None):
+    """A, B and label folders, with a pair for each mask of a dict by name."""
+    for seed, (name, mask) in enumerate(masks.items()):
+        pixels = noise(*np.shape(mask)[:2], seed) if image is None else image
+        for folder in "AB":
+            save(root / folder / f"{name}{'.png' if image is None else suffix}", pixels)
+        save(root / "label" / f"{name}{suffix}", mask)
+    return root

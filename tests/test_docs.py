@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from helpers import metaheac_frame
+from unidata_change.samples import write_towns
 from unidata_episodes.samples import write_ads
 from unidata_images.samples import write_shapes
 from unidata_traffic.samples import write_speeds
@@ -31,6 +32,9 @@ def workplace(tmp_path, monkeypatch):
     Path("data/PEMS04.csv").write_text("from,to,cost\n0,1,20.5\n1,2,300\n")
     pd.DataFrame(speeds).add_prefix("77").to_csv("speeds.csv", index=False)
     write_ads(tmp_path)
+    write_towns(tmp_path, scenes=4, side=320).rename("LEVIR")
+    Path("LEVIR/list").mkdir()
+    Path("LEVIR/list/demo.txt").write_text("town0.png\ntown1.png\n")
     Path("metaheac/test").mkdir(parents=True)
     for name in ("train.pkl", "test/test_stage1.pkl", "test/test_stage2.pkl"):
         metaheac_frame().to_pickle(f"metaheac/{name}")
@@ -69,3 +73,7 @@ def test_the_forecaster_beats_repeating_the_last_value(workplace, name):
 def test_adapting_to_held_out_ads_raises_the_auc():
     before, after = map(float, re.findall(r"\d+\.\d+", run_example("meta_train_paddle.py").splitlines()[-1]))
     assert after > before + 0.2
+
+
+def test_the_siamese_network_finds_new_houses():
+    assert float(run_example("detect_change_torch.py", "--epochs=6").split()[-1]) > 0.6

@@ -16,6 +16,7 @@ from unidata.registry import kinds, load_dataset, register
 
 if TYPE_CHECKING:
     from unidata.arrays import ArrayDataset
+    from unidata_change import ChangeDataset
     from unidata_episodes import EpisodeDataset
     from unidata_images import ImageDataset
     from unidata_traffic import TrafficDataset, read_adjacency
@@ -25,6 +26,7 @@ __all__ = [
     "ArrayDataset",
     "BaseDataset",
     "Cache",
+    "ChangeDataset",
     "Context",
     "DataLoader",
     "EpisodeDataset",
@@ -41,6 +43,7 @@ __all__ = [
 
 _MODULE_OF = {
     "ArrayDataset": "unidata.arrays",
+    "ChangeDataset": "unidata_change",
     "EpisodeDataset": "unidata_episodes",
     "ImageDataset": "unidata_images",
     "TrafficDataset": "unidata_traffic",

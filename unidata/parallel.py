@@ -1,13 +1,15 @@
 """Running a function over jobs ahead of the consumer, with results in the jobs' order."""
 
+import atexit
 import math
 import os
 import random
 import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -46,8 +48,51 @@ def thread_map(
         return result
 
     workers = threads or default_threads()
-    pool = ThreadPoolExecutor(workers, "unidata")
-    yield from _in_order(pool, timed, jobs, workers + 2, lambda: not threads and latest < _HANDOVER_SECONDS)
+    yield from _in_order(
+        _Threads(workers), timed, jobs, workers + 2, lambda: not threads and latest < _HANDOVER_SECONDS
+    )
+
+
+class _Pending(SimpleQueue[tuple[Any, BaseException | None]]):
+    def result(self) -> Any:
+        value, error = self.get()
+        if error is not None:
+            raise error
+        return value
+
+
+class _Threads:
+    """What we need of `ThreadPoolExecutor`. Its futures cost as much as copying a batch of windows does."""
+
+    def __init__(self, count: int) -> None:
+        self._count, self._closed = count, False
+        self._jobs: SimpleQueue[Any] = SimpleQueue()
+        self._threads: list[threading.Thread] = []
+        atexit.register(self.shutdown)  # a pass that is still open must not be inside a decoder at exit
+
+    def submit(self, function: Callable[[Any], Any], job: Any) -> _Pending:
+        if len(self._threads) < self._count:
+            self._threads.append(threading.Thread(target=self._work, name="unidata", daemon=True))
+            self._threads[-1].start()
+        self._jobs.put((function, job, pending := _Pending()))
+        return pending
+
+    def _work(self) -> None:
+        while (task := self._jobs.get()) and not self._closed:
+            try:
+                task[2].put((task[0](task[1]), None))
+            except BaseException as error:
+                task[2].put((None, error))
+            del task  # or an idle thread would keep a batch's memory from being reused
+
+    def shutdown(self, cancel_futures: bool = True) -> None:
+        self._closed = True
+        atexit.unregister(self.shutdown)
+        for _ in self._threads:
+            self._jobs.put(None)
+        for thread in self._threads:
+            if thread is not threading.current_thread():  # the collector may close a pass on any thread
+                thread.join()
 
 
 def process_map(
@@ -61,13 +106,13 @@ def process_map(
 
 
 def _in_order(
-    pool: Executor,
+    pool: Any,
     function: Callable[[Job], Result],
     jobs: Iterable[Job],
     depth: int,
     in_place: Callable[[], bool],
 ) -> Generator[Result, None, None]:
-    pending: deque[Future[Result]] = deque()
+    pending: deque[Any] = deque()
     try:
         for job in jobs:
             if not pending and in_place():

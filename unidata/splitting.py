@@ -19,6 +19,8 @@ class Splittable:
     keep_order_because: ClassVar[str | None] = None
     """Why this kind must be split in order, if it must. Shuffled splits and k-fold are then refused."""
 
+    shuffles_by_default = True
+
     _split: Mapping[str, Indices] = {}
     _given_test: Indices | None = None
     _present_groups: Any = None
@@ -186,7 +188,7 @@ class Splittable:
             raise ValueError(
                 "stratify=True needs labels, and this data has none. Pass a class for each sample."
             )
-        shuffle = not self.keep_order_because if shuffle is None else shuffle
+        shuffle = self.shuffles_by_default and not self.keep_order_because if shuffle is None else shuffle
         seed = self.seed if seed is None else whole_number("seed", seed, 0)
         return splits.deal(
             pool,

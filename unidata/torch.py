@@ -6,9 +6,17 @@ from typing import TYPE_CHECKING
 from unidata import frameworks, registry
 
 if TYPE_CHECKING:
-    from unidata import ArrayDataset, BaseDataset, EpisodeDataset, ImageDataset, TrafficDataset
+    from unidata import ArrayDataset, BaseDataset, ChangeDataset, EpisodeDataset, ImageDataset, TrafficDataset
 
-__all__ = ["ArrayDataset", "BaseDataset", "EpisodeDataset", "ImageDataset", "TrafficDataset", "load_dataset"]
+__all__ = [
+    "ArrayDataset",
+    "BaseDataset",
+    "ChangeDataset",
+    "EpisodeDataset",
+    "ImageDataset",
+    "TrafficDataset",
+    "load_dataset",
+]
 __getattr__ = partial(frameworks.bound_class, "torch")
 
 load_dataset = partial(registry.load_dataset, framework="torch")

@@ -6,16 +6,16 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from unidata import BaseDataset, Cache, Context, derived, state
+from unidata import Cache, Context, derived, state
 from unidata.aliases import Array, Indices, PathLike
 from unidata.errors import listed, one_of, whole_number
 from unidata.io import files
-from unidata.vision import statistics
+from unidata.vision.dataset import PictureDataset
 from unidata.vision.pipeline import Pipeline
 from unidata_images import opening, recognising, samples, sources
 from unidata_images.labels import UNLABELLED, Labels
 from unidata_images.manifests import Columns
-from unidata_images.options import IMAGENET, ImageOptions
+from unidata_images.options import ImageOptions
 
 
 class ImageBatch(NamedTuple):
@@ -25,7 +25,7 @@ class ImageBatch(NamedTuple):
     """int64 `[batch]`, -1 where there is none; `[batch, classes]` of 0s and 1s for several labels."""
 
 
-class ImageDataset(BaseDataset):
+class ImageDataset(PictureDataset):
     """Images and their classes.
 
     Args:
@@ -157,38 +157,13 @@ class ImageDataset(BaseDataset):
 
     @derived
     def _pipeline(self) -> Pipeline:
-        options, mean, std = self.options, np.array(self.mean), np.array(self.std)
-        scale = 1 / std / (255 if options.dtype == "float32" else 1)
-        return Pipeline(
-            options.add_aug,
-            options.size,
-            options.interpolation,
-            scale.tolist(),
-            (-mean / std).tolist(),
-            options.dtype,
-        )
+        options = self.options
+        scale, bias = self.scale_and_bias() if options.dtype == "float32" else ([1.0] * 3, [0.0] * 3)
+        return Pipeline(options.add_aug, options.size, options.interpolation, scale, bias, options.dtype)
 
     def fit(self) -> dict[str, Any]:
         self._require_labels()
-        if self.options.normalize != "fit":
-            return {}
-        mean, std = statistics.fit_moments(lambda chunk: self._read_plain(chunk)[0], self.fit_indices)
-        return {"mean": np.divide(mean, 255), "std": np.divide(std, 255)}
-
-    @property
-    def mean(self) -> tuple[float, ...]:
-        """What is taken from each channel, on a scale of 0 to 1."""
-        return self._moments[0]
-
-    @property
-    def std(self) -> tuple[float, ...]:
-        return self._moments[1]
-
-    @property
-    def _moments(self) -> statistics.Moments:
-        if (normalize := self.options.normalize) == "fit":
-            return tuple(self.fitted["mean"]), tuple(self.fitted["std"])
-        return IMAGENET if normalize == "imagenet" else normalize or ((0.0,) * 3, (1.0,) * 3)
+        return self.fit_pictures(lambda chunk: self._read_plain(chunk)[0])
 
     # Classes
 

@@ -7,10 +7,9 @@ import numpy as np
 
 from unidata import Options
 from unidata.errors import one_of
-from unidata.vision import augment, statistics
+from unidata.vision import augment
+from unidata.vision.dataset import normalize_option
 from unidata.vision.resize import INTERPOLATIONS, Fit, Size, size_of
-
-IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,8 +45,7 @@ class ImageOptions(Options):
         )
         self.settle("dtype", str(name).rpartition(".")[2])
         one_of("dtype", self.dtype, ("float32", "uint8"))
-        if not isinstance(self.normalize, str | None) or self.normalize not in ("imagenet", "fit", None):
-            self.settle("normalize", statistics.given_moments(self.normalize, 3, ("imagenet", "fit")))
+        self.settle("normalize", normalize_option(self.normalize, 3))
         if self.dtype == "uint8":
             if self.normalize not in ("imagenet", None):
                 raise ValueError(

@@ -10,16 +10,16 @@ _HEAD_BYTES = 1 << 14
 
 
 def score(path: Path) -> int:
-    """1 at most: other kinds are made of images too, and know their own layouts better."""
+    """Folders and lists get 1 at most: other kinds are made of images too, and know their own layouts better."""
     if path.is_dir():
         return any(name.lower().endswith(SUFFIXES) for _, names in files.walk(path) for name in names)
     suffix = path.suffix.lower()
     if suffix in (".parquet", ".pq"):
         from unidata.io.tables import first_rows
 
-        return any(cell.lower().endswith(SUFFIXES) for cell in first_rows(path)[1])
+        return 2 * any(cell.lower().endswith(SUFFIXES) for cell in first_rows(path)[1])
     if suffix in (".csv", ".tsv", *LIST_SUFFIXES):
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES).lower()
-        return any(ending.encode() in head for ending in SUFFIXES)
+        return (1 if suffix in LIST_SUFFIXES else 2) * any(ending.encode() in head for ending in SUFFIXES)
     return suffix in SUFFIXES

@@ -144,9 +144,8 @@ def test_paddlerec_gets_each_episode_once_and_fresh_ones_each_pass(files, option
 
 @pytest.mark.parametrize("workers", [0, 2])
 def test_paddlerec_tests_each_ad_once(files, workers):
-    items = list(
-        paddle.io.DataLoader(paddlerec_test.RecDataset(files, CONFIG), batch_size=None, num_workers=workers)
-    )
+    dataset = paddlerec_test.RecDataset(files, CONFIG)
+    items = [*(item for item in paddle.io.DataLoader(dataset, batch_size=None, num_workers=workers))]
     assert sorted(item[0].tolist() for item in items) == [[0], [1], [2], [3]]
     for ad, support_x, support_y, query_x, _ in items:
         assert sorted(support_x[0].numpy()[:, 2]) == list(range(ad.item(), 120, 4)) and support_y.shape == [

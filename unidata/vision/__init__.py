@@ -10,5 +10,16 @@ from unidata.vision.augment import (
     Rotate,
     VFlip,
 )
+from unidata.vision.dataset import image_grid
 
-__all__ = ["Augmentation", "Blur", "ColorJitter", "Crop", "HFlip", "RandomResizedCrop", "Rotate", "VFlip"]
+__all__ = [
+    "Augmentation",
+    "Blur",
+    "ColorJitter",
+    "Crop",
+    "HFlip",
+    "RandomResizedCrop",
+    "Rotate",
+    "VFlip",
+    "image_grid",
+]

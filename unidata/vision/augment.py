@@ -42,6 +42,15 @@ class Augmentation:
         """A changed copy of `image`, `[height, width, channels]`."""
         raise NotImplementedError
 
+    def apply_to_mask(self, mask: Array, draws: Draws) -> Array:
+        """The same geometry for a mask, where 0 means ignore. One that only changes colours leaves this out."""
+        raise NotImplementedError
+
+    @property
+    def moves_pixels(self) -> bool:
+        built_in = isinstance(self, HFlip | VFlip | Crop | RandomResizedCrop)
+        return built_in or type(self).apply_to_mask is not Augmentation.apply_to_mask
+
     @property
     def chance(self) -> float:
         return getattr(self, "p", 1.0)
@@ -110,11 +119,14 @@ class Rotate(Augmentation):
         super().__post_init__()
         self._require("degrees", 0, 360)
 
-    def apply(self, image: Array, draws: Draws) -> Array:
+    def apply_to_mask(self, mask: Array, draws: Draws) -> Array:
+        return self.apply(mask, draws, cv2.INTER_NEAREST)
+
+    def apply(self, image: Array, draws: Draws, method: int = cv2.INTER_LINEAR) -> Array:
         height, width = image.shape[:2]
         angle = between((-self.degrees, self.degrees), draws[0])
         matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), angle, 1)
-        return cv2.warpAffine(image, matrix, (width, height)).reshape(image.shape)
+        return cv2.warpAffine(image, matrix, (width, height), flags=method).reshape(image.shape)
 
 
 @dataclass(frozen=True)
@@ -176,6 +188,11 @@ class ColorJitter(Augmentation):
         # All four are linear, so one matrix does them in a single pass, with a single rounding.
         spreads = (self.brightness, self.contrast, self.saturation, self.hue)
         brightness, contrast, saturation, hue = (s * (2 * u - 1) for s, u in zip(spreads, draws, strict=True))
+        if image.shape[2] != 3:  # saturation and hue mean nothing here
+            gain = 1 + brightness
+            return cv2.addWeighted(
+                image, gain * (1 + contrast), image, 0, -gain * contrast * float(image.mean())
+            ).reshape(image.shape)
         cos, sin = ((1 + saturation) * f(2 * math.pi * hue) for f in (math.cos, math.sin))
         matrix = np.empty((3, 4))
         matrix[:, :3] = _FROM_YIQ @ [[1, 0, 0], [0, cos, sin], [0, -sin, cos]] @ _TO_YIQ * (1 + contrast)
@@ -185,12 +202,13 @@ class ColorJitter(Augmentation):
 
 @dataclass(frozen=True)
 class Blur(Augmentation):
-    """Gaussian blur, with a deviation in pixels drawn from `sigma`."""
+    """Gaussian blur, with a deviation in pixels drawn from `sigma`; once for both dates if `shared`."""
 
     name = "blur"
     draws = 1
     sigma: Range = (0.1, 2.0)
     p: float = 0.5
+    shared: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

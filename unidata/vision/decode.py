@@ -1,10 +1,11 @@
 """Files, Pillow images, arrays and tensors to upright 8-bit RGB, `[height, width, 3]`."""
 
+import errno
 import io
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 
 import imagecodecs
 import numpy as np
@@ -34,6 +35,7 @@ MOST_PIXELS = 150_000_000
 
 # Pillow hands some other formats, such as EPS, to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
+_LASTING = (errno.ENOENT, errno.EACCES, errno.EISDIR, errno.ENOTDIR, errno.ELOOP)
 # EXIF orientation: (transpose first, row step, column step)
 _UPRIGHT = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1)}
 _UPRIGHT[8] = (1, -1, 1)
@@ -49,6 +51,11 @@ class UnreadableImageError(ValueError):
         super().__init__(path, reason, remedy)
         self.path, self.reason, self.remedy = path, reason, remedy
 
+    @property
+    def is_passing(self) -> bool:
+        """A failing disk or network says nothing of the file, so it must not be remembered as its fault."""
+        return getattr(self.__cause__, "errno", None) not in (None, *_LASTING)
+
     def __str__(self) -> str:
         return f"Cannot read the image {self.path!r}: {self.reason}. {self.remedy}"
 
@@ -58,7 +65,7 @@ def blaming(path: str) -> Iterator[None]:
     """Turn whatever a decoder raises into an error that names the file."""
     try:
         yield
-    except MemoryError:
+    except (MemoryError, UnreadableImageError):
         raise
     except PIL.UnidentifiedImageError:
         raise UnreadableImageError(path, "it is damaged, or not in a known image format") from None
@@ -68,16 +75,25 @@ def blaming(path: str) -> Iterator[None]:
         ) from error
 
 
+def header(file: IO[bytes]) -> Image.Image:
+    image = Image.open(file, formats=_FORMATS)
+    if image.width * image.height > MOST_PIXELS:
+        raise ValueError(f"{image.width} x {image.height} is above the limit of {MOST_PIXELS:,} pixels")
+    return image
+
+
+def content_and_header(path: str) -> tuple[bytes, Image.Image]:
+    with open(path, "rb", buffering=0) as file:
+        content = file.read()
+    return content, header(io.BytesIO(content))
+
+
 def read_rgb(path: str) -> Array:
     """Decode a file by its content, whatever its name. Alpha and later frames are dropped."""
     with blaming(path):
-        with open(path, "rb", buffering=0) as file:
-            content = file.read()
-        image = Image.open(io.BytesIO(content), formats=_FORMATS)
-        if image.width * image.height > MOST_PIXELS:
-            raise ValueError(f"{image.width} x {image.height} is above the limit of {MOST_PIXELS:,} pixels")
+        content, image = content_and_header(path)
         if image.format in ("JPEG", "MPO"):
-            pixels = _jpeg(content, image)
+            pixels = jpeg(content, image)
         elif image.format == "PNG":
             pixels = to_rgb(imagecodecs.png_decode(content), channels_last=True)
         elif isinstance(image, TiffImageFile):
@@ -87,7 +103,7 @@ def read_rgb(path: str) -> Array:
         return _upright(pixels, image)
 
 
-def _jpeg(content: bytes, image: Image.Image) -> Array:
+def jpeg(content: bytes, image: Image.Image) -> Array:
     """simplejpeg is quicker and notices missing data; Pillow is better at CMYK and at harmless oddities."""
     try:
         pixels: Array = simplejpeg.decode_jpeg(content)

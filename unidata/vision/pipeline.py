@@ -25,13 +25,22 @@ class Pipeline:
     scale: Sequence[float]
     bias: Sequence[float]
     dtype: DTypeLike
+    masks: bool = False
 
-    def __call__(self, pictures: Arrays, context: Context) -> Array:
+    def resizes(self, context: Context) -> bool:
+        """Whether it brings the pictures to `size` itself."""
+        return context.training and any(isinstance(step, RandomResizedCrop) for step in self.augmentations)
+
+    def __call__(self, pictures: Arrays, context: Context, layer: str = "") -> Array:
+        """The layers of a sample share one geometry, and each has colour changes of its own."""
         moves = np.zeros((len(pictures), 4), np.int64)
         stream: Iterable[Array] = pictures
         steps = enumerate(self.augmentations if context.training else ())
         for place, step in sorted(steps, key=lambda pair: not isinstance(pair[1], RandomResizedCrop)):
-            numbers = context.random(f"{place} {step.name}", 1 + step.draws)
+            if self.masks and not step.moves_pixels:
+                continue
+            shared = step.moves_pixels or getattr(step, "shared", False)
+            numbers = context.random(f"{place} {step.name}{'' if shared else layer}", 1 + step.draws)
             chosen, draws = numbers[:, 0] < step.chance, numbers[:, 1:]
             if isinstance(step, HFlip | VFlip):
                 moves[:, int(isinstance(step, VFlip))] ^= chosen
@@ -52,4 +61,8 @@ class Pipeline:
             if isinstance(step, RandomResizedCrop):
                 yield step.cropped(picture, numbers, self.size, self.interpolation)
             else:
-                yield step.apply(picture, numbers) if is_chosen else picture
+                yield (
+                    (step.apply_to_mask if self.masks else step.apply)(picture, numbers)
+                    if is_chosen
+                    else picture
+                )

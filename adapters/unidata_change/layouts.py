@@ -1,0 +1,201 @@
+"""The layouts in which the public datasets are downloaded, and finding the pairs in them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from unidata import splits
+from unidata.errors import listed, one_of
+from unidata.io import files, text
+from unidata_change import lists, oscd
+from unidata_change.pairs import IMAGE_ROLES, Found, by_stem
+
+_MASKS = ("label", "labels", "mask", "masks", "gt", "OUT", "change label")
+_MOST_DEPTH = 3
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The names of the folders that stand side by side, at the top or in each split's folder."""
+
+    name: str
+    before: str
+    after: str
+    masks: Sequence[str] = _MASKS
+    label_maps: Sequence[str] = ()
+
+    def folders_in(self, parent: Path) -> dict[str, Path] | None:
+        present = {text.plain(name): parent / name for name in files.children(parent)[0]}
+
+        def find(name: str) -> Path | None:
+            return parent / name if (parent / name).is_dir() else present.get(text.plain(name))
+
+        wanted = dict(
+            zip(
+                ("before", "after", "label_before", "label_after"),
+                (self.before, self.after, *self.label_maps),
+                strict=False,
+            )
+        )
+        found = {role: find(name) for role, name in wanted.items()} | {
+            "mask": next(filter(None, map(find, self.masks)), None)
+        }
+        return (
+            {role: path for role, path in found.items() if path}
+            if found["before"] and found["after"]
+            else None
+        )
+
+
+LAYOUTS = (
+    Layout("BIT, LEVIR-CD or CDD", "A", "B"),
+    Layout("DSIFN", "t1", "t2"),
+    Layout("SYSU-CD or CLCD", "time1", "time2"),
+    Layout("S2Looking", "Image1", "Image2"),  # its label1 and label2 are not label maps
+    Layout("WHU-CD", "before", "after"),
+    Layout("SECOND", "im1", "im2", label_maps=("label1", "label2")),
+)
+_PREFERRED = ("Real/subset",)  # CDD's download holds other trees beside this one
+
+Tree = dict[str | None, dict[str, Path]]
+"""Each split's folders by role; the key is None if there are no split folders."""
+
+
+def _named_layout(folders: Sequence[str]) -> Layout:
+    if isinstance(folders, str) or not 2 <= len(folders) <= 5:
+        raise ValueError(
+            f"folders={folders!r} must name before and after, then a mask, two label maps, or all three."
+        )
+    maps = folders[-2:] if len(folders) > 3 else ()
+    return Layout("as named", folders[0], folders[1], folders[2:3] if len(folders) % 2 else (), maps)
+
+
+def _trees(base: Path, layouts: Sequence[Layout]) -> Iterator[tuple[Path, Layout, Tree]]:
+    named = {name: split for name in files.children(base)[0] if (split := splits.canonical_name(name))}
+    for layout in layouts:
+        by_split: Tree = {
+            split: found for name, split in named.items() if (found := layout.folders_in(base / name))
+        }
+        if by_split:
+            yield base, layout, by_split
+        elif top := layout.folders_in(base):
+            inner = {
+                split: name
+                for name in files.children(top["before"])[0]
+                if (split := splits.canonical_name(name))
+            }
+            below: Tree = {
+                s: {role: p / n for role, p in top.items() if (p / n).is_dir()} for s, n in inner.items()
+            }
+            yield base, layout, below or {None: top}
+
+
+def locate(root: Path, layouts: Sequence[Layout] = LAYOUTS) -> tuple[Path, Layout, Tree] | None:
+    """The one tree at or a little below `root`, since archives unpack into folders of their own."""
+    level = [root]
+    for _ in range(_MOST_DEPTH):
+        level = [next((base / p for p in _PREFERRED if (base / p).is_dir()), base) for base in level]
+        if len(found := [tree for base in level for tree in _trees(base, layouts)]) > 1:
+            raise ValueError(
+                f"{root} holds several datasets: {listed(str(base) for base, *_ in found)}. Give one."
+            )
+        if found:
+            return found[0]
+        level = [base / name for base in level for name in files.children(base)[0][:20]]
+    return None
+
+
+def split_lists(folder: Path) -> dict[str | None, Path]:
+    """The lists in `folder` that are named for a split."""
+    names = files.children(folder)[1] if folder.is_dir() else []
+    stems = {
+        name: name.lower().removesuffix(".txt").removesuffix("_list")
+        for name in names
+        if name.lower().endswith(".txt")
+    }
+    return {split: folder / name for name, stem in stems.items() if (split := splits.canonical_name(stem))}
+
+
+def find(source: Path, folders: Sequence[str] | None, chosen: Any) -> Found:
+    """`chosen` is the constructor's `lists`."""
+    if source.is_file():
+        if not lists.has_paths(source):
+            return find(
+                source.parent.parent if source.parent.name == "list" else source.parent, folders, source
+            )
+        source, chosen = source.parent, source
+    if cities := oscd.locate(source):
+        return oscd.find(source, cities, folders, _lists(chosen, [cities]))
+    located = locate(source, [_named_layout(folders)] if folders else LAYOUTS)
+    base = located[0] if located else source
+    only = splits.canonical_name(chosen) if isinstance(chosen, str) else None
+    if located and only and only in located[2]:
+        return _of_folders(base, located[1], {None: located[2][only]}, {})
+    named = (
+        {} if located and None not in located[2] and chosen is None else _lists(chosen, [base / "list", base])
+    )
+    if named and all(map(lists.has_paths, named.values())):
+        found = Found(base, "PaddleRS list")
+        for split, file in named.items():
+            lists.add_paths(found, file, split)
+        return found
+    if located is None:
+        known = [" and ".join(folders[:2])] if folders else [f"{one.before}/{one.after}" for one in LAYOUTS]
+        raise ValueError(
+            f"{source} has no pair of folders such as {', '.join(known)}, and no list of paths. "
+            "Name them with folders=('before', 'after', 'mask'), or give a list file."
+        )
+    if folders and not any(len(roles) == len(folders) for roles in located[2].values()):
+        raise ValueError(f"{base} lacks one of the folders {list(folders)}. Check folders=.")
+    return _of_folders(*located, named)
+
+
+def _lists(chosen: Any, places: list[Path]) -> dict[str | None, Path]:
+    if chosen is None:
+        return next(filter(None, map(split_lists, places)), {})
+    named = {}
+    for key, name in chosen.items() if isinstance(chosen, Mapping) else [(None, chosen)] if chosen else []:
+        one_of("a key of lists", split := key and (splits.canonical_name(key) or key), (None, *splits.NAMES))
+        candidates = [place / f"{name}{suffix}" for place in places for suffix in (".txt", "")] + [Path(name)]
+        candidates += [
+            file
+            for place in places
+            for own, file in split_lists(place).items()
+            if own == splits.canonical_name(str(name))
+        ]
+        if (file := next((path for path in candidates if path.is_file()), None)) is None:
+            there = sorted(path.stem for place in places for path in place.glob("*.txt"))
+            raise FileNotFoundError(
+                f"There is no list {str(name)!r} in {places[0]}. Its lists are: {listed(there, 20)}."
+            )
+        named[split] = file.absolute()
+    return named
+
+
+def _of_folders(base: Path, layout: Layout, tree: Tree, named: Mapping[str | None, Path]) -> Found:
+    found = Found(base, layout.name)
+    wanted = {split: lists.names_in(file) for split, file in named.items()}
+    met = set()
+    for split, folders in tree.items():
+        images = {role: by_stem(folder) for role, folder in folders.items()}
+        images = {role: own for role, own in images.items() if own or role in IMAGE_ROLES}
+        if all(len(own) == 1 for own in images.values()) and not set(images["before"]) & set(images["after"]):
+            images = {
+                role: dict.fromkeys([base.name], *own.values()) for role, own in images.items()
+            }  # a lone scene
+        stems = set().union(*images.values())
+        met |= stems
+        for own_split, names in wanted.items() or [(split, sorted(stems))]:
+            for name in names:
+                if name in stems:
+                    found.add(
+                        name,
+                        own_split,
+                        {role: own.get(name, str(folders[role])) for role, own in images.items()},
+                    )
+    for split, names in wanted.items():
+        found.problems |= {
+            name: f"no files, though {named[split]} lists it" for name in names if name not in met
+        }
+    return found

@@ -1,0 +1,57 @@
+"""List files: of names, as BIT and OSCD have them, or of paths, as PaddleRS has."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from unidata.io import text
+from unidata.vision.decode import SUFFIXES
+from unidata_change.pairs import IMAGE_ROLES, LABEL_ROLES, Files, Found, stem
+
+_IMAGE = "|".join(map(re.escape, SUFFIXES))
+_PATH = re.compile(rf'[\s,;"]*(.+?(?:{_IMAGE}))(?=[\s,;"]|$)', re.IGNORECASE)
+
+
+def _lines(file: Path) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(map(str.strip, text.lines(file)), 1):
+        if line.strip(',;"') and not line.startswith("#"):
+            yield number, line.replace("\\", "/")
+
+
+def has_paths(file: Path) -> bool:
+    """Whether its lines name both dates, rather than one name for them."""
+    rows = (_PATH.findall(line) for _, line in _lines(file))
+    first = next((row for row in rows if row), [])
+    return len(set(first)) > 1
+
+
+def names_in(file: Path) -> list[str]:
+    """The stem in each line's first column; or all those of a single line, parted by commas."""
+    lines = [line for _, line in _lines(file)]
+    if len(lines) == 1 and not _PATH.match(lines[0]):
+        return [name.strip() for name in lines[0].split(",") if name.strip()]
+    matches = [_PATH.match(line) for line in lines]
+    title_lines = next((at for at, match in enumerate(matches) if match), 0)
+    firsts = [match[1] if match else line.split()[0] for line, match in zip(lines, matches, strict=True)]
+    return list(dict.fromkeys(stem(name.strip(',;"')) for name in firsts[title_lines:]))
+
+
+def add_paths(found: Found, file: Path, split: str | None) -> None:
+    """Lines of `before after`, with a mask, and perhaps the two label maps; relative to the list's folder."""
+    width = 0
+    for number, line in _lines(file):
+        paths = _PATH.findall(line)
+        if not paths and not width:  # a title
+            continue
+        width = width or len(paths)
+        if len(paths) != width or width not in (2, 3, 5):
+            raise ValueError(
+                f"{file}, line {number} has {len(paths)} image paths. Each line needs the same of: before and "
+                "after; those and a mask; or those three and the two label maps."
+            )
+        wanted: dict[str, Files | str] = {}
+        for role, path in zip(IMAGE_ROLES + LABEL_ROLES, paths, strict=False):
+            full = os.path.normpath(os.path.join(file.parent, path))
+            wanted[role] = (full,) if os.path.isfile(full) else f"{full} (line {number} of {file.name})"
+        found.add(stem(os.path.basename(paths[0])), split, wanted)

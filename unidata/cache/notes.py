@@ -1,0 +1,32 @@
+"""A short text about each of many files, worked out once and remembered until the file changes."""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+
+import numpy as np
+
+from unidata.aliases import Array, Indices
+from unidata.cache.folder import Cache
+from unidata.cache.records import Records
+from unidata.io.files import Paths
+from unidata.parallel import default_threads, thread_map
+from unidata.progress import tracked
+
+
+def notes(
+    paths: Paths, note: Callable[[str], str], cache: Cache | None, key: object, what: str
+) -> Generator[str, None, None]:
+    """`note(path)` for each path in order, on threads. `key` names what else the notes depend on."""
+    records = Records(cache, "notes", (str(paths.root), paths.digest(), key), len(paths), np.uint8)
+
+    def encoded(index: int) -> Array:
+        return np.frombuffer(note(paths[index]).encode(errors="replace"), np.uint8).reshape(1, 1, -1)
+
+    def chunk_of_notes(chunk: Indices) -> list[str]:
+        return [record.tobytes().decode() for record in records.fetch(chunk, paths.stamps, encoded)]
+
+    size = min(max(len(paths) // default_threads(), 1), 64)
+    chunks = (np.arange(at, min(at + size, len(paths))) for at in range(0, len(paths), size))
+    with closing(thread_map(chunk_of_notes, chunks)) as results:
+        for found in tracked(results, what, len(paths), len):
+            yield from found

@@ -1,0 +1,100 @@
+"""Reading a window of a TIFF of any size, by decoding only the strips or tiles that it touches."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from unidata.aliases import Array
+from unidata.io.files import stamp
+
+
+def open_tiff(path: str) -> "Tiff":
+    return _parsed(path, stamp(path))
+
+
+@lru_cache(maxsize=16)
+def _parsed(path: str, version: int) -> "Tiff":
+    return Tiff(path)
+
+
+class Tiff:
+    """The directory of a TIFF. It keeps no file open. Bands may be samples, planes or pages."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        with tifffile.TiffFile(path) as file:
+            pages: list[Any] = [page.aspage() for page in file.series[0].pages if page is not None]
+            first = pages[0]
+            self.planes, _, self.height, self.width, self.samples = first.shaped
+            self.bands = len(pages) * self.planes * self.samples
+            self.dtype = np.dtype(first.dtype)
+            self.lossy = "JPEG" in first.compression.name
+            self.palette: Array | None = (
+                None if first.colormap is None else (first.colormap.T >> 8).astype(np.uint8)
+            )
+            self.chunk = (
+                (first.tilelength, first.tilewidth) if first.is_tiled else (first.rowsperstrip, self.width)
+            )
+            self._stored = self.dtype.newbyteorder(file.byteorder)
+            self._bits = first.bitspersample
+            self._pages = [
+                (page.dataoffsets, page.databytecounts, page.decode, page.jpegtables) for page in pages
+            ]
+            plain = all(page.compression == 1 and not page.is_tiled and page.fillorder == 1 for page in pages)
+            whole_bytes = self._bits == 8 * self.dtype.itemsize or (self._bits, self.samples) == (1, 1)
+            self.mappable = plain and whole_bytes and all(_gapless(*page[:2]) for page in self._pages)
+
+    def read(self, top: int, left: int, height: int, width: int) -> Array:
+        """`[height, width, bands]`. The window must lie inside the picture."""
+        out = np.zeros((height, width, self.bands), self.dtype)
+        for number, page in enumerate(self._pages):
+            for plane in range(self.planes):
+                band = (number * self.planes + plane) * self.samples
+                (self._map if self.mappable else self._decode)(
+                    page, plane, top, left, out[..., band : band + self.samples]
+                )
+        return out
+
+    def _map(self, page: Any, plane: int, top: int, left: int, out: Array) -> None:
+        height, width = out.shape[:2]
+        row_bytes = math.ceil(self.width * self.samples * self._bits / 8)
+        offset = page[0][0] + (plane * self.height + top) * row_bytes
+        rows = np.asarray(np.memmap(self.path, np.uint8, "r", offset, (height, row_bytes)))
+        if self._bits == 1:
+            out[..., 0] = np.unpackbits(rows[:, left // 8 : (left + width + 7) // 8], axis=1)[:, left % 8 :][
+                :, :width
+            ]
+        else:
+            out[...] = rows.view(self._stored).reshape(height, self.width, -1)[:, left : left + width]
+
+    def _decode(self, page: Any, plane: int, top: int, left: int, out: Array) -> None:
+        (offsets, sizes, decode, tables), (rows, columns) = page, self.chunk
+        down, across = math.ceil(self.height / rows), math.ceil(self.width / columns)
+        with open(self.path, "rb", buffering=0) as file:
+            for row in range(top // rows, (top + out.shape[0] - 1) // rows + 1):
+                for column in range(left // columns, (left + out.shape[1] - 1) // columns + 1):
+                    index = (plane * down + row) * across + column
+                    if not sizes[index]:  # a sparse file leaves out chunks of zeros
+                        continue
+                    file.seek(offsets[index])
+                    if len(content := file.read(sizes[index])) < sizes[index]:
+                        raise ValueError("the TIFF data is cut short")
+                    paste(
+                        decode(content, index, jpegtables=tables)[0][0],
+                        row * rows - top,
+                        column * columns - left,
+                        out,
+                    )
+
+
+def _gapless(offsets: Any, sizes: Any) -> bool:
+    return bool(all(sizes) and np.array_equal(np.diff(offsets), sizes[:-1]))
+
+
+def paste(piece: Array, top: int, left: int, out: Array) -> None:
+    """Copy what falls inside `out` of a piece whose corner is at (top, left)."""
+    piece = piece[max(-top, 0) : max(out.shape[0] - top, 0), max(-left, 0) : max(out.shape[1] - left, 0)]
+    out[max(top, 0) :, max(left, 0) :][: piece.shape[0], : piece.shape[1]] = piece

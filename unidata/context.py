@@ -18,13 +18,14 @@ class Context:
     and on the seed and its index otherwise. They never depend on the rest of its batch.
     """
 
-    __slots__ = ("_buffers", "_counters", "_key", "training")
+    __slots__ = ("_buffers", "_counters", "_drawn", "_key", "training")
 
     def __init__(self, training: bool, key: int, counters: Indices, buffers: BufferPool) -> None:
         self.training = training
         self._key = key
         self._counters = counters
         self._buffers = buffers
+        self._drawn: dict[tuple[str, int], Array] = {}
 
     @classmethod
     def plain(cls, samples: int = 0) -> "Context":
@@ -37,8 +38,9 @@ class Context:
 
     def random(self, name: str, *shape: int) -> Array:
         """float64 `[batch, *shape]` in [0, 1). The same name gives the same numbers; others are unrelated."""
-        numbers = randomness.uniform(self.seeds(name)[:, None], np.arange(math.prod(shape)))
-        return numbers.reshape(len(self._counters), *shape)
+        if (numbers := self._drawn.get(key := (name, math.prod(shape)))) is None:
+            numbers = self._drawn[key] = randomness.uniform(self.seeds(name)[:, None], np.arange(key[1]))
+        return numbers.reshape(len(self._counters), *shape).copy()
 
     def empty(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
         """Like `np.empty`, but reuses the memory of batches that the caller has let go."""

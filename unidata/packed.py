@@ -36,7 +36,10 @@ class Packed:
         sizes = shapes.prod(axis=1)
         packed = cls(context.empty([int(sizes.sum())], arrays[0].dtype), np.cumsum(sizes) - sizes, shapes)
         for place, array in zip(packed, arrays, strict=True):
-            place[...] = array
+            if array.flags.c_contiguous:  # unlike NumPy this keeps the GIL, which costs more to pass on
+                place.data.cast("B")[:] = array.data.cast("B")
+            else:
+                place[...] = array
         return packed
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from unidata.aliases import Array
 from unidata.vision.augment import Augmentation, Draws, Range, between
 from unidata.vision.resize import resize
-from unidata.vision.tiff import paste
 
 
 @dataclass(frozen=True)
@@ -55,16 +54,17 @@ class ScaleCrop(Augmentation):
 
     def _scaled(self, image: Array, draws: Draws, interpolation: str) -> Array:
         (height, width), factor = image.shape[:2], between(self.scale, draws[0])
-        rows, columns = max(round(height * factor), 1), max(round(width * factor), 1)
-        top, left = int(draws[1] * (abs(rows - height) + 1)), int(draws[2] * (abs(columns - width) + 1))
+        # The smaller of the two frames: the shrunk picture, or the part of it that is enlarged.
+        rows, columns = (max(round(side * min(factor, 1 / factor)), 1) for side in (height, width))
+        top, left = int(draws[1] * (height - rows + 1)), int(draws[2] * (width - columns + 1))
         if factor < 1:
             padded = np.zeros_like(image)
-            paste(resize(image, (rows, columns), interpolation), top, left, padded)
+            padded[top : top + rows, left : left + columns] = resize(image, (rows, columns), interpolation)
             return padded
         # With nothing to antialias, OpenCV is twice as fast.
         method = cv2.INTER_CUBIC if interpolation == "bicubic" else cv2.INTER_NEAREST_EXACT
-        scaled = cv2.resize(image, (columns, rows), interpolation=method).reshape(rows, columns, -1)
-        return scaled[top : top + height, left : left + width]
+        part = image[top : top + rows, left : left + columns]
+        return cv2.resize(part, (width, height), interpolation=method).reshape(image.shape)
 
 
 @dataclass(frozen=True)

@@ -216,8 +216,10 @@ class Blur(Augmentation):
 
     def apply(self, image: Array, draws: Draws) -> Array:
         sigma = between(self.sigma, draws[0])
-        side = 2 * round(3 * sigma) + 1
-        return cv2.GaussianBlur(image, (side, side), sigma).reshape(image.shape) if side > 1 else image
+        if sigma < 0.28:  # a neighbour's weight would be under half a grey level
+            return image
+        weights = cv2.getGaussianKernel(2 * round(3 * sigma) + 1, sigma, cv2.CV_32F)
+        return cv2.sepFilter2D(image, -1, weights, weights).reshape(image.shape)
 
 
 @dataclass(frozen=True)

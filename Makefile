@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/unidata demo
 
 test: .venv/installed
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -19,6 +19,7 @@ bench: .venv/installed
 	$(BIN)/python benchmarks/traffic.py
 	$(BIN)/python benchmarks/episodes.py
 	$(BIN)/python benchmarks/change.py
+	$(BIN)/python benchmarks/scaling.py
 
 # The torch versions are the pair that the figures in docs/speed.md were measured with.
 .venv/installed: pyproject.toml

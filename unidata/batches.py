@@ -2,7 +2,8 @@
 
 from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from numbers import Number
 from typing import Any
 
@@ -44,25 +45,50 @@ def map_fields(function: Callable[[Any], Any], batch: Any) -> Any:
     return function(batch)
 
 
+def map_leaves(function: Callable[[Any], Any], batch: Any, kind: Any) -> Any:
+    """Apply `function` to each value of this `kind`, also inside lists."""
+    if isinstance(batch, kind):
+        return function(batch)
+    if isinstance(batch, tuple):
+        return _like(batch, [map_leaves(function, field, kind) for field in batch])
+    if isinstance(batch, list):
+        return [map_leaves(function, item, kind) for item in batch]
+    if isinstance(batch, dict):
+        return {key: map_leaves(function, field, kind) for key, field in batch.items()}
+    return batch
+
+
+@dataclass
+class Unscaled:
+    """Stands for `pixels * scale + bias`, which is worked out after the small pixels have reached a device."""
+
+    pixels: Array
+    scale: Array
+    bias: Array
+
+
+_ARRAYS = (np.ndarray, np.number, np.bool_, Unscaled)
+
+
 def to_tensors(convert: Callable[[Array], Any], batch: Any) -> Any:
     """Convert each numeric array, also inside lists. Arrays of text, dates or objects become lists."""
-    if isinstance(batch, np.ndarray | np.number | np.bool_):
-        array = np.asarray(batch)
-        if array.dtype.kind not in "biufc":
-            return array.tolist()
-        flags = array.flags
-        # Frameworks share the memory, and misread or refuse any other layout.
-        plain = flags.c_contiguous and flags.writeable and array.dtype.isnative
-        if not plain or (1 in array.shape and min(array.strides) < 0):
-            array = array.astype(array.dtype.newbyteorder("="), order="C")
-        return convert(array)
-    if isinstance(batch, tuple):
-        return _like(batch, [to_tensors(convert, field) for field in batch])
-    if isinstance(batch, list):
-        return [to_tensors(convert, item) for item in batch]
-    if isinstance(batch, dict):
-        return {key: to_tensors(convert, field) for key, field in batch.items()}
-    return batch
+    return map_leaves(partial(_to_tensor, convert), batch, _ARRAYS)
+
+
+def _to_tensor(convert: Callable[[Array], Any], value: Any) -> Any:
+    if isinstance(value, Unscaled):
+        pixels = convert(value.pixels)
+        floats = pixels.float() if hasattr(pixels, "float") else pixels.astype("float32")
+        return floats * convert(value.scale) + convert(value.bias)
+    array = np.asarray(value)
+    if array.dtype.kind not in "biufc":
+        return array.tolist()
+    flags = array.flags
+    # Frameworks share the memory, and misread or refuse any other layout.
+    plain = flags.c_contiguous and flags.writeable and array.dtype.isnative
+    if not plain or (1 in array.shape and min(array.strides) < 0):
+        array = array.astype(array.dtype.newbyteorder("="), order="C")
+    return convert(array)
 
 
 def sample_of(batch: Any, row: int) -> Any:

@@ -18,10 +18,12 @@ class Context:
     and on the seed and its index otherwise. They never depend on the rest of its batch.
     """
 
-    __slots__ = ("_buffers", "_counters", "_drawn", "_key", "training")
+    __slots__ = ("_buffers", "_counters", "_drawn", "_key", "training", "unscaled")
 
     def __init__(self, training: bool, key: int, counters: Indices, buffers: BufferPool) -> None:
         self.training = training
+        self.unscaled = False
+        """Whether the batch is bound for a device, so that `read` may return `batches.Unscaled` fields."""
         self._key = key
         self._counters = counters
         self._buffers = buffers

@@ -215,6 +215,7 @@ class BaseDataset(Splittable):
         num_workers: int = 0,
         rank: int = 0,
         world_size: int = 1,
+        device: Any = None,
         with_ids: bool = False,
     ) -> Any:
         """A new native loader, which keeps the present split and preprocessing.
@@ -228,6 +229,7 @@ class BaseDataset(Splittable):
             threads: threads that read ahead; 0 reads in the caller's, and None chooses.
             num_workers: processes that read ahead instead, for callables that hold the GIL.
             rank, world_size: this process's share of each step. Never taken from the environment.
+            device: where the tensors are delivered, such as "cuda"; by default the CPU.
             with_ids: adds the samples' indices to each batch, as its last field `ids`.
         """
         bridge = frameworks.bridge(framework or self.framework)
@@ -242,7 +244,12 @@ class BaseDataset(Splittable):
         loader.schedule = Schedule(
             order, batch_size, drop_last, epoch=epoch, rank=rank, world_size=world_size, served=served
         )
-        return bridge.wrap(loader)
+        return bridge.wrap(loader, device)
+
+    def to_ray(self, split: str = "all", *, training: bool | None = None, epoch: int | None = None) -> Any:
+        """One epoch as a lazy `ray.data.Dataset`: a column for each field, `ids`, and `position` in the epoch."""
+        loader = self.loader(split, framework="numpy", training=training, epoch=epoch)
+        return frameworks.extra("ray").to_ray(loader)
 
     def _order(
         self, indices: Indices, training: bool, shuffle: bool | None, weights: Any, seed: int

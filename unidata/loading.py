@@ -81,20 +81,24 @@ class DataLoader(Resumable):
         return len(self.schedule)
 
     def __iter__(self) -> Generator[Any, None, None]:
+        return self.batches()
+
+    def batches(self, unscaled: bool = False) -> Generator[Any, None, None]:
+        """One pass. With `unscaled`, 8-bit pictures may come as `Unscaled`, for a device to finish."""
         schedule = self.schedule
         cursor = schedule.begin()
         if self.num_workers:
-            results = parallel.process_map(self._reader(), schedule.steps(cursor), self.num_workers)
+            results = parallel.process_map(self._reader(unscaled), schedule.steps(cursor), self.num_workers)
         else:
-            results = parallel.thread_map(self._reader(), schedule.steps(cursor), self.threads)
+            results = parallel.thread_map(self._reader(unscaled), schedule.steps(cursor), self.threads)
         with closing(results):
             for batch in results:
                 schedule.advance(cursor)  # before the yield: trainers stop at len() and never come back
                 yield batch
 
-    def _reader(self) -> Callable[[Step], Any]:
+    def _reader(self, unscaled: bool) -> Callable[[Step], Any]:
         if isinstance(self.dataset, Subset) and self.batch_size and not self.collate_fn:
-            return self.dataset.read
+            return partial(self.dataset.read, unscaled=True) if unscaled else self.dataset.read
         if self.batch_size is None:
             return partial(_read_samples, self.dataset, partial(_only, self.collate_fn))
         return partial(_read_samples, self.dataset, self.collate_fn or batches.collate)

@@ -9,6 +9,10 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
+from functools import cache
+from itertools import islice
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -22,9 +26,19 @@ _MOST_THREADS = 16
 
 
 def default_threads() -> int:
-    """The cores that this process may use, up to 16."""
+    """This process's share of the cores, up to 16: by affinity, a container's quota and the ranks beside it."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_THREADS)
+    ranks = os.environ.get("LOCAL_WORLD_SIZE") or os.environ.get("PADDLE_LOCAL_SIZE") or 1
+    return min(math.ceil(min(cores or 1, _quota()) / int(ranks)), _MOST_THREADS)
+
+
+@cache
+def _quota(root: Path = Path("/sys/fs/cgroup")) -> float:
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroups v2, then v1
+        with suppress(OSError, ValueError):
+            quota, period = (int(word) for name in names for word in (root / name).read_text().split())
+            return quota / period if quota > 0 else math.inf
+    return math.inf
 
 
 def thread_map(
@@ -114,15 +128,19 @@ def _in_order(
 ) -> Generator[Result, None, None]:
     pending: deque[Any] = deque()
     try:
-        for job in jobs:
-            if not pending and in_place():
-                yield function(job)
-                continue
-            pending.append(pool.submit(function, job))
-            while pending and (len(pending) >= depth or in_place()):
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        remaining = iter(jobs)
+        upcoming = list(islice(remaining, 1))
+        while upcoming or pending:
+            while upcoming and len(pending) < depth and not in_place():
+                pending.append(pool.submit(function, upcoming[0]))
+                upcoming = list(islice(remaining, 1))
+            if pending:
+                results = [pending.popleft().result()]
+            else:
+                results, upcoming = [function(upcoming[0])], list(islice(remaining, 1))
+            if not upcoming and not pending:  # trainers stop at len(), and never come back for the end
+                pool.shutdown()
+            yield results.pop()  # so that no name here keeps the batch alive
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -2,13 +2,13 @@
 
 import warnings
 from functools import cache
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from unidata.aliases import PathLike
 from unidata.dataset import BaseDataset
 from unidata.errors import one_of
+from unidata.io import files
 
 ENTRY_POINT_GROUP = "unidata.datasets"
 
@@ -41,9 +41,7 @@ def dataset_class(kind: str) -> type[BaseDataset]:
 
 def recognise(path: PathLike) -> str:
     """The kind that fits `path` best."""
-    path = Path(path).expanduser()
-    if not path.exists():
-        raise FileNotFoundError(f"{path} does not exist. Check the path.")
+    path = files.existing(path)
     scores = {}
     for kind in kinds():
         try:

@@ -1,5 +1,6 @@
 """Which samples a loader reads, and when: the order of an epoch, its batches, ranks and resume."""
 
+import copy
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass
@@ -109,6 +110,12 @@ class Schedule:
         self.cursor = Cursor(first if epoch is None else whole_number("epoch", epoch, 0))
         self._used = False  # whether a pass has begun at the cursor
         self._named = False  # whether `set_epoch` asked for the cursor's epoch
+
+    def sharded(self, rank: int, world_size: int) -> "Schedule":
+        """A copy that stands at the same place, for one of several ranks."""
+        other = copy.copy(self)
+        other.rank, other.world_size, other.cursor = rank, world_size, copy.copy(self.cursor)
+        return other
 
     def __len__(self) -> int:
         return self.extent()[0]

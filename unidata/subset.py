@@ -38,15 +38,17 @@ class Subset:
         step = Step(np.asarray(items), np.arange(len(items)), self._draw_epoch() if self.training else 0)
         return [self._convert(sample) for sample in self.samples(step)]
 
-    def read(self, step: Step) -> Any:
+    def read(self, step: Step, unscaled: bool = False) -> Any:
         """The step's batch, as NumPy arrays."""
         indices = self.indices.take(step.items)
         if self.training:
             key, counters = randomness.derive(self.seed, "training", step.epoch), step.positions
         else:
             key, counters = self.seed, indices
+        context = Context(self.training, key, counters, self.data.buffers)
+        context.unscaled = unscaled
         try:
-            batch = self.data.read(indices.copy(), Context(self.training, key, counters, self.data.buffers))
+            batch = self.data.read(indices.copy(), context)
         except Exception as error:
             error.add_note(f"While reading samples {listed(indices, 8)} of {self.data.dataset_name!r}.")
             raise

@@ -8,6 +8,7 @@ import numpy as np
 from unidata import Context
 from unidata.aliases import Array, Indices, PathLike
 from unidata.errors import one_of
+from unidata.io import files
 from unidata.vision import Blur, image_grid
 from unidata_change import ChangeDataset
 
@@ -41,7 +42,7 @@ def get_loader(
     """A torch loader of dicts: `A` and `B` in -1..1, `L` uint8 `[batch, 1, H, W]` with 255 for ignore, `name`."""
     one_of("dataset", dataset, ["CDDataset"])
     folder = _FOLDERS.get(str(data_name), data_name)
-    if not os.path.isdir(folder):
+    if not files.is_dir(files.absolute(folder)):
         raise FileNotFoundError(
             f"{str(folder)!r} is not a folder. Give one, or call bit.register({str(data_name)!r}, folder)."
         )

@@ -1,6 +1,5 @@
 """`ChangeDataset`."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -292,7 +291,7 @@ class ChangeDataset(PictureDataset):
 
     def identity(self) -> dict[str, Any]:
         pictures = (picture for own in self._contents.pictures.values() for picture in own if picture)
-        sizes = np.array([os.path.getsize(path) for picture in pictures for path in picture.paths])
+        sizes = np.array([files.size(path) for picture in pictures for path in picture.paths])
         return {
             **self._settings(),
             "names": state.digest(np.array(self.names)),
@@ -301,7 +300,7 @@ class ChangeDataset(PictureDataset):
 
     @classmethod
     def recognise(cls, path: Path) -> int:
-        if path.is_file():
+        if files.is_file(path):
             return 2 * (
                 path.suffix.lower() == ".txt" and (path.parent.name == "list" or list_files.has_paths(path))
             )

@@ -14,7 +14,7 @@ from unidata import Cache
 from unidata.aliases import Array, Indices
 from unidata.cache.records import Records
 from unidata.errors import listed
-from unidata.io.files import stamp
+from unidata.io.files import requests_at_once, stamp
 from unidata.vision import rasters, resize
 from unidata.vision.rasters import Raster
 from unidata.vision.tiff import paste
@@ -124,7 +124,8 @@ class Layer:
             rasters.VERSIONS,
             resize.VERSION,
         )
-        self._records = Records(cache, "change", key, len(self._pair_of), decode.dtype)
+        at_once = requests_at_once(next(filter(None, pictures)).paths[0])
+        self._records = Records(cache, "change", key, len(self._pair_of), decode.dtype, at_once)
         self._recent = _Recent()
 
     def read(self, pairs: list[int], windows: list[Window]) -> list[Array]:

@@ -29,7 +29,7 @@ class Layout:
         present = {text.plain(name): parent / name for name in files.children(parent)[0]}
 
         def find(name: str) -> Path | None:
-            return parent / name if (parent / name).is_dir() else present.get(text.plain(name))
+            return parent / name if files.is_dir(parent / name) else present.get(text.plain(name))
 
         wanted = dict(
             zip(
@@ -86,7 +86,7 @@ def _trees(base: Path, layouts: Sequence[Layout]) -> Iterator[tuple[Path, Layout
                 if (split := splits.canonical_name(name))
             }
             below: Tree = {
-                s: {role: p / n for role, p in top.items() if (p / n).is_dir()} for s, n in inner.items()
+                s: {role: p / n for role, p in top.items() if files.is_dir(p / n)} for s, n in inner.items()
             }
             yield base, layout, below or {None: top}
 
@@ -95,7 +95,7 @@ def locate(root: Path, layouts: Sequence[Layout] = LAYOUTS) -> tuple[Path, Layou
     """The one tree at or a little below `root`, since archives unpack into folders of their own."""
     level = [root]
     for _ in range(_MOST_DEPTH):
-        level = [next((base / p for p in _PREFERRED if (base / p).is_dir()), base) for base in level]
+        level = [next((base / p for p in _PREFERRED if files.is_dir((base / p))), base) for base in level]
         if len(found := [tree for base in level for tree in _trees(base, layouts)]) > 1:
             raise ValueError(
                 f"{root} holds several datasets: {listed(str(base) for base, *_ in found)}. Give one."
@@ -108,7 +108,7 @@ def locate(root: Path, layouts: Sequence[Layout] = LAYOUTS) -> tuple[Path, Layou
 
 def split_lists(folder: Path) -> dict[str | None, Path]:
     """The lists in `folder` that are named for a split."""
-    names = files.children(folder)[1] if folder.is_dir() else []
+    names = files.children(folder)[1] if files.is_dir(folder) else []
     stems = {
         name: name.lower().removesuffix(".txt").removesuffix("_list")
         for name in names
@@ -119,7 +119,7 @@ def split_lists(folder: Path) -> dict[str | None, Path]:
 
 def find(source: Path, folders: Sequence[str] | None, chosen: Any) -> Found:
     """`chosen` is the constructor's `lists`."""
-    if source.is_file():
+    if files.is_file(source):
         if not lists.has_paths(source):
             return find(
                 source.parent.parent if source.parent.name == "list" else source.parent, folders, source
@@ -157,19 +157,26 @@ def _lists(chosen: Any, places: list[Path]) -> dict[str | None, Path]:
     named = {}
     for key, name in chosen.items() if isinstance(chosen, Mapping) else [(None, chosen)] if chosen else []:
         one_of("a key of lists", split := key and (splits.canonical_name(key) or key), (None, *splits.NAMES))
-        candidates = [place / f"{name}{suffix}" for place in places for suffix in (".txt", "")] + [Path(name)]
+        candidates = [place / f"{name}{suffix}" for place in places for suffix in (".txt", "")] + [
+            files.absolute(name)
+        ]
         candidates += [
             file
             for place in places
             for own, file in split_lists(place).items()
             if own == splits.canonical_name(str(name))
         ]
-        if (file := next((path for path in candidates if path.is_file()), None)) is None:
-            there = sorted(path.stem for place in places for path in place.glob("*.txt"))
+        if (file := next((path for path in candidates if files.is_file(path)), None)) is None:
+            there = sorted(
+                name[:-4]
+                for place in filter(files.is_dir, places)
+                for name in files.children(place)[1]
+                if name.endswith(".txt")
+            )
             raise FileNotFoundError(
                 f"There is no list {str(name)!r} in {places[0]}. Its lists are: {listed(there, 20)}."
             )
-        named[split] = file.absolute()
+        named[split] = file
     return named
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from unidata.io import text
+from unidata.io import files, text
 from unidata.vision.decode import SUFFIXES
 from unidata_change.pairs import IMAGE_ROLES, LABEL_ROLES, Files, Found, stem
 
@@ -52,6 +52,6 @@ def add_paths(found: Found, file: Path, split: str | None) -> None:
             )
         wanted: dict[str, Files | str] = {}
         for role, path in zip(IMAGE_ROLES + LABEL_ROLES, paths, strict=False):
-            full = os.path.normpath(os.path.join(file.parent, path))
-            wanted[role] = (full,) if os.path.isfile(full) else f"{full} (line {number} of {file.name})"
+            full = str(files.absolute(path, file.parent))
+            wanted[role] = (full,) if files.is_file(full) else f"{full} (line {number} of {file.name})"
         found.add(stem(os.path.basename(paths[0])), split, wanted)

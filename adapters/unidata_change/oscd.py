@@ -1,5 +1,6 @@
 """OSCD: a folder for each city, with a file for each band, and the labels in trees of their own."""
 
+import fnmatch
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -22,15 +23,17 @@ def locate(root: Path) -> Path | None:
         *(root / name for name in files.children(root)[0] if name.lower().endswith("images")),
     ):
         cities = files.children(folder)[0][:30]
-        if any((folder / city / choice).exists() for city in cities for choice in _CHOICES["before"]):
+        if any(files.exists(folder / city / choice) for city in cities for choice in _CHOICES["before"]):
             return folder
     return None
 
 
 def _files(city: Path, choices: Sequence[str]) -> Files | str:
     for choice in choices:
-        for path in sorted(city.glob(choice)):
-            if found := band_files(path, files.children(path)[1]) if path.is_dir() else (str(path),):
+        folder, pattern = (city / choice).parent, Path(choice).name
+        names = [name for part in files.children(folder) for name in part] if files.is_dir(folder) else []
+        for path in (folder / name for name in fnmatch.filter(names, pattern)):
+            if found := band_files(path, files.children(path)[1]) if files.is_dir(path) else (str(path),):
                 return found
     return str(city)
 
@@ -47,7 +50,7 @@ def find(root: Path, images: Path, folders: Sequence[str] | None, named: Mapping
         for city in cities:
             wanted = {role: _files(images / city, choices[role]) for role in ("before", "after")}
             trees = [
-                tree for tree in labels if (tree / city).is_dir() or (split and split in tree.name.lower())
+                tree for tree in labels if files.is_dir(tree / city) or (split and split in tree.name.lower())
             ]
             if trees:  # the test labels are a separate download
                 wanted["mask"] = _files(trees[0] / city, choices["mask"])

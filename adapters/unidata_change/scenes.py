@@ -1,16 +1,22 @@
 """Which pairs show the same scene, so that splits keep them together."""
 
-import filecmp
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from unidata.errors import listed
+from unidata.io import files
 from unidata_change.pairs import IMAGE_ROLES, Pair
 
 _CUT = re.compile(r"(.+)_\d+_\d+")
 _NUMBERED = re.compile(r"[\d_]+")
+
+
+def _equal(one: str, other: str) -> bool:
+    return one == other or (
+        files.size(one) == files.size(other) and files.read_bytes(one) == files.read_bytes(other)
+    )
 
 
 def require_apart(pairs: Sequence[Pair], by_name: bool) -> None:
@@ -21,7 +27,7 @@ def require_apart(pairs: Sequence[Pair], by_name: bool) -> None:
     for pair in pairs:
         other = first.setdefault(pair.name, pair)
         if other.split != pair.split:
-            same = all(filecmp.cmp(other.files[role][0], pair.files[role][0], False) for role in IMAGE_ROLES)
+            same = all(_equal(other.files[role][0], pair.files[role][0]) for role in IMAGE_ROLES)
             if same or (by_name and not _NUMBERED.fullmatch(pair.name)):
                 twice.append((other, pair, same))
     if twice:

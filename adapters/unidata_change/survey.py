@@ -22,7 +22,8 @@ def _note(path: str, is_mask: bool) -> str:
         rows = max(raster.block[0], (1 << 22) // raster.width // raster.block[0] * raster.block[0])
         with decode.blaming(path):
             for top in range(0, raster.height, rows) if is_mask else ():
-                pixels = rasters.read(path, (top, 0, min(rows, raster.height - top), raster.width))
+                window = (top, 0, min(rows, raster.height - top), raster.width)
+                pixels = rasters.read(path, None if raster.block == raster[:2] else window)
                 counts.update(masks.counted(masks.keys_in(pixels, raster.lossy)))
                 if len(counts) > masks.MOST_VALUES:
                     raise ValueError(f"it has over {masks.MOST_VALUES} values, so it is no mask")

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
+from unidata.io import files
 from unidata_episodes import schema, sources
 
 _TELLING = {"label", "click", "clicked", "target", "task", "task_id", "y"}
 
 
 def score(path: Path) -> int:
-    first = next(iter(sources.tables_in(path)), None) if path.is_dir() else path
+    first = next(iter(sources.tables_in(path)), None) if files.is_dir(path) else path
     if first is None or first.suffix.lower() not in sources.SUFFIXES:
         return 0
     if first.suffix.lower() in (".pkl", ".pickle"):

@@ -21,7 +21,7 @@ def _expanded(source: Any) -> list[Any]:
             found.append(one)
         elif isinstance(one, str | os.PathLike):
             path = files.existing(one)
-            found += tables_in(path) if path.is_dir() else [path]
+            found += tables_in(path) if files.is_dir(path) else [path]
         else:
             raise TypeError(f"A source must be a DataFrame, a file or a folder, not {type(one).__name__}.")
     if not found:

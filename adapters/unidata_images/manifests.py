@@ -11,7 +11,7 @@ import numpy as np
 
 from unidata import splits
 from unidata.errors import listed
-from unidata.io import text
+from unidata.io import files, mounts, text
 from unidata.vision.decode import SUFFIXES
 from unidata_images.listing import Listing, of_files
 
@@ -47,8 +47,8 @@ def list_manifest(source: Any, columns: Columns, must_exist: bool) -> Listing:
     for row, path in enumerate(listing.paths):
         if not path or "\0" in path:
             raise ValueError(f"{where(row)} has no usable path. Fill it in, or remove the row.")
-        paths.append(os.path.normpath(os.path.join(root, path.replace("\\", "/"))))
-        if must_exist and not os.path.isfile(paths[-1]):
+        paths.append(os.path.normpath(os.path.join(root, mounts.path_of(path.replace("\\", "/")))))
+        if must_exist and not files.is_file(paths[-1]):
             raise FileNotFoundError(
                 f"{where(row)} names {path!r}, but there is no file {paths[-1]!r}. Correct the row, give the "
                 "images' folder as root=, or pass on_error='skip'."
@@ -73,7 +73,7 @@ def _read_list(file: Path, columns: Columns) -> tuple[Listing, Callable[[int], s
     for number, line in enumerate(map(str.strip, text.lines(file)), 1):
         match = _LIST_LINE.fullmatch(line) or _OTHER_LINE.fullmatch(line)
         doubtful = line.startswith("#") or (match and match.re is _OTHER_LINE)
-        if match and (not doubtful or os.path.isfile(os.path.join(columns.root or file.parent, match[1]))):
+        if match and (not doubtful or files.is_file(os.path.join(columns.root or file.parent, match[1]))):
             listing.paths.append(match[1])
             listing.labels.append(match[2] or None)
             numbers.append(number)

@@ -109,10 +109,10 @@ def _list(source: Any, columns: manifests.Columns, must_exist: bool, split: str 
     if hasattr(source, "columns"):
         return manifests.list_manifest(source, columns, must_exist)
     if not is_path(source):
-        paths = [os.path.abspath(os.path.join(columns.root or "", os.path.expanduser(p))) for p in source]
+        paths = [str(files.absolute(p, columns.root or "")) for p in source]
         return listing.of_files(paths, [None] * len(paths), notes={"layout": "files"})
     path = files.existing(source)
-    if path.is_dir():
+    if files.is_dir(path):
         return folders.list_folder(path, split)
     if path.suffix.lower() in SUFFIXES:
         return _list([path], columns, must_exist)

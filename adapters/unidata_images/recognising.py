@@ -11,7 +11,7 @@ _HEAD_BYTES = 1 << 14
 
 def score(path: Path) -> int:
     """Folders and lists get 1 at most: other kinds are made of images too, and know their own layouts better."""
-    if path.is_dir():
+    if files.is_dir(path):
         return any(name.lower().endswith(SUFFIXES) for _, names in files.walk(path) for name in names)
     suffix = path.suffix.lower()
     if suffix in (".parquet", ".pq"):
@@ -19,7 +19,7 @@ def score(path: Path) -> int:
 
         return 2 * any(cell.lower().endswith(SUFFIXES) for cell in first_rows(path)[1])
     if suffix in (".csv", ".tsv", *LIST_SUFFIXES):
-        with path.open("rb") as file:
+        with files.open_binary(path) as file:
             head = file.read(_HEAD_BYTES).lower()
         return (1 if suffix in LIST_SUFFIXES else 2) * any(ending.encode() in head for ending in SUFFIXES)
     return suffix in SUFFIXES

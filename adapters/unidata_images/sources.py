@@ -11,7 +11,7 @@ import numpy as np
 from unidata import Cache, frameworks, state
 from unidata.aliases import Array, Indices
 from unidata.cache.records import Records
-from unidata.io.files import Paths
+from unidata.io.files import Paths, requests_at_once
 from unidata.packed import Arrays, Packed
 from unidata.vision import decode, resize
 from unidata.vision.resize import Fit
@@ -36,7 +36,7 @@ class Files:
 
     def reader(self, fit: Fit, cache: Cache | None) -> Reader:
         key = cache and (str(self.paths.root), self.paths.digest(), fit, decode.VERSIONS, resize.VERSION)
-        records = Records(cache, "images", key, len(self), np.uint8)
+        records = Records(cache, "images", key, len(self), np.uint8, requests_at_once(self.paths.root))
         return lambda indices: (records.fetch(indices, self.paths.stamps, partial(self._read, fit)), None)
 
     def _read(self, fit: Fit, index: int) -> Array:

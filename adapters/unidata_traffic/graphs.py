@@ -1,5 +1,6 @@
 """The sensors' graph, from a pickle, an edge list or a dense matrix."""
 
+import io
 import os
 import re
 from collections.abc import Sequence
@@ -119,7 +120,7 @@ def _read(path: Path, order: list[str] | int | None, skip: bool) -> Graph:
         triple = isinstance(content, list | tuple) and len(content) == 3 and isinstance(content[1], dict)
         return _dense(path, content[2], content[0], order) if triple else _dense(path, content, None, order)
     if suffix == ".npy":
-        return _dense(path, np.lib.format.open_memmap(path, "r"), None, order)
+        return _dense(path, np.load(io.BytesIO(files.read_bytes(path))), None, order)
     from unidata.io import cells, tables
     from unidata_traffic.tables import EDGE_ENDS
 
@@ -189,7 +190,7 @@ def _edges(
     if (
         not isinstance(order, list)
         and not used <= set(place)
-        and path.with_suffix(".txt").is_file()
+        and files.is_file(path.with_suffix(".txt"))
         and path.suffix != ".txt"
     ):
         ids = sensor_order(path.with_suffix(".txt"))  # PEMS03 comes so

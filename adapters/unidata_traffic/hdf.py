@@ -8,12 +8,13 @@ import h5py
 import numpy as np
 
 from unidata.aliases import Array
+from unidata.io import files
 from unidata.io.pickles import parse_pickle
 from unidata_traffic.parts import Part, choose_key, of_array
 
 
 def of_hdf(path: Path, key: str | None, closing: ExitStack) -> Part:
-    file = closing.enter_context(h5py.File(path, "r", locking=False))
+    file = closing.enter_context(h5py.File(closing.enter_context(files.open_binary(path)), "r"))
     nodes: dict[str, Any] = {}
     file.visititems(nodes.__setitem__)
     frames = [name for name, node in nodes.items() if _text(node, "pandas_type") in ("frame", "frame_table")]

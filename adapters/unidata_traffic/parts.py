@@ -6,12 +6,13 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from unidata.aliases import Array
 from unidata.errors import listed
+from unidata.io import files
 
 
 @dataclass(frozen=True)
@@ -66,25 +67,29 @@ def choose_key(path: Path, key: str | None, keys: list[str]) -> str:
 
 
 def of_npz(path: Path, key: str | None, closing: ExitStack) -> Part:
-    """Streamed, since `np.load` would hold the whole float64 array beside ours."""
-    archive = closing.enter_context(zipfile.ZipFile(path))
+    archive = closing.enter_context(zipfile.ZipFile(closing.enter_context(files.open_binary(path))))
     key = choose_key(path, key, [name.removesuffix(".npy") for name in archive.namelist()])
     member = closing.enter_context(archive.open(f"{key}.npy"))
+    return of_npy(path, member, archive.getinfo(f"{key}.npy").file_size, "npz")
+
+
+def of_npy(path: Path, member: IO[bytes], size: int, layout: str) -> Part:
+    """Streamed, since `np.load` would hold the whole float64 array beside ours."""
     old = np.lib.format.read_magic(member) == (1, 0)
     shape, fortran, dtype = (
         np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
     )(member)
     _require_numbers(str(path), dtype)
     first, row_bytes = member.tell(), math.prod(shape[1:]) * dtype.itemsize
-    if archive.getinfo(f"{key}.npy").file_size != first + math.prod(shape) * dtype.itemsize:
+    if size != first + math.prod(shape) * dtype.itemsize:
         raise EOFError(f"its array is not of the shape {shape} that it declares")
     if fortran:
         return of_array(
-            np.frombuffer(member.read(), dtype).reshape(shape, order="F"), str(path), layout="npz"
+            np.frombuffer(member.read(), dtype).reshape(shape, order="F"), str(path), layout=layout
         )
 
     def rows(start: int, stop: int) -> Array:
         member.seek(first + start * row_bytes)
         return np.frombuffer(member.read((stop - start) * row_bytes), dtype)
 
-    return Part(str(path), shape, rows, layout="npz")
+    return Part(str(path), shape, rows, layout=layout)

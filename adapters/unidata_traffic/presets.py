@@ -62,7 +62,7 @@ def _files_of(preset: Preset, folder: Path, depth: int) -> list[Path]:
         other = matching(name)
         return bool(other and other.name == preset.name and preset.start in (None, other.start))
 
-    folders, names = files.children(folder) if folder.is_dir() else ([], [])
+    folders, names = files.children(folder) if files.is_dir(folder) else ([], [])
     for suffix in ARRAY_SUFFIXES:
         if found := [
             folder / name for name in names if name.lower().endswith(suffix) and spells(Path(name).stem)
@@ -74,13 +74,13 @@ def _files_of(preset: Preset, folder: Path, depth: int) -> list[Path]:
 
 def locate(source: PathLike, root: PathLike | None) -> Path:
     """The file that a path, a preset's folder or a preset's name stands for."""
-    path = Path(root or "", Path(source).expanduser()).expanduser().absolute()
+    path = files.absolute(source, root or "")
     preset = matching(path.stem)
-    if path.is_file() or (preset is None and not path.is_dir()):
+    if files.is_file(path) or (preset is None and not files.is_dir(path)):
         return files.existing(path)
     if preset is None:
         raise ValueError(f"{path} is a folder. Give the series' file in it, or a list of files in sequence.")
-    places = [path] if path.is_dir() else [] if path.suffix else [path.parent, path.parent / "data"]
+    places = [path] if files.is_dir(path) else [] if path.suffix else [path.parent, path.parent / "data"]
     for place in places:
         if len(found := _files_of(preset, place, depth=1)) > 1:
             raise ValueError(

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from unidata.io import files
 from unidata_traffic import presets
 
 _NUMBER_OR_TIME = re.compile(r"(nan|None|[-+\d.,:/ TZeE])*")
@@ -11,7 +12,7 @@ _NUMBER_OR_TIME = re.compile(r"(nan|None|[-+\d.,:/ TZeE])*")
 def score(path: Path) -> int:
     if presets.matching(path.stem):
         return 2
-    if path.is_dir() or path.suffix.lower() not in presets.SUFFIXES:
+    if files.is_dir(path) or path.suffix.lower() not in presets.SUFFIXES:
         return 0
     if path.suffix.lower() in presets.ARRAY_SUFFIXES:
         return 1

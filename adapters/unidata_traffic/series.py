@@ -14,6 +14,7 @@ from unidata import frameworks
 from unidata.aliases import Array, Indices
 from unidata.cache.stores import Allocate
 from unidata.errors import listed
+from unidata.io import files
 from unidata_traffic import clock, parts
 from unidata_traffic.parts import Part, Reading
 
@@ -95,7 +96,9 @@ def _open(source: Any, reading: Reading, closing: ExitStack) -> Part:
             if suffix == ".npz":
                 return parts.of_npz(source, reading.key, closing)
             if suffix == ".npy":
-                return parts.of_array(np.lib.format.open_memmap(source, "r"), str(source), layout="npy")
+                return parts.of_npy(
+                    source, closing.enter_context(files.open_binary(source)), files.size(source), "npy"
+                )
             if suffix in (".h5", ".hdf5", ".hdf"):
                 from unidata_traffic.hdf import of_hdf
 

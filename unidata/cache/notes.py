@@ -8,7 +8,7 @@ import numpy as np
 from unidata.aliases import Array, Indices
 from unidata.cache.folder import Cache
 from unidata.cache.records import Records
-from unidata.io.files import Paths
+from unidata.io.files import Paths, requests_at_once
 from unidata.parallel import default_threads, thread_map
 from unidata.progress import tracked
 
@@ -17,7 +17,14 @@ def notes(
     paths: Paths, note: Callable[[str], str], cache: Cache | None, key: object, what: str
 ) -> Generator[str, None, None]:
     """`note(path)` for each path in order, on threads. `key` names what else the notes depend on."""
-    records = Records(cache, "notes", (str(paths.root), paths.digest(), key), len(paths), np.uint8)
+    records = Records(
+        cache,
+        "notes",
+        (str(paths.root), paths.digest(), key),
+        len(paths),
+        np.uint8,
+        requests_at_once(paths[0]),
+    )
 
     def encoded(index: int) -> Array:
         return np.frombuffer(note(paths[index]).encode(errors="replace"), np.uint8).reshape(1, 1, -1)

@@ -21,6 +21,7 @@ from unidata.aliases import Array, Indices
 from unidata.cache.folder import Cache
 from unidata.jit import kernel
 from unidata.packed import Arrays, Packed
+from unidata.parallel import thread_map
 
 _ROW_BYTES = 40
 _ALIGNMENT = 64
@@ -28,10 +29,16 @@ _CLOCK_TICK_NS = 10**9  # file times can be this coarse, so a younger file may c
 
 
 class Records:
-    """`slots` three-dimensional arrays of one dtype. `key` names everything that they depend on."""
+    """`slots` three-dimensional arrays of one dtype. `key` names everything that they depend on.
 
-    def __init__(self, cache: Cache | None, label: str, key: object, slots: int, dtype: DTypeLike) -> None:
+    `at_once` threads produce the missing ones of a batch, which pays if that means waiting for a network.
+    """
+
+    def __init__(
+        self, cache: Cache | None, label: str, key: object, slots: int, dtype: DTypeLike, at_once: int = 0
+    ) -> None:
         self._slots, self._dtype = slots, np.dtype(dtype)
+        self._at_once = at_once
         self._index_bytes = _aligned(slots * _ROW_BYTES)
         self._mapped = np.frombuffer(b"", np.uint8)
         self._proofs = np.zeros(slots if cache else 0, np.int64)  # the stamps under which each was verified
@@ -73,12 +80,15 @@ class Records:
         `stamps(slots)` gives an int64 for each slot that changes when its source does.
         """
         if not self._entry:
-            return [produce(slot) for slot in slots.tolist()]
+            return list(thread_map(produce, slots.tolist(), self._at_once))
         seals = stamps(slots) ^ (slots << 20)  # taken before the sources are read
         hits, found = self._find(self._entry[1], slots, seals)
         if len(found) == len(slots):
             return found
-        made = [np.ascontiguousarray(produce(slot), self._dtype) for slot in slots[~hits].tolist()]
+        made = [
+            np.ascontiguousarray(one, self._dtype)
+            for one in thread_map(produce, slots[~hits].tolist(), self._at_once)
+        ]
         with suppress(OSError):
             self._append(*self._entry, slots[~hits], seals[~hits], made)
         old, new = iter(found), iter(made)

@@ -15,13 +15,17 @@ NAMES = ("numpy", "torch", "paddle")
 
 def bridge(name: str) -> Any:
     one_of("framework", name, NAMES)
+    return extra(name)
+
+
+def extra(name: str) -> Any:
     try:
         return import_module(f"unidata.frameworks.{name}")
     except ModuleNotFoundError as error:
         if error.name != name:
             raise
         raise ModuleNotFoundError(
-            f"{name} is not installed. Install unidata's extra [{name}], or use framework='numpy'.", name=name
+            f"{name} is not installed. Install unidata's extra [{name}].", name=name
         ) from None
 
 

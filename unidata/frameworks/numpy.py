@@ -11,7 +11,9 @@ from unidata.subset import Subset
 __all__ = ["Subset", "like", "placement", "to_numpy", "wrap"]
 
 
-def wrap(loader: DataLoader) -> DataLoader:
+def wrap(loader: DataLoader, device: Any) -> DataLoader:
+    if device not in (None, "cpu"):
+        raise ValueError(f"device={device!r} needs tensors. Pass framework='torch' or 'paddle'.")
     return loader
 
 

@@ -38,22 +38,31 @@ class Subset(subset.Subset, paddle.io.Dataset):  # type: ignore[type-arg]
 
 
 class Loader(Resumable, paddle.io.DataLoader):
-    def __init__(self, source: DataLoader) -> None:
+    def __init__(self, source: DataLoader, device: Any) -> None:
         super().__init__(source.dataset, batch_size=source.schedule.batch_size, drop_last=source.drop_last)
-        self.source = source
+        self.source, self.device = source, device
+        try:
+            self._place = None if device is None else paddle.to_tensor([0], place=device).place
+        except (ValueError, RuntimeError) as error:
+            raise ValueError(f"device={device!r} cannot be used ({error}). Choose another.") from None
         self.schedule = source.schedule
         self.batch_sampler = source.schedule  # type: ignore[assignment]  # scripts call its set_epoch
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Loader, (self.source,)
+        return Loader, (self.source, self.device)
 
     def __len__(self) -> int:
         return len(self.source)
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
-        with closing(iter(self.source)) as arrays:
+        remote = self._place is not None and not self._place.is_cpu_place()
+        with closing(self.source.batches(unscaled=remote)) as arrays:
             for batch in arrays:
-                yield batches.to_tensors(_tensor, batch)
+                yield batches.to_tensors(self._moved if remote else _tensor, batch)
+
+    def _moved(self, array: Array) -> Any:
+        tensor, place = _tensor(array), self._place
+        return (tensor.pin_memory() if place and place.is_gpu_place() else tensor).to(place, blocking=False)
 
 
 wrap = Loader

@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from unidata.aliases import Array
+from unidata.io import files
 
 SUFFIXES = (".pkl", ".pickle")
 
@@ -163,7 +164,7 @@ def _load(file: IO[bytes], origin: object) -> Any:
 
 
 def read_pickle(path: Path) -> Any:
-    with path.open("rb") as file:
+    with files.open_binary(path) as file:
         return _load(file, path)
 
 

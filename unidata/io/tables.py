@@ -15,7 +15,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from unidata.errors import listed
-from unidata.io import text
+from unidata.io import files, text
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 PARQUET_SUFFIXES = (".parquet", ".pq")
@@ -115,7 +115,10 @@ def read_table(path: Path, expected: Collection[str] = ()) -> Table:
 @contextmanager
 def _parquet(path: Path) -> Iterator[Any]:
     try:
-        with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+        with (
+            files.open_binary(path) as source,
+            pyarrow.parquet.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False) as file,
+        ):
             yield file
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"{path} cannot be read as Parquet ({error}). Write or download it again.") from None
@@ -172,7 +175,7 @@ def read_text(path: Path, layout: text.Layout, header: bool = True) -> Table:
 
     try:
         cells = pyarrow.csv.read_csv(
-            path,
+            pa.BufferReader(files.read_bytes(path)),
             pyarrow.csv.ReadOptions(skip_rows=header_line, column_names=numbers, block_size=1 << 24),
             pyarrow.csv.ParseOptions(
                 delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=irregular

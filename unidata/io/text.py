@@ -1,6 +1,7 @@
 """Text files as people save them: finding the separator and the header among titles and empty rows."""
 
 import csv
+import io
 import re
 import unicodedata
 from collections import Counter
@@ -8,6 +9,8 @@ from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+
+from unidata.io import files
 
 NO_VALUE = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "--", "?"})
 
@@ -25,7 +28,7 @@ def not_utf8(path: Path) -> ValueError:
 
 def lines(path: Path) -> Iterator[str]:
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
+        with io.TextIOWrapper(files.open_binary(path), encoding="utf-8-sig", newline="") as file:
             yield from file
     except UnicodeDecodeError:
         raise not_utf8(path) from None

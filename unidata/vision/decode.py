@@ -16,6 +16,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 
 from unidata import frameworks
 from unidata.aliases import Array
+from unidata.io import files
 
 SUFFIXES: tuple[str, ...] = (
     ".jpg",
@@ -54,7 +55,11 @@ class UnreadableImageError(ValueError):
     @property
     def is_passing(self) -> bool:
         """A failing disk or network says nothing of the file, so it must not be remembered as its fault."""
-        return getattr(self.__cause__, "errno", None) not in (None, *_LASTING)
+        cause = self.__cause__
+        return isinstance(cause, ConnectionError | TimeoutError) or getattr(cause, "errno", None) not in (
+            None,
+            *_LASTING,
+        )
 
     def __str__(self) -> str:
         return f"Cannot read the image {self.path!r}: {self.reason}. {self.remedy}"
@@ -82,16 +87,10 @@ def header(file: IO[bytes]) -> Image.Image:
     return image
 
 
-def content_and_header(path: str) -> tuple[bytes, Image.Image]:
-    with open(path, "rb", buffering=0) as file:
-        content = file.read()
-    return content, header(io.BytesIO(content))
-
-
 def read_rgb(path: str) -> Array:
     """Decode a file by its content, whatever its name. Alpha and later frames are dropped."""
     with blaming(path):
-        content, image = content_and_header(path)
+        image = header(io.BytesIO(content := files.read_bytes(path)))
         if image.format in ("JPEG", "MPO"):
             pixels = jpeg(content, image)
         elif image.format == "PNG":

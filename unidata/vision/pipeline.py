@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from unidata.aliases import Array
+from unidata.batches import Unscaled
 from unidata.context import Context
 from unidata.packed import Arrays
 from unidata.vision.augment import Augmentation, Crop, HFlip, RandomResizedCrop, VFlip
@@ -31,7 +33,7 @@ class Pipeline:
         """Whether it brings the pictures to `size` itself."""
         return context.training and any(isinstance(step, RandomResizedCrop) for step in self.augmentations)
 
-    def __call__(self, pictures: Arrays, context: Context, layer: str = "") -> Array:
+    def __call__(self, pictures: Arrays, context: Context, layer: str = "") -> Any:
         """The layers of a sample share one geometry, and each has colour changes of its own."""
         moves = np.zeros((len(pictures), 4), np.int64)
         stream: Iterable[Array] = pictures
@@ -51,6 +53,9 @@ class Pipeline:
             else:
                 stream = self._applied(step, stream, chosen.tolist(), draws.tolist())
         done = pictures if stream is pictures else list(stream)
+        if context.unscaled and self.dtype == np.dtype(np.float32) and next(iter(done)).dtype == np.uint8:
+            pixels = render(done, moves, [1] * len(self.scale), [0] * len(self.scale), np.uint8, context)
+            return Unscaled(pixels, *np.array([self.scale, self.bias], np.float32)[..., None, None])
         return render(done, moves, self.scale, self.bias, self.dtype, context)
 
     def _applied(

@@ -1,5 +1,6 @@
 """Image files with their own bands and depth, as remote sensing and masks need them."""
 
+import io
 import math
 from typing import NamedTuple
 
@@ -8,8 +9,9 @@ import numpy as np
 import tifffile
 
 from unidata.aliases import Array
+from unidata.io import files
 from unidata.vision import decode
-from unidata.vision.tiff import open_tiff
+from unidata.vision.tiff import Tiff, open_tiff
 
 VERSIONS = (*decode.VERSIONS, tifffile.__version__)
 MOST_SCENE_PIXELS = 1 << 34
@@ -17,6 +19,7 @@ MOST_BANDS = 512
 _WHOLE_UP_TO = 1 << 24
 _BLOCK_SIDE = 256
 _BAND_ROWS = 64
+_TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
 class Raster(NamedTuple):
@@ -33,15 +36,15 @@ class Raster(NamedTuple):
 
 
 def _is_tiff(path: str) -> bool:
-    with open(path, "rb") as file:
-        return file.read(4) in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+    with files.open_binary(path) as file:
+        return file.read(4) in _TIFF_MARKS
 
 
 def probe(path: str) -> Raster:
     with decode.blaming(path):
         if _is_tiff(path):
             return _probe_tiff(path)
-        with open(path, "rb") as file:
+        with files.open_binary(path) as file:
             deep = file.read(25).endswith(b"\x10")  # where a PNG has its bit depth
             image = decode.header(file)
             palette = np.reshape(image.getpalette() or [], (-1, 3)).tolist() if image.mode == "P" else None
@@ -71,10 +74,11 @@ def _probe_tiff(path: str) -> Raster:
 def read(path: str, window: tuple[int, int, int, int] | None = None) -> Array:
     """`[height, width, bands]` as stored, with a palette's indices. A TIFF can give (top, left, height, width)."""
     with decode.blaming(path):
-        if _is_tiff(path):
-            tiff = open_tiff(path)
+        content = b"" if window else files.read_bytes(path)
+        if window or content.startswith(_TIFF_MARKS):
+            tiff = open_tiff(path) if window else Tiff(path, content)
             return tiff.read(*window or (0, 0, tiff.height, tiff.width))
-        content, image = decode.content_and_header(path)
+        image = decode.header(io.BytesIO(content))
         if image.format == "PNG" and image.mode not in ("P", "1"):
             return np.atleast_3d(imagecodecs.png_decode(content))[..., : len(image.getbands())]
         if image.format in ("JPEG", "MPO"):

@@ -1,18 +1,19 @@
 """Reading a window of a TIFF of any size, by decoding only the strips or tiles that it touches."""
 
+import io
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import tifffile
 
 from unidata.aliases import Array
-from unidata.io.files import stamp
+from unidata.io import files
 
 
 def open_tiff(path: str) -> "Tiff":
-    return _parsed(path, stamp(path))
+    return _parsed(path, files.stamp(path))
 
 
 @lru_cache(maxsize=16)
@@ -23,9 +24,9 @@ def _parsed(path: str, version: int) -> "Tiff":
 class Tiff:
     """The directory of a TIFF. It keeps no file open. Bands may be samples, planes or pages."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
-        with tifffile.TiffFile(path) as file:
+    def __init__(self, path: str, content: bytes | None = None) -> None:
+        self._open = partial(files.open_binary, path) if content is None else partial(io.BytesIO, content)
+        with self._open() as source, tifffile.TiffFile(source) as file:
             pages: list[Any] = [page.aspage() for page in file.series[0].pages if page is not None]
             first = pages[0]
             self.planes, _, self.height, self.width, self.samples = first.shaped
@@ -62,7 +63,12 @@ class Tiff:
         height, width = out.shape[:2]
         row_bytes = math.ceil(self.width * self.samples * self._bits / 8)
         offset = page[0][0] + (plane * self.height + top) * row_bytes
-        rows = np.asarray(np.memmap(self.path, np.uint8, "r", offset, (height, row_bytes)))
+        with self._open() as file:
+            if isinstance(file, io.BufferedReader):
+                rows = np.asarray(np.memmap(file, np.uint8, "r", offset, (height, row_bytes)))
+            else:
+                file.seek(offset)
+                rows = np.frombuffer(file.read(height * row_bytes), np.uint8).reshape(height, row_bytes)
         if self._bits == 1:
             out[..., 0] = np.unpackbits(rows[:, left // 8 : (left + width + 7) // 8], axis=1)[:, left % 8 :][
                 :, :width
@@ -73,7 +79,7 @@ class Tiff:
     def _decode(self, page: Any, plane: int, top: int, left: int, out: Array) -> None:
         (offsets, sizes, decode, tables), (rows, columns) = page, self.chunk
         down, across = math.ceil(self.height / rows), math.ceil(self.width / columns)
-        with open(self.path, "rb", buffering=0) as file:
+        with self._open() as file:
             for row in range(top // rows, (top + out.shape[0] - 1) // rows + 1):
                 for column in range(left // columns, (left + out.shape[1] - 1) // columns + 1):
                     index = (plane * down + row) * across + column

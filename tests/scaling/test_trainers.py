@@ -1,0 +1,132 @@
+"""Trainers and devices in one process, for every kind."""
+
+import threading
+
+import jobs
+import numpy as np
+import paddle
+import pytest
+import torch
+from accelerate import Accelerator
+from lightning.pytorch.callbacks import ModelCheckpoint
+
+import unidata
+from unidata import batches, parallel, registry
+from unidata.lightning import DataModule
+from unidata.testing.tools import leaves
+
+
+@pytest.fixture(params=unidata.kinds())
+def data(request, tmp_path):
+    data = registry.dataset_class(request.param).sample(tmp_path).shuffle_split(0.6, 0.2, 0.2, resplit=True)
+    data.framework = "torch"
+    return data
+
+
+def passes(data, split, epochs=1):
+    return [jobs.marks(batch) for epoch in range(epochs) for batch in data.loader(split, epoch=epoch)]
+
+
+def test_lightning_runs_every_stage(data):
+    model, trainer = jobs.recorder(), jobs.trainer(max_epochs=2)
+    trainer.fit(model, data.train_loader)
+    for stage in (trainer.validate, trainer.test, trainer.predict):
+        stage(model, datamodule=DataModule(data))
+    expected = {split: passes(data, split, 1 + (split == "train")) for split in data.split_sizes}
+    assert model.seen == {**expected, "predict": expected["test"]}
+
+
+@pytest.mark.parametrize("step", [2, "last of an epoch", "after an epoch"])
+def test_lightning_resumes(data, tmp_path, step):
+    length = len(data.train_loader)
+    done = length + 2 if step == 2 else length
+    when = {"every_n_epochs": 1} if step == "after an epoch" else {"every_n_train_steps": done}
+    saver = ModelCheckpoint(tmp_path, "{step}", save_top_k=-1, **when)
+    jobs.trainer(max_epochs=2, callbacks=[saver], enable_checkpointing=True).fit(
+        jobs.recorder(), data.train_loader
+    )
+    jobs.trainer(max_epochs=3).fit(
+        model := jobs.recorder(), DataModule(data), ckpt_path=tmp_path / f"step={done}.ckpt"
+    )
+    assert model.seen["train"] == passes(data, "train", 3)[done:]
+
+
+def test_accelerate_prepares_skips_and_leaves_no_thread(data):
+    driver = Accelerator(cpu=True)
+    loader = driver.prepare(data.loader("train", threads=2))
+    assert [jobs.marks(batch) for _ in range(2) for batch in loader] == passes(data, "train", 2)
+    loader.set_epoch(0)
+    assert [jobs.marks(batch) for batch in driver.skip_first_batches(loader, 2)] == passes(data, "train")[2:]
+    for step, _ in enumerate(loader):
+        if step == 2:
+            break
+    assert "unidata" not in [thread.name for thread in threading.enumerate()]
+
+
+def test_paddle_model_fits_evaluates_and_predicts(data):
+    first, seen = leaves(data.get_batch()), []
+
+    class Network(paddle.nn.Linear):
+        def forward(self, x):
+            seen.append(x.numpy())
+            return super().forward(x.astype("float32").flatten(1)[:, :1])
+
+    network, spec = Network(1, 1), paddle.static.InputSpec
+    model = paddle.Model(
+        network, spec([None], name="x"), [spec([None], name=f"y{n}") for n in range(len(first) - 1)]
+    )
+    model.prepare(paddle.optimizer.SGD(0.0, network.parameters()), lambda out, *labels: out.mean())
+    model.fit(data.loader("train", framework="paddle"), epochs=2, verbose=0)
+    model.evaluate(data.loader("validation", framework="paddle"), verbose=0)
+    model.predict(data.loader("test", framework="paddle"), verbose=0)
+    loaders = [
+        data.loader("train", epoch=0),
+        data.loader("train", epoch=1),
+        data.validation_loader,
+        data.test_loader,
+    ]
+    assert np.array_equal(
+        np.concatenate(seen), np.concatenate([leaves(b)[0] for loader in loaders for b in loader])
+    )
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_batches_arrive_on_the_device(data, workers):
+    expected, moved = (
+        leaves(next(iter(data.loader(device=device, num_workers=workers)))) for device in ("cpu", "meta")
+    )
+    assert [(t.device.type, t.shape, t.dtype) for t in moved] == [
+        ("meta", t.shape, t.dtype) for t in expected
+    ]
+
+
+@pytest.mark.parametrize("convert", [torch.from_numpy, paddle.from_dlpack])
+def test_pictures_that_travel_as_bytes_come_out_the_same(data, convert):
+    travelling = next(data.loader("train", framework="numpy", epoch=0).batches(unscaled=True))
+    assert isinstance(travelling[0], batches.Unscaled) == (data.kind in ("images", "change"))
+    expected = leaves(next(iter(data.loader("train", epoch=0))))
+    for arrived, own in zip(leaves(batches.to_tensors(convert, travelling)), expected, strict=True):
+        assert np.allclose(arrived.numpy(), own.numpy(), rtol=0, atol=1e-6)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda(data):
+    for moved, own in zip(
+        data.loader("train", epoch=0, device="cuda"), data.loader("train", epoch=0), strict=True
+    ):
+        for one, other in zip(leaves(moved), leaves(own), strict=True):
+            assert one.is_cuda and torch.allclose(one.cpu(), other, rtol=0, atol=1e-6)
+
+
+def test_an_unusable_device_is_named(framework):
+    with pytest.raises(ValueError, match="device='nowhere'"):
+        jobs.numbers().loader(framework=framework, device="nowhere")
+
+
+def test_threads_respect_quotas_and_the_ranks_beside_them(tmp_path, monkeypatch):
+    (tmp_path / "cpu.max").write_text("550000 100000\n")
+    monkeypatch.setattr(parallel, "_quota", lambda real=parallel._quota: real(tmp_path))
+    monkeypatch.setattr("os.sched_getaffinity", lambda process: range(64))
+    assert parallel.default_threads() == 6
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
+    assert parallel.default_threads() == 3

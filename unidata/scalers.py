@@ -86,10 +86,12 @@ class Scaler:
     spread: Array
     layouts: Sequence[Sequence[int]] = ()
     """The selections of features, beside all of them, that values may hold."""
+    columns: int | None = None
+    """The size of the axis before the features, if it is known."""
     _tensors: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Scaler, (self.offset, self.spread, self.layouts)
+        return Scaler, (self.offset, self.spread, self.layouts, self.columns)
 
     def transform(self, values: Any, features: Sequence[int] | None = None) -> Any:
         offset, spread = self._constants(values, features)
@@ -117,6 +119,8 @@ class Scaler:
     def _features(self, shape: tuple[int, ...]) -> Sequence[int]:
         known = dict.fromkeys(map(tuple, (range(self.offset.shape[-1]), *self.layouts)))
         fitting = [layout for layout in known if shape[-1:] == (len(layout),)]
+        if len(shape) > 1 and shape[-1] == self.columns != shape[-2] and shape[-1] > 1:
+            fitting = []
         if not fitting and (self.offset.ndim == 1 or shape[-1:] == self.offset.shape[:1]):
             fitting = [layout for layout in known if len(layout) == 1]  # a lone feature, its axis dropped
         if len(fitting) != 1:

@@ -7,7 +7,7 @@ import numpy as np
 
 from unidata import Context
 from unidata.aliases import Array, Indices, PathLike
-from unidata.errors import one_of
+from unidata.errors import listed, one_of
 from unidata.io import files
 from unidata.vision import Blur, image_grid
 from unidata_change import ChangeDataset
@@ -19,9 +19,12 @@ _FOLDERS: dict[str, PathLike] = {}
 class _BitDataset(ChangeDataset):
     _mask_dtype = np.int16
 
+    def pictures(self, role: str) -> list[Any]:
+        return self._contents.pictures[role]
+
     def read(self, indices: Indices, context: Context) -> dict[str, Any]:
         before, after, mask = super().read(indices, context)[:3]
-        pictures: Any = self._contents.pictures["before"]
+        pictures = self.pictures("before")
         names = [os.path.basename(pictures[pair].paths[0]) for pair in self._tiles.table[indices, 0]]
         return {"name": names, "A": before, "B": after, "L": np.maximum(mask, -1).astype(np.uint8)[:, None]}
 
@@ -55,10 +58,18 @@ def get_loader(
 def get_loaders(args: Any) -> dict[str, Any]:
     """Threads do the work of `args.num_workers`, and do it faster."""
     splits = {"train": args.split, "val": getattr(args, "split_val", "val")}
-    return {
+    loaders = {
         key: get_loader(args.data_name, args.img_size, args.batch_size, split, key == "train", args.dataset)
         for key, split in splits.items()
     }
+    train, val = (
+        {picture.paths[0] for picture in one.dataset.data.pictures("before")} for one in loaders.values()
+    )
+    if splits["train"] != splits["val"] and (shared := sorted(train & val)):
+        raise ValueError(
+            f"The lists {list(splits.values())} share {listed(shared)}, which would leak. Keep each in one."
+        )
+    return loaders
 
 
 def make_numpy_grid(tensor: Any, pad_value: float = 0, padding: int = 0) -> Array:

@@ -254,12 +254,14 @@ class ChangeDataset(PictureDataset):
         for role, pictures in found.items():
             pipeline = self._pipelines[role in LABEL_ROLES]
             fit = Fit(None if pipeline.resizes(context) else pipeline.size, pipeline.interpolation)
-            batch = pipeline([fit(self._padded(picture)) for picture in pictures], context, role)
+            batch = pipeline([fit(self._completed(picture)) for picture in pictures], context, role)
             fields.append(batch[:, 0] if pipeline.masks else batch)
         return named_tuple("ChangeBatch", tuple(found))._make(fields)
 
-    def _padded(self, picture: Array) -> Array:
-        """A pair that is smaller than a tile gets black, and ignore, below it and to its right."""
+    def _completed(self, picture: Array) -> Array:
+        """Missing pixels become the mean. A pair smaller than a tile is padded with black, and ignore."""
+        if picture.dtype.kind == "f" and (missing := np.isnan(picture)).any():
+            picture = np.where(missing, np.array(self.mean, np.float32), picture)
         if (size := self._tiles.size) is None or picture.shape[:2] == size:
             return picture
         return np.pad(picture, ((0, size[0] - picture.shape[0]), (0, size[1] - picture.shape[1]), (0, 0)))

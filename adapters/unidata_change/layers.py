@@ -85,7 +85,10 @@ class Bands:
 
     def _typed(self, pixels: Array) -> Array:
         pixels = pixels.astype(self.dtype, copy=False)
-        return np.nan_to_num(pixels, posinf=0, neginf=0) if self.dtype == "float32" else pixels
+        # GDAL marks missing pixels with the lowest float.
+        return (
+            np.where(np.abs(pixels) < 1e30, pixels, np.float32("nan")) if self.dtype == "float32" else pixels
+        )
 
 
 def _kind(picture: Picture) -> tuple[int, str, tuple[str, ...] | None]:

@@ -9,7 +9,7 @@ from unidata import splits
 from unidata.errors import listed, one_of
 from unidata.io import files, text
 from unidata_change import lists, oscd
-from unidata_change.pairs import IMAGE_ROLES, Found, by_stem
+from unidata_change.pairs import IMAGE_ROLES, Found, by_stem, stem
 
 _MASKS = ("label", "labels", "mask", "masks", "gt", "OUT", "change label")
 _MOST_DEPTH = 3
@@ -180,6 +180,16 @@ def _lists(chosen: Any, places: list[Path]) -> dict[str | None, Path]:
     return named
 
 
+def _require_no_stray_masks(folders: Mapping[str, Path], stems: Mapping[str, Any]) -> None:
+    parent = folders["before"].parent
+    for other in (parent / name for name in files.children(parent)[0] if not splits.canonical_name(name)):
+        if other not in folders.values() and any(stem(name) in stems for name in files.children(other)[1]):
+            names = (folders["before"].name, folders["after"].name)
+            raise ValueError(
+                f"{other} may hold the masks. Pass folders={(*names, other.name)}, or folders={names} for none."
+            )
+
+
 def _of_folders(base: Path, layout: Layout, tree: Tree, named: Mapping[str | None, Path]) -> Found:
     found = Found(base, layout.name)
     wanted = {split: lists.names_in(file) for split, file in named.items()}
@@ -191,6 +201,8 @@ def _of_folders(base: Path, layout: Layout, tree: Tree, named: Mapping[str | Non
             images = {
                 role: dict.fromkeys([base.name], *own.values()) for role, own in images.items()
             }  # a lone scene
+        if len(images) == 2 and layout.masks:
+            _require_no_stray_masks(folders, images["before"])
         stems = set().union(*images.values())
         met |= stems
         for own_split, names in wanted.items() or [(split, sorted(stems))]:

@@ -54,4 +54,6 @@ def add_paths(found: Found, file: Path, split: str | None) -> None:
         for role, path in zip(IMAGE_ROLES + LABEL_ROLES, paths, strict=False):
             full = str(files.absolute(path, file.parent))
             wanted[role] = (full,) if files.is_file(full) else f"{full} (line {number} of {file.name})"
-        found.add(stem(os.path.basename(paths[0])), split, wanted)
+        # Where the dates lie side by side, as in `paris/t1.png paris/t2.png`, the folder names the pair.
+        beside = os.path.dirname(paths[0]) == os.path.dirname(paths[1])
+        found.add(stem(os.path.normpath(paths[0]) if beside else os.path.basename(paths[0])), split, wanted)

@@ -127,7 +127,7 @@ class Encoding:
         return decoded[..., None]
 
 
-def encoding_of(masks: Sequence[Census], stated: Any, ignore_value: Any) -> Encoding:
+def encoding_of(masks: Sequence[Census], stated: Any, ignore_value: Any, semantic: bool = False) -> Encoding:
     """The stated encoding, or else the one that all the masks suggest. Each mask must fit it."""
     ignored = {} if ignore_value is None else {key_of(ignore_value): IGNORE}
     if isinstance(stated, Mapping):
@@ -140,12 +140,14 @@ def encoding_of(masks: Sequence[Census], stated: Any, ignore_value: Any) -> Enco
     else:
         one_of("mask_encoding", stated, (None, *_NAMES))
         colours = {key for mask in masks if mask.raster.palette for key in mask.coloured()}
-        by_colour = stated in ("0/255", "threshold", "SECOND") or (stated is None and colours <= {0, 255})
+        # Black and white go by their looks, whatever their indices, unless two indices look alike.
+        pictured = colours <= {0, 255} and all(len(mask.coloured()) == len(mask.counts) for mask in masks)
+        by_colour = stated in ("0/255", "threshold", "SECOND") or (stated is None and pictured)
         each = [mask.coloured() if by_colour else mask.counts for mask in masks]
         total: Counter[int] = Counter()
         for counts in each:
             total.update({key: count for key, count in counts.items() if key not in ignored})
-        name = stated or _inferred(masks, each, total, bool(ignored))
+        name = stated or _inferred(masks, each, total, bool(ignored), semantic)
         table = _table(name, sorted(total))
     encoding = Encoding(name, table | ignored, by_colour)
     for mask in masks:
@@ -169,7 +171,11 @@ def _table(name: str, keys: list[int]) -> dict[int, int]:
 
 
 def _inferred(
-    masks: Sequence[Census], each: list[dict[int, int]], total: Counter[int], told_ignore: bool
+    masks: Sequence[Census],
+    each: list[dict[int, int]],
+    total: Counter[int],
+    told_ignore: bool,
+    semantic: bool,
 ) -> str:
     keys = set(total)
 
@@ -183,7 +189,7 @@ def _inferred(
         )
 
     if max(keys, default=0) >= _COLOUR:
-        if keys <= set(map(key_of, _SECOND)):
+        if semantic and keys <= set(map(key_of, _SECOND)):
             return "SECOND"
         if len(keys) > 32 or not keys & {0, 255}:
             raise doubt("their colours fit no known legend")
@@ -193,8 +199,17 @@ def _inferred(
     between = sum(count for key, count in total.items() if 16 <= key < 240)
     smeared = len(keys) > 8 and 240 <= max(keys) <= 255 and any(200 < key < 255 for key in keys)
     if any(mask.raster.lossy for mask in masks) or smeared:
-        if max(keys) < 128 or 2 * between > total.total():
-            raise doubt("they are not black and white")
+        exact = [counts for mask, counts in zip(masks, each, strict=True) if not mask.raster.lossy]
+        greys = len(exact) == len(masks) and between > sum(
+            count for key, count in total.items() if key >= 240
+        )
+        if (
+            max(keys) < 128
+            or 2 * between > total.total()
+            or greys
+            or any(0 < max(own, default=0) < 16 for own in exact)
+        ):
+            raise doubt("they are not all black and white")
         return "threshold"
     if keys == {1}:
         raise doubt("that could mean all changed or none")

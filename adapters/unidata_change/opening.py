@@ -64,6 +64,12 @@ def open_pairs(
             f"{found.root} has the label maps of one date only. Add the other, or name the folders=."
         )
 
+    bare = {pair.split for pair in found.pairs} - {pair.split for pair in found.pairs if len(pair.files) > 2}
+    if len(pictures) > 2 and "train" in bare:
+        raise ValueError(
+            f"{found.root} has masks, but none in train. Complete the download, or name the folders=."
+        )
+
     def censuses(role: str) -> list[masks.Census]:
         return [survey.censuses[picture.paths[0]] for picture in pictures.get(role, []) if picture]
 
@@ -79,7 +85,7 @@ def open_pairs(
     zero_is_unchanged = False
     if maps:
         before, after = map(censuses, maps)
-        own_encoding = masks.encoding_of(before + after, encoding, ignore_value)
+        own_encoding = masks.encoding_of(before + after, encoding, ignore_value, semantic=True)
         classes |= dict.fromkeys(maps, Classes(own_encoding))
         zeros = [list(map(own_encoding.zeros, date)) for date in (before, after)]
         zero_is_unchanged = own_encoding.name == "SECOND" or (zeros[0] == zeros[1] and any(zeros[0]))

@@ -108,7 +108,7 @@ def _task_ids(chunk: Table, column: Column) -> Any:
         raise ValueError(
             f"The task {column.name!r} must be an id: a whole number or text. Name another with task=."
         )
-    return ids.cast(pa.string() if column.kind == "text" else pa.int64())
+    return ids.cast(pa.string() if column.kind == "text" or pa.types.is_uint64(ids.type) else pa.int64())
 
 
 def _places(bins: Array, free: Array) -> Array:

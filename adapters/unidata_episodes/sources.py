@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from unidata import splits
+from unidata.errors import listed
 from unidata.io import files
 
 SUFFIXES = (".pkl", ".pickle", ".parquet", ".pq", ".csv", ".tsv")
@@ -14,6 +16,21 @@ def tables_in(folder: Path) -> list[Path]:
     return [folder / name for name in files.children(folder)[1] if name.lower().endswith(SUFFIXES)]
 
 
+def _one_table(folder: Path) -> list[Path]:
+    """The files of a folder, if they are parts of one table."""
+    found = tables_in(folder)
+    if not found and (inner := [name for name in files.children(folder)[0] if tables_in(folder / name)]):
+        raise ValueError(f"{folder} has its tables in the folders {listed(inner)}. Give one of those.")
+    words = (word for path in found for word in re.split(r"[^a-z]+", path.stem.lower()))
+    several_splits = len(set(filter(None, map(splits.canonical_name, words)))) > 1
+    if several_splits or len({path.stem for path in found}) < len(found):
+        raise ValueError(
+            f"{folder} holds {'several splits' if several_splits else 'a table in two formats'}: "
+            f"{listed(path.name for path in found)}. Pooling them would leak. Give the files to use."
+        )
+    return found
+
+
 def _expanded(source: Any) -> list[Any]:
     found: list[Any] = []
     for one in source if isinstance(source, list | tuple) else [source]:
@@ -21,7 +38,7 @@ def _expanded(source: Any) -> list[Any]:
             found.append(one)
         elif isinstance(one, str | os.PathLike):
             path = files.existing(one)
-            found += tables_in(path) if files.is_dir(path) else [path]
+            found += _one_table(path) if files.is_dir(path) else [path]
         else:
             raise TypeError(f"A source must be a DataFrame, a file or a folder, not {type(one).__name__}.")
     if not found:

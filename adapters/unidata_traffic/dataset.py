@@ -289,7 +289,9 @@ class TrafficDataset(BaseDataset):
             layouts += [range(count + 1) for count in everything]
         layouts += [(*everything, -1, -1)] * options.time_features
         layouts += [(*options.targets, -1, -1)] * options.future_time_features
-        return Scaler(np.array(self.fitted["offset"]), np.array(self.fitted["spread"]), layouts)
+        return Scaler(
+            np.array(self.fitted["offset"]), np.array(self.fitted["spread"]), layouts, self.values.shape[1]
+        )
 
     @derived
     def _batcher(self) -> Batcher:

@@ -19,6 +19,7 @@ Normalize: TypeAlias = Literal["symmetric", "random_walk"] | None
 Sensors: TypeAlias = Sequence[Any] | int | PathLike | None
 
 MOST_SENSORS = 50_000
+_LENGTHS = ("distance", "cost", "weight", "length", "dist")
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Graph:
     """`[sensors, sensors]`, with NaN where there is no edge."""
     plain: bool = False
     """Whether the values are lengths or mere links, which make no sense as weights."""
+    dense: bool = False
 
 
 def read_adjacency(
@@ -70,6 +72,8 @@ def read_adjacency(
 
 
 def _weighted(path: Path, graph: Graph, weights: str, threshold: float) -> Array:
+    if weights == "gaussian" and graph.dense:  # a sensor's distance to itself is 0, which is no missing edge
+        np.fill_diagonal(graph.values, np.nan_to_num(graph.values.diagonal()))
     linked = np.isfinite(graph.values)
     if weights != "gaussian":
         return (
@@ -126,7 +130,7 @@ def _read(path: Path, order: list[str] | int | None, skip: bool) -> Graph:
 
     layout = text.layout(path, [start for start, _ in EDGE_ENDS])
     first = layout.sample[0][1]
-    header = first[0] == "" or not any(re.search(r"\d", cell) for cell in first)
+    header = _has_header(layout, order)
     table = tables.read_text(path, layout, header)
     width = len(table.names)
     ends = next(
@@ -138,7 +142,15 @@ def _read(path: Path, order: list[str] | int | None, skip: bool) -> Graph:
     ):
         ends = ends or table.names[:2]
         rest = [name for name in table.names if name not in (*ends, "")]
+        if len(rest) > 1:
+            if (named := table.find(*_LENGTHS)) is None:
+                raise ValueError(
+                    f"{path} could have its lengths in {listed(rest)}. Call that column 'distance'."
+                )
+            rest = [named]
         lengths = cells.numbers(table, rest[0]) if rest else np.ones(len(table))
+        if np.isnan(lengths).any():
+            raise ValueError(f"{table.where(int(np.isnan(lengths).argmax()))} has no length. Fill it in.")
         pairs = [[_id(value) for value in table.values(name)] for name in ends]
         graph = _edges(path, pairs, lengths, order, skip)
         graph.plain = not rest or text.plain(rest[0]) != "weight"
@@ -148,6 +160,15 @@ def _read(path: Path, order: list[str] | int | None, skip: bool) -> Graph:
         return _dense(path, matrix, [name for name in table.names if name], order)
     headed = len(matrix) == width + 1
     return _dense(path, matrix[int(headed) :], first[:width] if headed else None, order)
+
+
+def _has_header(layout: text.Layout, order: list[str] | int | None) -> bool:
+    """Whether the first row has words where the others have numbers, or names that are no sensor's."""
+    first, *below = ([cell for cell in row if cell] for _, row in layout.sample)
+    if layout.sample[0][1][0] == "":
+        return True
+    known = {cell for row in below for cell in row} | set(order if isinstance(order, list) else ())
+    return not re.fullmatch(r"[-+\d.,eE]+|inf", first[-1]) and (len(first) > 2 or not known & set(first))
 
 
 def _zero_or_one_diagonal(layout: text.Layout) -> bool:
@@ -161,8 +182,9 @@ def _dense(path: Path, matrix: Any, ids: Any, order: list[str] | int | None) -> 
         raise ValueError(
             f"{path} is neither an edge list nor a square matrix of numbers: {list(matrix.shape)}."
         )
-    place = {_id(sensor): row for row, sensor in enumerate(() if ids is None else ids)}
-    if isinstance(order, list) and place and list(place) != [str(row) for row in range(len(place))]:
+    numbered = [str(row) for row in range(len(matrix))]
+    place = {_id(sensor): row for row, sensor in enumerate(numbered if ids is None else ids)}
+    if isinstance(order, list) and (list(place) != numbered or set(order) == set(place)):
         if absent := [sensor for sensor in order if sensor not in place]:
             raise ValueError(
                 f"{path} lacks the sensors {listed(absent)}. Check that it belongs to this series."
@@ -173,7 +195,7 @@ def _dense(path: Path, matrix: Any, ids: Any, order: list[str] | int | None) -> 
         raise ValueError(
             f"{path} has {len(matrix)} sensors, not {count}. Check that it belongs to this series."
         )
-    return Graph(np.where(matrix != 0, matrix, np.nan).astype(np.float32))
+    return Graph(np.where(matrix != 0, matrix, np.nan).astype(np.float32), dense=True)
 
 
 def _edges(

@@ -46,7 +46,7 @@ def of_file(path: Path, reading: Reading) -> Part:
 def _graph_error(source: str, form: str) -> ValueError:
     return ValueError(
         f"{source} looks like a graph's {form}, not a series. Read it with adjacency() or read_adjacency(). "
-        "If it is a series with no header, pass header=False."
+        "If it is a series, say whether it has a header with header=True or header=False."
     )
 
 
@@ -93,13 +93,22 @@ def of_table(table: Table, reading: Reading) -> Part:
         values = [table.require(name, "value_columns") for name in reading.value_columns]
     else:
         values = [name for name in table.names if name not in (*used, sensor, *_INDEX)]
+    if "" in table.names[1:] and not reading.value_columns:
+        raise ValueError(
+            f"{table.source}: column {table.names.index('', 1) + 1} has readings but no name. Name it."
+        )
     if not values or not len(table):
         raise ValueError(f"{table.source} has no readings. Its columns are {listed(table.names, 20)}.")
     readings = np.empty((len(values), len(table)), np.float32)
     for row, name in zip(readings, values, strict=True):
-        row[:] = cells.numbers(table, name)
+        row[:] = cells.numbers(table, name, ", or name the readings with value_columns=")
     if sensor is not None:
         return _long(table, times, sensor, values, readings.T)
+    if times is not None and 3 * len(np.unique(times.instants)) < 2 * len(table):
+        raise ValueError(
+            f"{table.source} repeats most of its times, as a table with a row for each reading does. "
+            f"Name the sensors' column, one of {listed(values)}, with sensor_column=."
+        )
     if times is None and table.has_blank_rows:
         raise ValueError(
             f"{table.source} has rows of bare separators and no time column, so they could be missing steps "

@@ -150,6 +150,12 @@ BLANK, SPECK = np.zeros((40, 40), np.uint8), (ROWS + COLUMNS == 0).astype(np.uin
             {"mask_encoding": {(0, 0, 0): 2, (255, 0, 0): 0}},
             [2 - 2 * ONES],
         ),
+        ([np.dstack([BLANK + 255, 255 - WHITE, 255 - WHITE])], {}, [ONES]),
+        (
+            [paletted(ONES + 255 * SPECK, [(0, 0, 0), (255,) * 3, *[(0, 0, 0)] * 254])],
+            {},
+            [DISC - 100 * (SPECK > 0)],
+        ),
         ([BLANK + 1], {"mask_encoding": "1/2"}, [BLANK]),
     ],
 )
@@ -165,6 +171,12 @@ def test_mask_encodings(tmp_path, stored, options, expected):
         ([ONES, WHITE], {}, "255 could mean change or ignore"),
         ([WHITE + 3 * SPECK], {}, "255 could mean change or ignore"),
         ([WHITE + 128 * SPECK], {}, "neither class ids"),
+        (
+            [ONES, np.maximum(WHITE, 6 * COLUMNS * (ROWS == 0)).astype(np.uint8)],
+            {},
+            "not all black and white",
+        ),
+        ([(ROWS // 4 * 25 + 25).astype(np.uint8)], {}, "not all black and white"),
         ([BLANK + 1], {}, "all changed or none"),
         ([WHITE, ONES], {"mask_encoding": "0/255"}, r"1\.png' holds 1"),
     ],
@@ -172,6 +184,16 @@ def test_mask_encodings(tmp_path, stored, options, expected):
 def test_doubtful_masks_are_refused(tmp_path, stored, options, message):
     with pytest.raises(ValueError, match=message):
         ChangeDataset(write_pairs(tmp_path, dict(enumerate(stored))), **options)
+
+
+def test_train_is_never_unlabelled_by_accident(tmp_path):
+    write_pairs(tmp_path / "train", {"a": WHITE}), write_pairs(tmp_path / "test", {"b": WHITE})
+    (tmp_path / "train/label").rename(tmp_path / "train/annotation")
+    with pytest.raises(ValueError, match=r"folders=.*'annotation'"):
+        ChangeDataset(tmp_path)
+    (tmp_path / "train/annotation/a.png").unlink()
+    with pytest.raises(ValueError, match="none in train"):
+        ChangeDataset(tmp_path)
 
 
 def test_a_mask_that_stops_fitting_is_an_error(tmp_path):
@@ -235,6 +257,9 @@ def test_the_bit_bridge(tmp_path):
             bit.make_numpy_grid(images, 1, 2),
             torchvision.utils.make_grid(images, padding=2, pad_value=1).permute(1, 2, 0),
         )
+    (tmp_path / "list/val.txt").write_text("a.png\nb.png")
+    with pytest.raises(ValueError, match=r"share .*b\.png"):
+        bit.get_loaders(args)
     bit.get_device(args)
     assert args.gpu_ids == [1]
 

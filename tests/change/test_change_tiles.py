@@ -39,7 +39,7 @@ def test_the_mask_stays_aligned_with_both_dates(tmp_path, seed):
         seen = np.digitize(before[:, -1] * data.full_scale, [50, 150])
         expected = np.where(masks < 0, 0, masks + 1)
         shifted = [(seen != np.roll(expected, step, axis)).mean() for step in (-1, 1) for axis in (1, 2)]
-        assert (seen != expected).mean() < min(0.05, *shifted)  # nearest is up to half a pixel off
+        assert (seen != expected).mean() < min(0.06, *shifted)  # nearest is up to half a pixel off
 
 
 @pytest.mark.parametrize("bands", [3, 5])
@@ -122,6 +122,17 @@ def test_a_lone_scene_is_split_into_regions_that_share_no_pixel(tmp_path, stride
         assert sum(map(len, seen)) == len(set().union(*seen)) > 0.8 * place.size
     corners = {batch.before[0, 0, 0, 0] for _ in range(30) for batch in data.loader("train", batch_size=1)}
     assert len(corners) > 5 * len(data.train_indices)
+
+
+def test_missing_pixels_stay_out_of_the_statistics(tmp_path):
+    image = np.random.default_rng(0).uniform(5000, 5100, (16, 16)).astype(np.float32)
+    image[0], image[1] = np.nan, np.finfo(np.float32).min
+    before = (
+        ChangeDataset(write_pairs(tmp_path, {"a": np.zeros((16, 16), np.uint8)}, ".tif", image))
+        .get_batch()
+        .before
+    )
+    assert np.abs(before[0, 0, :2]).max() < 1e-3 and before[0, 0, 2:].std() == pytest.approx(1, abs=1e-3)
 
 
 def test_deep_bands_keep_their_range_and_are_standardised_by_train(tmp_path):

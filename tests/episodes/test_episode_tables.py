@@ -125,6 +125,14 @@ def test_every_file_is_read_and_converted_once(files, tmp_path, monkeypatch):
         EpisodeDataset([files[0], files[0]])
 
 
+@pytest.mark.parametrize("names", [("train.csv", "test.csv"), ("ads.csv", "ads.tsv")])
+def test_a_folder_that_would_leak_is_not_pooled(tmp_path, names):
+    for name in names:
+        FRAME.to_csv(tmp_path / name)
+    with pytest.raises(ValueError, match="would leak"):
+        EpisodeDataset(tmp_path, "shop", "sold", ["price"])
+
+
 CONFIG = {"hyper_parameters.task_count": 3, "hyper_parameters.batch_size": 16}
 
 

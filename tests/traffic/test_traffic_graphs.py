@@ -21,6 +21,8 @@ def written(tmp_path, text):
         "from,to,cost\n400300,400100,2.5\n400100,400200,10\n",
         "400300,400100,2.5\n400100,400200,10\n400300,400100,2.5\n",
         "Roads\n\nCost;To;From\n2,5;400100;400300\n10;400200.0;400100.0\n",
+        "edge,from,to,distance\n1,400300,400100,2.5\n2,400100,400200,10\n",
+        "node1,node2,distance\n400300,400100,2.5\n400100,400200,10\n",
         "0,1,2.5\n1,2,10\n",
         "0,2.5,0\n0,0,10\n0,0,0\n",
         ",400100,400200,400300\n400100,0,10,0\n400200,0,0,0\n400300,2.5,0,0\n",
@@ -42,6 +44,13 @@ def test_pickles_arrays_and_a_subset_of_sensors(tmp_path):
     data = TrafficDataset(pd.DataFrame(np.ones((30, 3)), columns=IDS), sensors=["400200", "400100"])
     for name in ("a.pkl", "a.npy"):
         assert data.adjacency(tmp_path / name).tolist() == [[0, 0], [10, 0]]
+
+
+def test_sensors_numbered_in_another_order_and_named_by_words(tmp_path):
+    pd.DataFrame(LENGTHS).to_csv(tmp_path / "dense.csv")
+    assert np.array_equal(read_adjacency(tmp_path / "dense.csv", [2, 1, 0]), LENGTHS[::-1, ::-1])
+    assert np.array_equal(read_adjacency(written(tmp_path, "n,s\ns,e\n"), ["n", "s", "e"]), LENGTHS > 0)
+    assert read_adjacency(tmp_path / "dense.csv", weights="gaussian").diagonal().tolist() == [1] * 3
 
 
 def test_unknown_ids_are_named(tmp_path):

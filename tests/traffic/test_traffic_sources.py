@@ -116,6 +116,8 @@ def test_numeric_ids_are_a_header_and_readings_are_not(tmp_path):
         ("time;a\n2024-01-01;1.234\n2024-01-02;5\n", "decimals or thousands"),
         ("time,sensor,v\n2024-01-01,s,1\n2024-01-01,s,2\n", "line 3 repeats"),
         ("a,b\n1.5,2\n,\n3,4\n", "bare separators"),
+        ("time,link,v\n2024-01-01,1,1\n2024-01-01,2,2\n", "sensor_column="),
+        ("time,,b\n2024-01-01,1,1\n2024-01-02,2,2\n", "column 2 has readings but no name"),
         ("from,to,cost\n1,2,3.5\n2,3,1.5\n", "edge list"),
         ("1,2,3.5\n2,3,1.5\n", "edge list"),
     ],
@@ -124,6 +126,14 @@ def test_doubtful_tables_are_explained(tmp_path, text, message):
     (tmp_path / "a.csv").write_text(text)
     with pytest.raises(ValueError, match=message):
         TrafficDataset(tmp_path / "a.csv", 1, 1)
+
+
+@pytest.mark.parametrize("dates", [False, True])
+def test_early_missing_readings_are_no_title(tmp_path, dates):
+    frame = FRAME.copy()
+    frame.iloc[:20, -1] = np.nan
+    frame.to_csv(tmp_path / "a.csv", header=False, index=dates)
+    assert np.allclose(TrafficDataset(tmp_path / "a.csv").values[..., 0], frame, equal_nan=True)
 
 
 def test_objects_in_an_npz_and_cut_files_are_refused(tmp_path):

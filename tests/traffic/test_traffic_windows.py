@@ -170,6 +170,14 @@ def test_the_scaler_takes_predictions_of_the_targets_and_keeps_the_gradient(tens
     assert data.scaler.transform(torch.ones(4, 3, device="meta")).device.type == "meta"
 
 
+def test_three_sensors_are_not_taken_for_three_features():
+    values = series(features=1)
+    data = TrafficDataset(values, steps_per_day=24).preprocess(time_features=True)
+    assert np.allclose(
+        data.scaler.inverse_transform(data.get_batch().x[..., 0])[0], values[:12, :, 0], atol=1e-4
+    )
+
+
 def test_the_scaler_does_not_guess_between_two_layouts():
     data = TrafficDataset(series(features=3), steps_per_day=24).preprocess(
         targets=0, future_time_features=True

@@ -33,7 +33,9 @@ def available(column: Any) -> Any:
 def looks_numeric(column: Any) -> bool:
     """Whether most cells of a text column are numbers."""
     share = pc.mean(
-        pc.match_substring_regex(available(column), f"^({NUMBER}|[-+]?[iI]nf)$").cast(pa.int8())
+        pc.match_substring_regex(available(column), f"^([$€£¥]? ?{NUMBER} ?[%$€£¥]?|[-+]?[iI]nf)$").cast(
+            pa.int8()
+        )
     ).as_py()
     return share is None or share > 0.5
 
@@ -42,8 +44,8 @@ def _first(matches: Any) -> int:
     return int(pc.index(matches, True).as_py())
 
 
-def numbers(table: Table, name: str | int) -> Array:
-    """A column as float64, with NaN for an empty cell."""
+def numbers(table: Table, name: str | int, otherwise: str = "") -> Array:
+    """A column as float64, with NaN for an empty cell. `otherwise` is a further remedy, for text."""
     column = table.columns[name]
     # Where semicolons part the cells, a point may well group thousands.
     points_are_decimal = table.decimal_mark == "." or not (table.decimal_mark or table.separator == ";")
@@ -71,7 +73,7 @@ def numbers(table: Table, name: str | int) -> Array:
     if (row := _first(pc.invert(pc.match_substring_regex(cells, plain)))) >= 0:
         raise ValueError(
             f"{table.where(row)}: {column[row].as_py()!r} in the column {name!r} is not a number with the "
-            f"decimal mark {decimal!r}. Correct the cell, or leave it empty."
+            f"decimal mark {decimal!r}. Correct the cell{otherwise}."
         )
     return _floats(pc.utf8_ltrim(pc.replace_substring(cells, decimal, "."), "+"))
 
@@ -186,15 +188,17 @@ def typed(table: Table, name: str, is_id: bool = False) -> Any:
         offsets = np.append(0, np.cumsum(pc.list_value_length(items).fill_null(0).to_numpy()))
         return pa.LargeListArray.from_arrays(offsets, values.combine_chunks(), mask=pc.is_null(items))
     present = column if is_id else available(column)
-    if _all_match(present, r"0|-?[1-9][0-9]*"):
+    if _all_match(present, r"(0|-?[1-9][0-9]*)" + r"(\.0)?" * is_id):
         with suppress(pa.ArrowInvalid):
-            return present.cast(pa.int64())
+            return pc.replace_substring(present, ".0", "").cast(pa.int64())
         return column  # too long for a number, so an id
     if _all_match(present, "(?i)true|false") and not is_id:
         return pc.equal(pc.utf8_lower(present), "true")
     if is_id or pc.any(pc.match_substring_regex(column, r"^0[0-9]+$")).as_py() or not looks_numeric(column):
         return column
-    return pa.chunked_array([pa.array(numbers(table, name), from_pandas=True)])
+    return pa.chunked_array(
+        [pa.array(numbers(table, name, ", or name the column in categorical="), from_pandas=True)]
+    )
 
 
 def _all_match(column: Any, pattern: str) -> bool:

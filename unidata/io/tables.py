@@ -15,7 +15,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from unidata.errors import listed
-from unidata.io import files, text
+from unidata.io import files, mounts, text
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 PARQUET_SUFFIXES = (".parquet", ".pq")
@@ -112,11 +112,16 @@ def read_table(path: Path, expected: Collection[str] = ()) -> Table:
         return _of_arrow(path, file.read())
 
 
+def _stream(path: Path) -> Any:
+    """Arrow's threads can abort the interpreter at exit if they still hold a Python file, so prefer its own."""
+    return files.open_binary(path) if mounts.find(str(path)) else pa.OSFile(str(path))
+
+
 @contextmanager
 def _parquet(path: Path) -> Iterator[Any]:
     try:
         with (
-            files.open_binary(path) as source,
+            _stream(path) as source,
             pyarrow.parquet.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False) as file,
         ):
             yield file
@@ -173,15 +178,24 @@ def read_text(path: Path, layout: text.Layout, header: bool = True) -> Table:
     def irregular(row: Any) -> str:
         return "error" if row.text.strip(f' \t"{layout.separator}') else "skip"
 
+    def parsed(handler: Any) -> Any:
+        with _stream(path) as source:
+            return pyarrow.csv.read_csv(
+                source,
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, skip_rows=header_line, column_names=numbers, block_size=1 << 24
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=handler
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.string())),
+            )
+
     try:
-        cells = pyarrow.csv.read_csv(
-            pa.BufferReader(files.read_bytes(path)),
-            pyarrow.csv.ReadOptions(skip_rows=header_line, column_names=numbers, block_size=1 << 24),
-            pyarrow.csv.ParseOptions(
-                delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=irregular
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.string())),
-        )
+        try:
+            cells = parsed(None)
+        except pa.ArrowInvalid:  # perhaps only rows of spaces or of too few separators
+            cells = parsed(irregular)
     except pa.ArrowInvalid as error:
         for line, row in text.rows(path, layout.separator):
             if line > header_line and len(row) != width:
@@ -202,4 +216,4 @@ def read_text(path: Path, layout: text.Layout, header: bool = True) -> Table:
     table = pa.table([column for _, column in kept], names=[name for name, _ in kept])
     rows = pc.indices_nonzero(filled)
     blanks = len(rows) > 0 and rows[-1].as_py() - rows[0].as_py() >= len(rows)
-    return Table(str(path), table.filter(filled), layout, header_line, blanks)
+    return Table(str(path), table.filter(filled), layout, header_line, has_blank_rows=blanks)

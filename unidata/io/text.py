@@ -18,12 +18,15 @@ _SEPARATORS = "\t;|,"  # on a tie the comma loses, as it may be a decimal comma
 _DECIMAL = re.compile(r"[-+]?(\d*|\d{1,3}(?:[.,' \xa0\u202f]\d{3})+)([.,])\d+(?:[eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 _USUAL_MARKS = ((",", "."), ("\t", "."), (";", ","))  # by separator
+_FIGURES = re.compile(r"[-+\d.,:/ TZeE]*")
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 1 << 21
 
 
 def not_utf8(path: Path) -> ValueError:
-    return ValueError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.")
+    return ValueError(
+        f"{path} is not UTF-8 text. Unpack it if it is compressed, or save it with the UTF-8 encoding."
+    )
 
 
 def lines(path: Path) -> Iterator[str]:
@@ -81,7 +84,15 @@ def layout(path: Path, expected: Collection[str] = ()) -> Layout:
     widths = [max(i for i, cell in enumerate(cells) if cell) + 1 for _, cells in sample]
     usual = max(Counter(widths).items(), key=lambda pair: pair[::-1])[0]
     full = [i for i, width in enumerate(widths) if width >= usual and not sample[i][1][0].startswith("# ")]
-    return Layout(separator, sample[(([i for i in named if i in full] or named or full) or [0])[0] :])
+    start = ([i for i in named if i in full] or named or full or [0])[0]
+    # Readings whose last cells are empty are no title.
+    while start and all(_is_data(cells, usual) for _, cells in sample[start - 1 : start + 1]):
+        start -= 1
+    return Layout(separator, sample[start:])
+
+
+def _is_data(cells: list[str], width: int) -> bool:
+    return len(cells) >= width and all(_FIGURES.fullmatch(cell) or cell.lower() in NO_VALUE for cell in cells)
 
 
 def _agreement(head: list[str], separator: str) -> int:

@@ -48,8 +48,10 @@ class PictureDataset(BaseDataset):
             return {}
 
         def summary(chunk: Indices) -> Summary:  # column by column first, which NumPy vectorises
-            pictures = (picture.astype(np.float32, copy=False) for picture in read(chunk))
-            return Summary.merged(Summary.of(picture, extremes=False).pooled(0) for picture in pictures)
+            weighed = (
+                (p.astype(np.float32), np.isfinite(p) if p.dtype.kind == "f" else None) for p in read(chunk)
+            )
+            return Summary.merged(Summary.of(*pair, extremes=False).pooled(0) for pair in weighed)
 
         chunks = np.split(self.fit_indices, range(_CHUNK, len(self.fit_indices), _CHUNK))
         total = Summary.merged(

@@ -1,4 +1,4 @@
-"""Train a small network in Paddle on a folder of images, with the split of finetune_torch.py."""
+"""Train a small network in Paddle on a folder of images, with the first split of finetune_torch.py."""
 
 import argparse
 
@@ -12,10 +12,9 @@ parser.add_argument("folder", help="one folder for each class")
 parser.add_argument("--epochs", type=int, default=15)
 args = parser.parse_args()
 
-data = ImageDataset(args.folder, seed=0)
-data.shuffle_split(0.75, 0.25, stratify=True)
+data = ImageDataset(args.folder, seed=0).kfold(5, stratify=True)[0]
 data.preprocess(image_size=48, batch_size=32, add_aug=["hflip", "crop"], normalize="fit")
-print(data, "held out:", data.validation_indices[:5], "...")
+print(f"held out: {data.validation_indices[:5]}...")
 
 
 def block(inputs, outputs):

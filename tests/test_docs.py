@@ -57,10 +57,10 @@ def run_example(name, *arguments):
 
 def test_the_image_examples_train_on_the_same_split(workplace):
     outputs = [
-        run_example("finetune_torch.py", "flowers", "--epochs=1", "--untrained"),
+        run_example("finetune_torch.py", "flowers", "--size=64", "--untrained"),
         run_example("train_paddle.py", "flowers", "--epochs=1"),
     ]
-    assert len({re.search("held out: .*", output)[0] for output in outputs}) == 1
+    assert len({re.search(r"held out: \[.*\]", output)[0] for output in outputs}) == 1
     assert all("held-out accuracy" in output for output in outputs)
 
 

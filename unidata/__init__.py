@@ -11,6 +11,7 @@ from unidata.cache import Cache
 from unidata.context import Context
 from unidata.dataset import BaseDataset, Options
 from unidata.derived import derived
+from unidata.findings import Finding, Report
 from unidata.loading import DataLoader
 from unidata.registry import kinds, load_dataset, register
 
@@ -30,8 +31,10 @@ __all__ = [
     "Context",
     "DataLoader",
     "EpisodeDataset",
+    "Finding",
     "ImageDataset",
     "Options",
+    "Report",
     "TrafficDataset",
     "UnevenBatchError",
     "derived",

@@ -1,25 +1,22 @@
 """`BaseDataset`: the indices, the split and the preprocessing state of any kind of data."""
 
 import copy
-from collections.abc import Mapping
+import html
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
 from unidata import frameworks, state
-from unidata.aliases import Array, Indices, PathLike
-from unidata.buffers import BufferPool
+from unidata.aliases import Indices, PathLike
 from unidata.cache import Cache
 from unidata.context import Context
 from unidata.derived import derived, without_derived
-from unidata.errors import one_of, whole_number
-from unidata.loading import DataLoader
-from unidata.sampling import EpochCount, Order, Schedule, cumulative_weights
-from unidata.splitting import Splittable
-from unidata.subset import Subset
+from unidata.errors import one_of, printable, whole_number
+from unidata.findings import Finding, Report, report
+from unidata.loadable import Loadable
+from unidata.progress import tracked
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Options:
         object.__setattr__(self, field, value)
 
 
-class BaseDataset(Splittable):
+class BaseDataset(Loadable):
     """Describes a dataset once, and makes loaders for any framework.
 
     A new kind defines `__len__` and `read`. The other methods under "For new kinds" are optional.
@@ -48,7 +45,6 @@ class BaseDataset(Splittable):
     """
 
     kind: ClassVar[str] = "custom"
-    framework: str = "numpy"
     dataset_dir: Path | None = None
     dataset_catalog: str = "custom"
     seed: int = 0
@@ -85,16 +81,27 @@ class BaseDataset(Splittable):
         """Statistics of the samples at `self.fit_indices`, as JSON values. They become `self.fitted`."""
         return {}
 
-    def served(self, indices: Indices) -> Indices:
-        """Those of a split's samples that loaders deliver, if the options leave some out."""
-        return indices
-
-    def training_draws(self, indices: Indices) -> tuple[Array | None, int]:
-        """The weights by which a shuffled training epoch draws from `indices`, if any, and its length."""
-        return None, len(indices)
-
     def describe(self) -> dict[str, Any]:
         """What `info` should add: whatever was inferred from the files."""
+        return {}
+
+    def findings(self) -> Iterable[Finding]:
+        """What `check` should report beside overlaps. By default, whether everything can be read."""
+        try:
+            sum(1 for _ in tracked(self.loader(framework="numpy"), "Reading"))
+        except Exception as error:
+            yield Finding(
+                "error", "unreadable", str(error), getattr(error, "__notes__", ()), "Mend that sample."
+            )
+
+    def draw(self, figure: Any, samples: Sequence[Any], ids: Indices) -> None:
+        """Draw NumPy samples on a Matplotlib figure, for `show`."""
+        from unidata.figures import draw_fields
+
+        draw_fields(figure, samples)
+
+    def suggested_options(self) -> dict[str, Any]:
+        """What `preprocess` should be given for this data, for `unidata inspect` and a first `show`."""
         return {}
 
     def identity(self) -> dict[str, Any]:
@@ -183,149 +190,6 @@ class BaseDataset(Splittable):
         self.__dict__ = vars(state.loaded(self, Path(path), split))
         return self
 
-    # Loaders
-
-    @cached_property
-    def _served(self) -> EpochCount:
-        return EpochCount()
-
-    @derived
-    def buffers(self) -> BufferPool:
-        return BufferPool()
-
-    @derived
-    def _snapshot(self) -> Self:
-        """The copy that loaders read from, so that later changes do not reach them."""
-        _ = self.fitted
-        return copy.copy(self)
-
-    def loader(
-        self,
-        split: str = "all",
-        *,
-        framework: str | None = None,
-        batch_size: int | None = None,
-        training: bool | None = None,
-        shuffle: bool | None = None,
-        drop_last: bool = False,
-        seed: int | None = None,
-        epoch: int | None = None,
-        weights: Any = None,
-        threads: int | None = None,
-        num_workers: int = 0,
-        rank: int = 0,
-        world_size: int = 1,
-        device: Any = None,
-        with_ids: bool = False,
-    ) -> Any:
-        """A new native loader, which keeps the present split and preprocessing.
-
-        Args:
-            split: "all", "train", "validation" (or "val") or "test".
-            training: shuffle and augment; by default on for "train" alone.
-            shuffle: overrides `training` for the order.
-            epoch: that of the first pass; by default the first that this dataset has not served.
-            weights: one for each sample of the dataset, or of the split; draws with replacement.
-            threads: threads that read ahead; 0 reads in the caller's, and None chooses.
-            num_workers: processes that read ahead instead, for callables that hold the GIL.
-            rank, world_size: this process's share of each step. Never taken from the environment.
-            device: where the tensors are delivered, such as "cuda"; by default the CPU.
-            with_ids: adds the samples' indices to each batch, as its last field `ids`.
-        """
-        bridge = frameworks.bridge(framework or self.framework)
-        indices = self.required_indices(split)
-        training = self.indices("train") is indices if training is None else training
-        seed = self.seed if seed is None else whole_number("seed", seed, 0)
-        batch_size = self.options.batch_size if batch_size is None else batch_size
-        order = self._order(indices, training, shuffle, weights, seed)
-        subset = bridge.Subset(self._snapshot, order.indices, training, seed, with_ids)
-        loader = DataLoader(subset, batch_size, drop_last=drop_last, threads=threads, num_workers=num_workers)
-        served = self._served if training else None
-        loader.schedule = Schedule(
-            order, batch_size, drop_last, epoch=epoch, rank=rank, world_size=world_size, served=served
-        )
-        return bridge.wrap(loader, device)
-
-    def to_ray(self, split: str = "all", *, training: bool | None = None, epoch: int | None = None) -> Any:
-        """One epoch as a lazy `ray.data.Dataset`: a column for each field, `ids`, and `position` in the epoch."""
-        loader = self.loader(split, framework="numpy", training=training, epoch=epoch)
-        return frameworks.extra("ray").to_ray(loader)
-
-    def _order(
-        self, indices: Indices, training: bool, shuffle: bool | None, weights: Any, seed: int
-    ) -> Order:
-        if weights is not None and shuffle is False:
-            raise ValueError("weights draw samples at random, so they cannot go with shuffle=False.")
-        shuffle = (training or weights is not None) if shuffle is None else bool(shuffle)
-        served = self.served(indices)
-        drawn, length = self.training_draws(served) if training and shuffle else (None, len(served))
-        if weights is not None:
-            drawn = np.asarray(weights, np.float64)
-            if drawn.shape not in ((len(self),), indices.shape):
-                raise ValueError(
-                    f"weights needs one number for each of the dataset's {len(self)} samples, or of the "
-                    f"split's {len(indices)}, not shape {drawn.shape}."
-                )
-            drawn = drawn[served] if len(drawn) == len(self) else drawn[np.isin(indices, served)]
-        bounds = None if drawn is None else cumulative_weights(drawn)
-        return Order(len(served), length, seed, shuffle, bounds, served)
-
-    def _subset(self, split: str) -> Subset | None:
-        if (indices := self.indices(split)) is None:
-            return None
-        subset: Subset = frameworks.bridge(self.framework).Subset(
-            self._snapshot, self.served(indices), split == "train", self.seed
-        )
-        return subset
-
-    @derived
-    def dataset(self) -> Any:
-        """Every sample, as the framework's own `Dataset`."""
-        return self._subset("all")
-
-    @derived
-    def train_subset(self) -> Any:
-        return self._subset("train")
-
-    @derived
-    def validation_subset(self) -> Any:
-        return self._subset("validation")
-
-    @derived
-    def test_subset(self) -> Any:
-        return self._subset("test")
-
-    @derived
-    def data_loader(self) -> Any:
-        """Every sample in order, not augmented."""
-        return self.loader("all")
-
-    @derived
-    def train_loader(self) -> Any:
-        return None if self.is_split and self.train_indices is None else self.loader("train")
-
-    @derived
-    def validation_loader(self) -> Any:
-        return None if self.validation_indices is None else self.loader("validation")
-
-    @derived
-    def test_loader(self) -> Any:
-        return None if self.test_indices is None else self.loader("test")
-
-    def get_batch(self, subset: str = "all") -> Any:
-        """The first batch that a new loader would give. No loader and no epoch count changes."""
-        served = self._served.next
-        try:
-            return next(iter(self.loader(subset, threads=0)))
-        finally:
-            self._served.next = served
-
-    def get_inc_dataloaders(self) -> tuple[Any, Any]:
-        """Loaders for quantisation: train to calibrate, and validation, test or else train to evaluate."""
-        self.required_indices("train")
-        candidates = (self.validation_loader, self.test_loader, self.train_loader)
-        return self.train_loader, next(loader for loader in candidates if loader is not None)
-
     # What this is
 
     @property
@@ -347,6 +211,41 @@ class BaseDataset(Splittable):
             **self.describe(),
         }
 
+    def summary(self) -> dict[str, str]:
+        """`info` as short lines of plain text."""
+        rows = {
+            name: value for name, value in state.to_json(self.info).items() if value not in (None, {}, [])
+        }
+        return {
+            printable(name): printable(textwrap.shorten(_phrase(value), 400)) for name, value in rows.items()
+        }
+
+    def check(self) -> Report:
+        """Read everything, and report what is wrong: findings with a severity, the items and a remedy."""
+        return report(self)
+
+    def show(self, split: str | None = None, count: int = 12, **options: Any) -> Any:
+        """A Matplotlib figure of `count` samples as the model will get them; by default from train, if any."""
+        from unidata import figures
+
+        split = split or ("all" if self.train_indices is None else "train")
+        data = self if self._options else copy.copy(self).preprocess(**self.suggested_options())
+        return figures.show(data, split, whole_number("count", count), **options)
+
+    def _repr_html_(self) -> str:
+        cell = '<td class="tex2jax_ignore mathjax_ignore" style="text-align: left">{}</td>'.format
+        rows = (
+            f"<tr>{''.join(cell(html.escape(text)) for text in row)}</tr>" for row in self.summary().items()
+        )
+        return f"<table>{''.join(rows)}</table>"
+
     def __repr__(self) -> str:
         sizes = "".join(f", {name}={size}" for name, size in self.split_sizes.items())
         return f"{type(self).__name__}({self.dataset_name!r}, {len(self)} samples{sizes}, {self.framework})"
+
+
+def _phrase(value: Any, nested: bool = False) -> str:
+    if not isinstance(value, dict):
+        return str(value)
+    text = ", ".join(f"{key}: {_phrase(item, True)}" for key, item in value.items())
+    return f"({text})" if nested else text

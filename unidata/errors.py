@@ -23,3 +23,8 @@ def listed(items: Any, most: int = 5) -> str:
     items = items.tolist() if isinstance(items, np.ndarray) else list(items)
     shown = ", ".join(repr(item) for item in items[:most])
     return shown + (f" and {len(items) - most} more" if len(items) > most else "")
+
+
+def printable(text: object) -> str:
+    """Text with control characters spelled out, so that a name cannot steer a terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))

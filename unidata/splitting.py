@@ -13,7 +13,7 @@ from unidata.errors import listed, one_of, whole_number
 
 
 class Splittable:
-    """The half of `BaseDataset` that holds and makes the split."""
+    """The part of `BaseDataset` that holds and makes the split."""
 
     seed: int
     keep_order_because: ClassVar[str | None] = None

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from unidata import Cache, Context, derived, frameworks, splits, state
+from unidata import Cache, Context, Finding, derived, frameworks, splits, state
 from unidata.aliases import Array, Indices, PathLike
 from unidata.batches import named_tuple
 from unidata.errors import one_of
@@ -17,7 +17,7 @@ from unidata.progress import tracked
 from unidata.vision.dataset import PictureDataset, normalize_option
 from unidata.vision.pipeline import Pipeline
 from unidata.vision.resize import Fit, size_of
-from unidata_change import layouts, opening, oscd, samples, scenes, tiles
+from unidata_change import checking, layouts, opening, oscd, samples, scenes, tiles
 from unidata_change import lists as list_files
 from unidata_change.augment import Swap
 from unidata_change.layers import Layer
@@ -212,12 +212,12 @@ class ChangeDataset(PictureDataset):
             masks.append((changed + np.uint8(-IGNORE)) * (np.minimum(first, second) > 0))
         return {"mask": masks, **found}
 
-    def fit(self) -> dict[str, Any]:
-        def both_dates(chunk: Indices) -> Iterator[Array]:
-            for index in chunk:  # one by one, since whole scenes can be large
-                yield from (own[0] for own in self._dates(self._tiles.table[[index]]).values())
+    def _both_dates(self, index: int) -> list[Array]:
+        return [own[0] for own in self._dates(self._tiles.table[[index]]).values()]
 
-        return self.fit_pictures(both_dates)
+    def fit(self) -> dict[str, Any]:
+        # One by one, since whole scenes can be large.
+        return self.fit_pictures(lambda chunk: (date for index in chunk for date in self._both_dates(index)))
 
     @derived
     def _held_out(self) -> Indices:
@@ -268,6 +268,11 @@ class ChangeDataset(PictureDataset):
 
     # Description and saved state
 
+    @property
+    def _labelled(self) -> Array:
+        labels = next((own for role, own in self._contents.pictures.items() if role in LABEL_ROLES), None)
+        return np.array([bool(picture) for picture in labels or [None] * len(self.names)])
+
     def _settings(self) -> dict[str, Any]:
         bands = self._contents.bands
         encodings = {role: classes.encoding.describe() for role, classes in self._contents.classes.items()}
@@ -281,15 +286,27 @@ class ChangeDataset(PictureDataset):
         }
 
     def describe(self) -> dict[str, Any]:
-        labels = next((own for role, own in self._contents.pictures.items() if role in LABEL_ROLES), [])
         return {
             "layout": self._layout,
             **self._settings(),
-            "unlabelled pairs": len(self.names) - sum(map(bool, labels)),
+            "unlabelled pairs": int((~self._labelled).sum()),
             "scenes": len(set(self._scenes)),
             "scenes found": "a lone one, split into regions" if self._lone_scene else self._scenes_from,
             **({"skipped": self.skipped} if self.skipped else {}),
         }
+
+    def findings(self) -> Iterator[Finding]:
+        yield from checking.pairs(self, self._both_dates)
+        yield from checking.masks(self, self._labelled[self._tiles.table[:, 0]])
+
+    def draw(self, figure: Any, samples: Sequence[Any], ids: Indices, predict: Any = None) -> None:
+        """`predict(before, after)`, such as a model, adds a row of predictions."""
+        from unidata_change import plotting
+
+        plotting.draw(self, figure, samples, ids, predict)
+
+    def suggested_options(self) -> dict[str, Any]:
+        return {"batch_size": 1} if self._tiles.size is None and len(set(self._contents.sizes)) > 1 else {}
 
     def identity(self) -> dict[str, Any]:
         pictures = (picture for own in self._contents.pictures.values() for picture in own if picture)
@@ -313,9 +330,7 @@ class ChangeDataset(PictureDataset):
                 if labelled
                 else int(len(files.children(next(iter(located[2].values()))["before"].parent)[0]) == 2)
             )
-        return 2 * bool(
-            oscd.locate(path) or any(map(list_files.has_paths, layouts.split_lists(path).values()))
-        )
+        return 2 * bool(oscd.locate(path) or layouts.path_lists(path))
 
     @classmethod
     def sample(cls, folder: Path) -> Self:

@@ -1,6 +1,7 @@
 """The layouts in which the public datasets are downloaded, and finding the pairs in them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -117,6 +118,13 @@ def split_lists(folder: Path) -> dict[str | None, Path]:
     return {split: folder / name for name, stem in stems.items() if (split := splits.canonical_name(stem))}
 
 
+def path_lists(folder: Path) -> list[str]:
+    texts = [name for name in files.children(folder)[1] if name.lower().endswith(".txt")][:20]
+    with suppress(ValueError):  # a text file in another encoding is no list of ours
+        return [name for name in texts if lists.has_paths(folder / name)]
+    return []
+
+
 def find(source: Path, folders: Sequence[str] | None, chosen: Any) -> Found:
     """`chosen` is the constructor's `lists`."""
     if files.is_file(source):
@@ -140,6 +148,10 @@ def find(source: Path, folders: Sequence[str] | None, chosen: Any) -> Found:
         for split, file in named.items():
             lists.add_paths(found, file, split)
         return found
+    if located is None and (there := path_lists(source)):
+        raise ValueError(
+            f"{source} has the lists {listed(there, 20)}. Give one of them, or name them with lists=."
+        )
     if located is None:
         known = [" and ".join(folders[:2])] if folders else [f"{one.before}/{one.after}" for one in LAYOUTS]
         raise ValueError(

@@ -28,7 +28,7 @@ class Contents:
 
 def _require_complete(found: Found, skip: bool) -> None:
     shown = "; ".join(f"{name!r}: {problem}" for name, problem in list(found.problems.items())[:5])
-    count = f"{len(found.problems)} pairs of {found.root} are incomplete. {shown}{'; ...' * (len(found.problems) > 5)}."
+    count = f"Incomplete pairs in {found.root}: {len(found.problems)}. {shown}{'; ...' * (len(found.problems) > 5)}."
     if found.problems and not (skip and found.pairs):
         raise ValueError(f"{count} Complete them" + (", or pass missing='skip'." if found.pairs else "."))
     if not found.pairs:

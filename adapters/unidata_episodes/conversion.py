@@ -1,5 +1,6 @@
 """Tables to the store: one record for each row, sorted by task. Two passes, a chunk at a time."""
 
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -44,13 +45,18 @@ def convert(stages: Sequence[Sequence[Any]], given: Schema, allocate: Allocate) 
     readers = [(stage, source.reader(names, task, schema.categorical)) for stage, source in opened]
     total = sum(source.rows for _, source in opened)
 
-    def chunks(what: str) -> Iterator[tuple[int, Table]]:
-        every = ((stage, chunk) for stage, reader in readers for chunk in reader() if len(chunk))
-        return tracked(every, what, total, lambda pair: len(pair[1]))
+    def chunks(what: str) -> Iterator[tuple[int, int, Table]]:
+        every = (
+            (number, stage, chunk)
+            for number, (stage, reader) in enumerate(readers)
+            for chunk in reader()
+            if len(chunk)
+        )
+        return tracked(every, what, total, lambda entry: len(entry[2]))
 
     columns = {name: Column(name, name in schema.categorical, widths.get(name)) for name in names}
     counts: Counter[tuple[Any, int]] = Counter()
-    for stage, chunk in chunks("Reading the table"):
+    for _, stage, chunk in chunks("Reading the table"):
         for column in columns.values():
             column.observe(chunk)
         ids, sizes = pc.value_counts(_task_ids(chunk, columns[task])).flatten()
@@ -84,13 +90,18 @@ def convert(stages: Sequence[Sequence[Any]], given: Schema, allocate: Allocate) 
     starts = allocate("starts", [len(sizes) + 1], np.int64)
     starts[:] = np.append(0, np.cumsum(sizes))
     free, known = starts[:-1].copy(), pa.array(tasks)
-    for stage, chunk in chunks("Sorting it by task"):
+    checksums: Counter[int] = Counter()
+    for number, stage, chunk in chunks("Sorting it by task"):
         block = np.zeros(len(chunk), record)
         block["label"] = columns[label].numbers(chunk)[:, 0]
         for group, span, read in parts:
             block[group][:, span] = read(chunk).reshape(len(chunk), -1)
         bins = pc.index_in(_task_ids(chunk, columns[task]), known).to_numpy() * len(stages) + stage
         records[_places(bins, free)] = block.view(np.uint8).reshape(len(chunk), -1)
+        checksums[number] = zlib.crc32(
+            block.tobytes(), zlib.crc32((bins // len(stages)).tobytes(), checksums[number])
+        )
+    facts["tables"] = [(opened[number][1].header.source, checksum) for number, checksum in checksums.items()]
 
     positive = records.view(record)[:, 0]["label"] > 0
     allocate("positives", [len(sizes)], np.int64)[:] = np.diff(np.append(0, np.cumsum(positive))[starts])

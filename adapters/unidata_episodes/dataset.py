@@ -1,19 +1,19 @@
 """`EpisodeDataset`."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from unidata import BaseDataset, Cache, Context, UnevenBatchError, derived, state
+from unidata import BaseDataset, Cache, Context, Finding, UnevenBatchError, derived, state
 from unidata.aliases import Array, Indices, PathLike
 from unidata.batches import named_tuple
 from unidata.cache.stores import Allocate, Store
 from unidata.errors import listed
-from unidata_episodes import drawing, layout, recognising, samples, sources
+from unidata_episodes import checking, drawing, layout, recognising, samples, sources
 from unidata_episodes.options import WEIGHT_POWERS, EpisodeOptions
 from unidata_episodes.schema import Schema
 
@@ -272,6 +272,18 @@ class EpisodeDataset(BaseDataset):
             "text columns": list(self._facts["words"]),
             "small tasks": dict(zip(self.tasks[small].tolist(), self.task_rows[small].tolist(), strict=True)),
         }
+
+    def findings(self) -> Iterator[Finding]:
+        labels = self._store.arrays["records"].view(layout.record_type(self._facts))[:, 0]["label"]
+        return checking.findings(self, self._shortfalls(), labels, self._facts)
+
+    def draw(self, figure: Any, samples: Sequence[Any], ids: Indices) -> None:
+        from unidata_episodes import plotting
+
+        plotting.draw(self, figure, samples, ids)
+
+    def suggested_options(self) -> dict[str, Any]:
+        return {"small_tasks": "drop"} if next(iter(self._shortfalls().values())).any() else {}
 
     def identity(self) -> dict[str, Any]:
         words = np.array([word for column in self._facts["words"].values() for word in column], object)

@@ -10,7 +10,10 @@ _TELLING = {"label", "click", "clicked", "target", "task", "task_id", "y"}
 
 def score(path: Path) -> int:
     first = next(iter(sources.tables_in(path)), None) if files.is_dir(path) else path
-    if first is None or first.suffix.lower() not in sources.SUFFIXES:
+    if first is None:  # train/ and test/ above pickles, for which opening has a message
+        below = (table for name in files.children(path)[0][:3] for table in sources.tables_in(path / name))
+        return any(table.stem.startswith(("train_stage", "test_stage")) for table in below)
+    if first.suffix.lower() not in sources.SUFFIXES:
         return 0
     if first.suffix.lower() in (".pkl", ".pickle"):
         return 1

@@ -1,18 +1,18 @@
 """`ImageDataset`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from unidata import Cache, Context, derived, state
+from unidata import Cache, Context, Finding, derived, state
 from unidata.aliases import Array, Indices, PathLike
 from unidata.errors import listed, one_of, whole_number
 from unidata.io import files
 from unidata.vision.dataset import PictureDataset
 from unidata.vision.pipeline import Pipeline
-from unidata_images import opening, recognising, samples, sources
+from unidata_images import checking, opening, plotting, recognising, samples, sources
 from unidata_images.labels import UNLABELLED, Labels
 from unidata_images.manifests import Columns
 from unidata_images.options import ImageOptions
@@ -233,6 +233,16 @@ class ImageDataset(PictureDataset):
     def describe(self) -> dict[str, Any]:
         facts = {**self._notes, "classes": self.class_counts(), "multi-label": self._labels.multi}
         return {**facts, "skipped": self.skipped} if self.skipped else facts
+
+    def findings(self) -> Iterator[Finding]:
+        yield from checking.pictures(self, self._source, self._labels)
+        yield from checking.classes(self)
+
+    def draw(self, figure: Any, samples: Sequence[Any], ids: Indices) -> None:
+        plotting.draw(self, figure, samples)
+
+    def suggested_options(self) -> dict[str, Any]:
+        return {"image_size": 224}
 
     def identity(self) -> dict[str, Any]:
         labels = self._source_labels  # so that the same labels under another class map are the same data

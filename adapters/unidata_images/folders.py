@@ -10,6 +10,7 @@ import numpy as np
 from unidata import splits
 from unidata.errors import listed
 from unidata.io import files
+from unidata.progress import tracked
 from unidata.vision.decode import SUFFIXES
 from unidata_images.listing import Listing
 
@@ -23,7 +24,7 @@ def list_folder(root: Path, split: str | None = None) -> Listing:
     """`split` is the one that the user named this folder as, if any."""
     tree: Tree = {}
     others: Counter[str] = Counter()
-    for prefix, names in files.walk(root):
+    for prefix, names in tracked(files.walk(root), "Listing the files", size=lambda found: len(found[1])):
         if images := [prefix + name for name in names if name.lower().endswith(SUFFIXES)]:
             tree[tuple(prefix.split("/")[:-1])] = images
         if len(images) < len(names):

@@ -1,19 +1,19 @@
 """`TrafficDataset`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from unidata import BaseDataset, Cache, Context, derived, state
+from unidata import BaseDataset, Cache, Context, Finding, derived, state
 from unidata.aliases import Array, Indices, PathLike
 from unidata.cache.stores import Store
 from unidata.errors import one_of, whole_number
 from unidata.scalers import Scaler
-from unidata_traffic import clock, fitting, graphs, presets, recognising, samples, series
+from unidata_traffic import checking, clock, fitting, graphs, presets, recognising, samples, series
 from unidata_traffic.batching import Batcher
 from unidata_traffic.options import TrafficOptions
 from unidata_traffic.parts import Reading
@@ -328,6 +328,22 @@ class TrafficDataset(BaseDataset):
             "gaps": len(self._clock.breaks()),
             "steps with missing values": int(self._store.arrays["incomplete"].sum()),
         }
+
+    def findings(self) -> Iterator[Finding]:
+        yield from checking.times(self, self._clock)
+        incomplete = self._store.arrays["incomplete"]
+        everything = fitting.summarise(
+            self.values, incomplete, np.ones(len(incomplete)), self.missing_value, True
+        )
+        yield from checking.sensors(self, everything)
+
+    def draw(self, figure: Any, samples: Sequence[Any], ids: Indices) -> None:
+        from unidata_traffic import plotting
+
+        plotting.draw(self, figure, samples, ids)
+
+    def suggested_options(self) -> dict[str, Any]:
+        return {"mask": True} if self._store.arrays["incomplete"].any() else {}
 
     def identity(self) -> dict[str, Any]:
         local = self._clock.local

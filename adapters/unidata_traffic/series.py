@@ -15,6 +15,7 @@ from unidata.aliases import Array, Indices
 from unidata.cache.stores import Allocate
 from unidata.errors import listed
 from unidata.io import files
+from unidata.progress import tracked
 from unidata_traffic import clock, parts
 from unidata_traffic.parts import Part, Reading
 
@@ -54,7 +55,7 @@ def convert(sources: Sequence[Any], reading: Reading, shaping: Shaping, allocate
         values = allocate("values", (count, width, whole.shape[2]), np.float32)
         incomplete = allocate("incomplete", [count], bool)
         stride = max(_VALUES_AT_A_TIME * count // (int(borders[-1]) * whole.shape[1] * whole.shape[2]), 1)
-        for at in range(0, count, stride):
+        for at in tracked(range(0, count, stride), "Converting the series", -(-count // stride)):
             edges, block = borders[at : at + stride + 1], values[at : at + stride]
             rows = whole.rows(int(edges[0]), int(edges[-1]))
             rows = rows if columns is None else rows[:, columns]

@@ -275,7 +275,7 @@ def test_real_levir(real_data):
         ChangeDataset(root)
 
 
-@pytest.mark.filterwarnings("ignore:21 pairs")
+@pytest.mark.filterwarnings("ignore:Incomplete pairs")
 @pytest.mark.parametrize("folders", [None, ("imgs_1", "imgs_2", "cm/cm.png")])
 def test_real_oscd(real_data, folders):
     data = ChangeDataset(real_data / "change/oscd", missing="skip", folders=folders).preprocess(batch_size=1)

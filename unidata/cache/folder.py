@@ -57,6 +57,13 @@ class Cache:
                 found[path] = path.stat()
         return found
 
+    def clear(self) -> int:
+        """Delete every entry, and return the bytes that they held. Datasets that use one go on."""
+        entries = self.entries()
+        for path in entries:
+            path.unlink(missing_ok=True)
+        return sum(entry.st_size for entry in entries.values())
+
     def path(self, label: str, *key: object) -> Path:
         digest = hashlib.sha256(repr((_VERSION, key)).encode()).hexdigest()[:32]
         return self.folder / f"{label}-{digest}{SUFFIX}"

@@ -1,13 +1,91 @@
-"""The `unidata` command."""
+"""The `unidata` command. Each command imports what it needs, so that help is quick."""
+
+import json
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+import unidata
+from unidata import state
+from unidata.cli.opening import Opened
+from unidata.errors import printable
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+cache_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(cache_app, name="cache", help="List or clear the cache.")
+
+Source = Annotated[str, typer.Argument(metavar="PATH", help="A dataset's file, folder or URL.")]
+Kind = Annotated[str | None, typer.Option(help="Its kind, if that is not recognised.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        "-s",
+        metavar="NAME=VALUE",
+        help="An option of the dataset or of preprocess, as text or JSON.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def _print_json(value: Any) -> None:
+    print(json.dumps(state.to_json(value), indent=2))
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"unidata {unidata.__version__}")
+        raise typer.Exit
 
 
 @app.callback()
-def _root() -> None:
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
     """Describe a dataset once; get native PyTorch, Paddle or NumPy loaders."""
+
+
+@app.command()
+def inspect(source: Source, kind: Kind = None, settings: Settings = None, as_json: AsJson = False) -> None:
+    """Say what a dataset is, and how to load it."""
+    opened = Opened(source, kind, settings or [])
+    if as_json:
+        return _print_json({**opened.data.info, "python": opened.python()})
+    rows = opened.data.summary()
+    for name, value in rows.items():
+        print(f"{name:{max(map(len, rows))}}  {value}")
+    print(f"\n{opened.python()}")
+    return None
+
+
+@app.command()
+def check(source: Source, kind: Kind = None, settings: Settings = None, as_json: AsJson = False) -> None:
+    """Read everything, and report what is wrong. Exits with 1 on errors."""
+    try:
+        report = Opened(source, kind, settings or []).data.check()
+    except (ValueError, OSError) as error:
+        if not as_json:
+            raise
+        report = unidata.Report([unidata.Finding("error", "cannot open", str(error))])
+    _print_json(report) if as_json else print(report)
+    raise typer.Exit(bool(report.errors))
+
+
+@app.command()
+def show(
+    source: Source,
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .png, .pdf or .svg file.")],
+    split: Annotated[str | None, typer.Option(help="By default train, if there is one.")] = None,
+    kind: Kind = None,
+    settings: Settings = None,
+) -> None:
+    """Draw a batch as the model will get it."""
+    Opened(source, kind, settings or []).data.show(split).savefig(output)
 
 
 @app.command()
@@ -18,5 +96,27 @@ def demo() -> None:
     raise typer.Exit(0 if run() else 1)
 
 
+@cache_app.command("list")
+def list_cache(as_json: AsJson = False) -> None:
+    """Show the entries and their sizes."""
+    cache = unidata.Cache()
+    sizes = {path.name: status.st_size for path, status in sorted(cache.entries().items())}
+    if as_json:
+        return _print_json({"folder": str(cache.folder), "bytes": sizes})
+    for name, size in [*sizes.items(), (f"in all, in {cache.folder}", sum(sizes.values()))]:
+        print(f"{size / 1e6:10,.1f} MB  {printable(name)}")
+    return None
+
+
+@cache_app.command("clear")
+def clear_cache() -> None:
+    """Delete the entries, and nothing else. Running jobs go on."""
+    print(f"Deleted {unidata.Cache().clear() / 1e6:,.1f} MB.")
+
+
 def main() -> None:
-    app()
+    warnings.formatwarning = lambda message, *place, **line: f"warning: {printable(message)}\n"
+    try:
+        app()
+    except (ValueError, TypeError, OSError, ImportError, RuntimeError) as error:
+        sys.exit(f"error: {printable(error)}")

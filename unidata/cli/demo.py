@@ -10,13 +10,14 @@ from rich.table import Table
 from rich.text import Text
 
 from unidata import BaseDataset, frameworks, registry
+from unidata.errors import printable
 from unidata.testing.tools import epoch, leaves
 
 _SECONDS = 0.3
 
 
 def run() -> bool:
-    """Print the table, and return whether the frameworks agreed on every kind."""
+    """Print the table, and return whether every kind ran and the frameworks agreed."""
     warnings.filterwarnings("ignore", "No ccache found")  # Paddle's, at each import
     console, names = Console(width=100), frameworks.installed()
     table = Table("kind", "train/val/test", "first field", *names, "same bytes", box=None)
@@ -28,6 +29,10 @@ def run() -> bool:
             try:
                 data = registry.dataset_class(kind).sample(home).shuffle_split(0.6, 0.2, 0.2, resplit=True)
             except NotImplementedError:
+                continue
+            except Exception as error:  # one broken plug-in must not stop the rest
+                console.print(Text(printable(f"The kind {kind!r} is broken: {error!r}")))
+                agreed = False
                 continue
             passes = [[epoch(data, split, framework=name) for split in data.split_sizes] for name in names]
             same = all(one == passes[0] for one in passes)

@@ -8,13 +8,17 @@ from unidata.aliases import Array
 from unidata.loading import DataLoader
 from unidata.subset import Subset
 
-__all__ = ["Subset", "like", "placement", "to_numpy", "wrap"]
+__all__ = ["Subset", "like", "placement", "tensor", "to_numpy", "wrap"]
 
 
 def wrap(loader: DataLoader, device: Any) -> DataLoader:
     if device not in (None, "cpu"):
         raise ValueError(f"device={device!r} needs tensors. Pass framework='torch' or 'paddle'.")
     return loader
+
+
+def tensor(array: Array) -> Array:
+    return array
 
 
 def to_numpy(value: Any) -> Any:

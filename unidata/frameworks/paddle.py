@@ -15,7 +15,7 @@ from unidata.loading import DataLoader, Resumable
 _WIDER = {np.dtype(np.uint16): np.int32, np.dtype(np.uint32): np.int64, np.dtype(np.uint64): np.int64}
 
 
-def _tensor(array: Array) -> Any:
+def tensor(array: Array) -> Any:
     if wider := _WIDER.get(array.dtype):
         array = array.astype(wider)
         if array.min(initial=0) < 0:
@@ -34,7 +34,7 @@ class Subset(subset.Subset, paddle.io.Dataset):  # type: ignore[type-arg]
             return batches.to_tensors(
                 lambda array: array.astype(_WIDER.get(array.dtype, array.dtype)), sample
             )
-        return batches.to_tensors(_tensor, sample)
+        return batches.to_tensors(tensor, sample)
 
 
 class Loader(Resumable, paddle.io.DataLoader):
@@ -58,11 +58,11 @@ class Loader(Resumable, paddle.io.DataLoader):
         remote = self._place is not None and not self._place.is_cpu_place()
         with closing(self.source.batches(unscaled=remote)) as arrays:
             for batch in arrays:
-                yield batches.to_tensors(self._moved if remote else _tensor, batch)
+                yield batches.to_tensors(self._moved if remote else tensor, batch)
 
     def _moved(self, array: Array) -> Any:
-        tensor, place = _tensor(array), self._place
-        return (tensor.pin_memory() if place and place.is_gpu_place() else tensor).to(place, blocking=False)
+        local, place = tensor(array), self._place
+        return (local.pin_memory() if place and place.is_gpu_place() else local).to(place, blocking=False)
 
 
 wrap = Loader

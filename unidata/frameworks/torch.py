@@ -223,6 +223,9 @@ def wrap(loader: DataLoader, device: Any) -> Loader:
     )
 
 
+tensor = torch.from_numpy
+
+
 def to_numpy(value: torch.Tensor) -> Array:
     return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
 

@@ -1,11 +1,9 @@
 """Promise 4: no leak."""
 
 import copy
-from itertools import combinations
-
-import numpy as np
 
 from unidata.dataset import BaseDataset
+from unidata.findings import split_overlaps
 from unidata.testing.tools import epoch, prepared, require
 
 
@@ -13,14 +11,8 @@ def check_splits_are_apart(data: BaseDataset, framework: str) -> None:
     """No sample, group or overlapping neighbour is in two splits, as given or when split again."""
     data = prepared(data, framework)
     for one in (data, copy.copy(data).shuffle_split(0.5, 0.5, seed=1)):
-        groups = one.split_groups()
-        for names in combinations(one.split_sizes, 2):
-            first, second = map(one.required_indices, names)
-            require(not np.isin(first, second).any(), f"{names} share samples.")
-            require(
-                groups is None or not np.isin(groups[first], groups[second]).any(), f"{names} share groups."
-            )
-            require(not one.overlapping(first, second).any(), f"Samples of {names} overlap.")
+        overlaps = [finding.message for finding in split_overlaps(one)]
+        require(not overlaps, " ".join(overlaps))
 
 
 def check_statistics_follow_train(data: BaseDataset, framework: str) -> None:

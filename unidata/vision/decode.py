@@ -73,7 +73,9 @@ def blaming(path: str) -> Iterator[None]:
     except (MemoryError, UnreadableImageError):
         raise
     except PIL.UnidentifiedImageError:
-        raise UnreadableImageError(path, "it is damaged, or not in a known image format") from None
+        raise UnreadableImageError(
+            path, "it is damaged, or not an image of up to four channels in a known format"
+        ) from None
     except Exception as error:
         raise UnreadableImageError(
             path, str(getattr(error, "strerror", None) or error).rstrip(".")

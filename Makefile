@@ -14,12 +14,13 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/installed
-	$(BIN)/python benchmarks/images.py
-	$(BIN)/python benchmarks/traffic.py
-	$(BIN)/python benchmarks/episodes.py
-	$(BIN)/python benchmarks/change.py
-	$(BIN)/python benchmarks/scaling.py
+# About half an hour, 16 GB of memory and 12 GB of disk. FOLDER=... times your own JPEGs in class folders.
+bench: .venv-peers/installed
+	.venv-peers/bin/python benchmarks/images.py $(if $(FOLDER),--folder "$(FOLDER)")
+	for name in traffic episodes change core scaling wide; do .venv-peers/bin/python benchmarks/$$name.py || exit; done
+
+.venv-peers/installed: benchmarks/install-peers | .venv/installed
+	benchmarks/install-peers
 
 # The torch versions are the pair that the figures in docs/speed.md were measured with.
 .venv/installed: pyproject.toml

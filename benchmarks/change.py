@@ -79,11 +79,8 @@ def speed(scratch, side, count, rounds):
         f"from files of {side} pixels", "pairs/s", compare(runs, rounds), ["Pillow and torchvision"]
     )
     for name in list(medians)[1:] if side == TILE else ():
-        verdict(
-            f"{name}, to the peer",
-            medians[name] / medians["Pillow and torchvision"],
-            20 if "later" in name else 3,
-        )
+        for target in (20, 25) if "later" in name else (3, 4):
+            verdict(f"{name}, to the peer", medians[name] / medians["Pillow and torchvision"], target)
 
 
 def write_scene(folder, **layout):

@@ -115,7 +115,9 @@ def main():
             rates = report(
                 f"1M rows, {shots} + {shots}", "batches/s", compare(runs, args.rounds), ["filtering"]
             )
-            for layout, target in (("stacked", 500), ("nested", 150)) if shots == 32 else ():
+            for layout, target in (
+                (("stacked", 500), ("stacked", 1000), ("nested", 150)) if shots == 32 else ()
+            ):
                 verdict(f"{layout} to the peer", rates[layout] / rates["filtering"], target)
         if args.no_large:
             return

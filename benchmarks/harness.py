@@ -1,5 +1,6 @@
 """What the benchmarks share: interleaved timing, and the table."""
 
+import math
 import multiprocessing
 import re
 import statistics
@@ -7,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,38 +55,86 @@ def in_fresh_process(work: Callable, *arguments) -> Measured:
         return pool.submit(_measured, work, *arguments).result()
 
 
-def drain(loader, passes: int = 1) -> float:
-    """Samples a second over whole passes."""
+def drain(loader, passes: int = 1, seconds: float = 0) -> float:
+    """Samples a second, over whole passes."""
     count, start = 0, time.perf_counter()
-    for _ in range(passes):
+    while passes > 0 or time.perf_counter() - start < seconds:
+        passes -= 1
         for batch in loader:
             count += len(batch[0])
     return count / (time.perf_counter() - start)
 
 
-def compare(runs: dict[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
-    """Each run's rates. They take turns, so that a noisy moment hits them all; round one warms up."""
+def compare(runs: dict[str, Callable[[], float]], rounds: int, warm_up: int = 1) -> dict[str, list[float]]:
+    """Each run's rates. They take turns, so that a noisy moment hits them all."""
     rates = {name: [] for name in runs}
-    for _ in range(rounds + 1):
+    for _ in range(warm_up + rounds):
         for name, run in runs.items():
             rates[name].append(run())
-    return {name: values[1:] for name, values in rates.items()}
+    return {name: values[warm_up:] for name, values in rates.items()}
 
 
-def report(title: str, unit: str, rates: dict[str, list[float]], peers: list[str]) -> dict[str, float]:
+def report(
+    title: str, unit: str, rates: dict[str, list[float]], peers: list[str], more=None
+) -> dict[str, float]:
     """Print medians, ranges and ratios to the best of `peers`; return the medians."""
     medians = {name: statistics.median(values) for name, values in rates.items()}
-    best = max(medians[name] for name in peers)
-    table = Table("", unit, "range", "to best peer", title=title)
+    best = max((medians[name] for name in peers if name in medians), default=None)
+    table = Table(
+        "", unit, "range", "to best peer", *("first batch", "added memory") * bool(more), title=title
+    )
     for name, values in rates.items():
-        spread = f"{min(values):,.0f} to {max(values):,.0f}"
-        table.add_row(name, f"{medians[name]:,.0f}", spread, f"{medians[name] / best:.2f}x")
-    Console(width=110).print(table)
+        spread, ratio = (
+            f"{min(values):,.0f} to {max(values):,.0f}",
+            f"{medians[name] / best:.2f}x" if best else "",
+        )
+        table.add_row(name, f"{medians[name]:,.0f}", spread, ratio, *(more or {}).get(name, ()))
+    for name in dict.fromkeys([*peers, *(more or ())]):
+        if name not in rates:
+            table.add_row(name, "absent")
+    Console(width=120).print(table)
     return medians
 
 
+def _tree_megabytes() -> float:
+    """Memory that no file backs, of this process and its workers."""
+    total = 0
+    for process in ("self", *(child.pid for child in multiprocessing.active_children())):
+        with suppress(OSError):
+            total += sum(
+                map(
+                    int,
+                    re.findall(
+                        r"Pss_(?:Anon|Shmem):\s+(\d+)", Path(f"/proc/{process}/smaps_rollup").read_text()
+                    ),
+                )
+            )
+    return total * 1024 / 1e6
+
+
+def contest(
+    title: str, unit: str, makers: dict[str, Callable], peers: list[str], rounds: int
+) -> dict[str, float]:
+    """Make each loader, watch its first pass, and then time them in turns, for at least a second each."""
+    loaders, more = {}, {}
+    for name, make in makers.items():
+        before, start, more[name] = _tree_megabytes(), time.perf_counter(), ()
+        try:
+            next(batches := iter(loader := make()))
+        except ImportError:
+            continue
+        waited, peak, looked = time.perf_counter() - start, _tree_megabytes(), 0.0
+        for _ in batches:
+            if time.perf_counter() - looked > 0.3:
+                peak, looked = max(peak, _tree_megabytes()), time.perf_counter()
+        loaders[name], more[name] = loader, (f"{waited:.2f} s", f"{max(peak - before, 0):,.0f} MB")
+    runs = {name: lambda loader=loader: drain(loader, seconds=1) for name, loader in loaders.items()}
+    return report(title, unit, compare(runs, rounds, warm_up=0), peers, more)
+
+
 def verdict(claim: str, measured: float, target: float) -> None:
-    print(f"{'met   ' if measured >= target else 'MISSED'} {claim}: {measured:.2f} (target {target})")
+    if not math.isnan(measured):  # the peer is absent
+        print(f"{'met   ' if measured >= target else 'MISSED'} {claim}: {measured:.2f} (target {target})")
 
 
 def photo_like(rng: np.random.Generator, height: int, width: int) -> np.ndarray:

@@ -1,109 +1,186 @@
-"""ImageNet-sized JPEGs to 224, flipped and normalised, as float32 batches of 64, against torchvision v2."""
+"""Images as normalised float32 batches of 64, against each peer that is installed."""
 
 import argparse
 import io
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image
-from torchvision import datasets
-from torchvision.io import ImageReadMode, decode_image
-from torchvision.transforms import v2
+from torchvision import datasets, transforms
 
+import peers
 import unidata
-from harness import compare, drain, photo_like, report, verdict
-from unidata.parallel import default_threads
+from harness import contest, drain, photo_like, verdict
 
-MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-SIZES = [(500, 375), (500, 375), (500, 333), (375, 500), (500, 400), (333, 500)]
+SIZES = [(375, 500), (375, 500), (333, 500), (500, 375), (400, 500), (500, 333)]
+FRAMEWORKS = ("torch", "paddle")
+FILE_PEERS = {
+    "torchvision v2": peers.torchvision_v2,
+    "DALI on CPU": peers.dali,
+    "SPDL": peers.spdl,
+    "paddle.vision": peers.paddle_vision,
+}
 
 
-def write_photos(folder: Path, count: int) -> None:
-    """At ImageNet's usual sizes and about 110 KB a file."""
-    rng = np.random.default_rng(0)
-    files = []
-    for number in range(96):
-        width, height = SIZES[number % len(SIZES)]
-        Image.fromarray(photo_like(rng, height, width)).save(content := io.BytesIO(), "JPEG", quality=95)
+def write_photos(folder, count, sizes=SIZES * 16, quality=95):
+    """By default at ImageNet's usual sizes, and about 110 KB a file."""
+    rng, files = np.random.default_rng(0), []
+    for size in sizes:
+        Image.fromarray(photo_like(rng, *size)).save(content := io.BytesIO(), "JPEG", quality=quality)
         files.append(content.getvalue())
     for number in range(count):
-        path = folder / f"class{number % 10}" / f"{number}.jpg"
-        path.parent.mkdir(parents=True, exist_ok=True)
+        (path := folder / f"class{number % 10}" / f"{number:05}.jpg").parent.mkdir(
+            parents=True, exist_ok=True
+        )
         path.write_bytes(files[number % len(files)])
-    print(f"{count} generated JPEGs, {np.mean([len(file) for file in files]) / 1000:.0f} KB on average")
+    print(f"{count} generated JPEGs, {np.mean([len(file) for file in files]) / 1000:,.0f} KB on average")
+    return folder
 
 
-def read(path: str) -> torch.Tensor:
-    return decode_image(path, ImageReadMode.RGB)
+def ours(folder, framework, cache, add_aug=("hflip",)):
+    return (
+        unidata.ImageDataset(folder, cache=cache)
+        .preprocess(224, 64, add_aug)
+        .loader(framework=framework, training=True)
+    )
 
 
-class Peer:
-    """torchvision v2 on uint8 tensors. It normalises in the workers, or by the batch in the caller."""
+def each_framework(name, make):
+    return {f"{framework}{name}": partial(make, framework) for framework in FRAMEWORKS}
 
-    def __init__(self, folder: Path, workers: int, by_batch: bool, flip: float = 0.5) -> None:
-        steps = [v2.Resize((224, 224), antialias=True), v2.RandomHorizontalFlip(flip)]
-        if not by_batch:
-            steps += [v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD, inplace=True)]
-        self.by_batch = by_batch
-        self.mean, self.std = (torch.tensor(values).view(3, 1, 1) * 255 for values in (MEAN, STD))
-        self.loader = torch.utils.data.DataLoader(
-            datasets.ImageFolder(folder, v2.Compose(steps), loader=read),
-            batch_size=64,
-            shuffle=flip > 0,
-            num_workers=workers,
-            persistent_workers=workers > 0,
+
+def compare_pixels(folder, makers):
+    own = unidata.ImageDataset(folder, cache=False).preprocess(224, 64).get_batch().images
+    for name, make in makers.items():
+        try:
+            theirs = np.asarray(next(iter(make(folder, flip=0)))[0])
+        except ImportError:
+            continue
+        print(
+            f"{name} differs from us by {(np.abs(theirs - own) * peers.STD[:, None, None]).mean():.2f} grey levels"
         )
 
-    def __iter__(self):
-        for images, labels in self.loader:
-            yield (images.float().sub_(self.mean).div_(self.std) if self.by_batch else images), labels
+
+def photos(folder, scratch, rounds):
+    compare_pixels(folder, FILE_PEERS)
+
+    def filling(framework):
+        def one_pass():
+            shutil.rmtree(scratch / "fresh", ignore_errors=True)
+            return ours(folder, framework, scratch / "fresh")
+
+        return peers.Passes(one_pass)
+
+    resized = datasets.ImageFolder(folder, transforms.Resize((224, 224)))
+    makers = {name: partial(make, folder) for name, make in FILE_PEERS.items()}
+    makers |= each_framework(", no cache", lambda framework: ours(folder, framework, False))
+    makers |= each_framework(", filling", filling) | {
+        "limit: decoding": partial(peers.decoding_alone, folder)
+    }
+    makers["FFCV raw"] = partial(peers.ffcv, resized, scratch / "224.beton", "plain")
+    makers |= each_framework(", later epochs", lambda framework: ours(folder, framework, scratch / "warm"))
+    makers["limit: writing"] = partial(peers.writing_alone, 200)
+    rates = contest("JPEGs to 224, flipped", "images/s", makers, list(FILE_PEERS), rounds)
+    for name in FRAMEWORKS:
+        plain, later = rates[f"{name}, no cache"], rates[f"{name}, later epochs"]
+        verdict(f"{name}, no cache, to torchvision", plain / rates["torchvision v2"], 1.6)
+        verdict(
+            f"{name}, no cache, to the fastest peer",
+            plain / max(rates.get(peer, 0) for peer in FILE_PEERS),
+            2,
+        )
+        verdict(f"{name}, filling, to no cache", rates[f"{name}, filling"] / plain, 0.85)
+        verdict(f"{name}, later epochs, to torchvision", later / rates["torchvision v2"], 40)
+        verdict(f"{name}, later epochs, to FFCV", later / rates.get("FFCV raw", np.nan), 6)
+        verdict(f"{name}, later epochs, to the limit", later / rates["limit: writing"], 0.7)
 
 
-def main() -> None:
+def crops(folder, scratch, rounds):
+    makers = {"FFCV raw": partial(peers.ffcv, datasets.ImageFolder(folder), scratch / "whole.beton", "crop")}
+    makers |= each_framework(
+        "", lambda name: ours(folder, name, scratch / "warm", ["random_resized_crop", "hflip"])
+    )
+    rates = contest("random resized crop and flip, later epochs", "images/s", makers, ["FFCV raw"], rounds)
+    for name in FRAMEWORKS:
+        verdict(f"{name} to FFCV", rates[name] / rates.get("FFCV raw", np.nan), 2)
+
+
+def large(folder, scratch, rounds):
+    folder = write_photos(scratch / "large", 128, [(3000, 4000)] * 2, quality=85)
+    compare_pixels(folder, {"a full decode by torchvision": peers.torchvision_v2})
+    makers = {name: partial(make, folder) for name, make in FILE_PEERS.items()}
+    makers |= each_framework("", lambda name: ours(folder, name, False))
+    rates = contest("12-megapixel JPEGs to 224, no cache", "images/s", makers, list(FILE_PEERS), 1)
+    for name in FRAMEWORKS:
+        verdict(
+            f"{name} to the fastest peer", rates[name] / max(rates.get(peer, 0) for peer in FILE_PEERS), 3
+        )
+
+
+def small(folder, scratch, rounds):
+    rng = np.random.default_rng(0)
+    images, labels = rng.integers(0, 256, (50_000, 32, 32, 3), np.uint8), rng.integers(0, 10, 50_000)
+    data = unidata.ImageDataset(images, labels).preprocess(batch_size=64, add_aug=["crop", "hflip"])
+    makers = {"torchvision v2": partial(peers.torchvision_small, images[:20_000], labels[:20_000])}
+    makers["FFCV raw"] = partial(
+        peers.ffcv, list(zip(images, labels.tolist(), strict=True)), scratch / "32.beton", "shift"
+    )
+    makers |= each_framework("", lambda name: data.loader(framework=name, training=True))
+    rates = contest(
+        "32 pixels in memory, cropped and flipped", "images/s", makers, ["torchvision v2", "FFCV raw"], rounds
+    )
+    for name in FRAMEWORKS:
+        verdict(f"{name} to torchvision", rates[name] / rates["torchvision v2"], 20)
+        verdict(f"{name} to FFCV", rates[name] / rates.get("FFCV raw", np.nan), 2)
+
+
+def training(folder, scratch, rounds):
+    """Does loading slow the model's own step? The model uses every core, so any work of ours shows."""
+    import torch
+    from torchvision.models import resnet18
+
+    model = resnet18(num_classes=10)
+    optimizer = torch.optim.SGD(model.parameters(), 0.01)
+
+    def trained(loader):
+        def one_pass():
+            for _, (images, labels) in zip(range(3), loader, strict=False):
+                optimizer.zero_grad()
+                torch.nn.functional.cross_entropy(model(images), labels).backward()
+                optimizer.step()
+                yield (images,)
+
+        return peers.Passes(one_pass)
+
+    drain(warm := ours(folder, "torch", scratch / "warm"))
+    loaders = {
+        "limit: one batch at hand": [next(iter(warm))] * 3,
+        "torchvision v2": peers.torchvision_v2(folder),
+    }
+    loaders |= {"torch, no cache": ours(folder, "torch", False), "torch, later epochs": warm}
+    contest(
+        "training ResNet-18 on the CPU",
+        "images/s",
+        {n: partial(trained, one) for n, one in loaders.items()},
+        ["torchvision v2"],
+        1,
+    )
+
+
+def main():
+    parts = {part.__name__: part for part in (photos, crops, large, small, training)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, help="class folders; generated if left out")
-    parser.add_argument("--images", type=int, default=3072)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--folder", type=Path, help="JPEGs in class folders; generated if left out")
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder, caches = args.folder or Path(scratch, "photos"), Path(scratch, "caches")
-        if not args.folder:
-            write_photos(folder, args.images)
-
-        def ours(framework, cache):
-            data = unidata.ImageDataset(folder, cache=cache).preprocess(224, 64, ["hflip"])
-            return data.loader(framework=framework, training=True)
-
-        def filling(framework):
-            shutil.rmtree(caches / "fresh", ignore_errors=True)
-            return drain(ours(framework, caches / "fresh"))
-
-        expected = next(iter(Peer(folder, 0, by_batch=False, flip=0)))[0].numpy()
-        actual = unidata.ImageDataset(folder, cache=False).preprocess(224, 64).get_batch().images
-        levels = np.abs(expected - actual) * np.reshape(STD, (3, 1, 1)) * 255
-        print(f"mean difference from the peer's pixels: {levels.mean():.3f} grey levels")
-
-        cores = default_threads()
-        peers = {
-            "torchvision v2": Peer(folder, cores, by_batch=False),
-            "torchvision v2, normalised by batch": Peer(folder, cores, by_batch=True),
-        }
-        runs = {name: lambda peer=peer: drain(peer) for name, peer in peers.items()}
-        for name in ("torch", "paddle", "numpy"):
-            plain, warm = ours(name, False), ours(name, caches / "warm")
-            runs[f"{name}, no cache"] = lambda plain=plain: drain(plain)
-            runs[f"{name}, filling the cache"] = lambda name=name: filling(name)
-            runs[f"{name}, later epochs"] = lambda warm=warm: drain(warm, 5)
-        medians = report(__doc__, "images/s", compare(runs, args.rounds), list(peers))
-    best = max(medians[name] for name in peers)
-    for name in ("torch", "paddle"):
-        plain = medians[f"{name}, no cache"]
-        verdict(f"{name}, no cache, to the peer", plain / best, 1.6)
-        verdict(f"{name}, filling, to no cache", medians[f"{name}, filling the cache"] / plain, 0.85)
-        verdict(f"{name}, later epochs, to the peer", medians[f"{name}, later epochs"] / best, 40)
+        folder = args.folder or write_photos(Path(scratch, "photos"), 3072)
+        for name in args.parts:
+            parts[name](folder, Path(scratch), args.rounds)
 
 
 if __name__ == "__main__":

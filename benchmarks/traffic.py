@@ -1,15 +1,19 @@
 """Traffic windows, 12 in and 12 out, in batches of 64, at the shapes of the published benchmarks."""
 
 import argparse
+import sys
 import tempfile
 import time
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 
 import h5py
 import numpy as np
 import torch
 
-from harness import compare, drain, in_fresh_process, report, verdict
+from harness import contest, drain, in_fresh_process, verdict
 from unidata import TrafficDataset
 
 SHAPES = {"PEMS04": (16992, 307, 3), "PEMS07": (28224, 883, 1)}
@@ -62,27 +66,44 @@ def first_batch(path, times, cache):
     next(iter(ours(path, times, cache=cache).loader("train", framework="torch")))
 
 
-def throughput(name, times, rounds):
+def basicts(series, folder):
+    """Its dataset class, without the rest of its package and that one's dependencies. Its targets are scaled too."""
+    if (spec := find_spec("basicts")) is None:
+        raise ImportError
+    for part in ("", "data", "utils"):
+        package = sys.modules.setdefault(f"basicts.{part}".rstrip("."), ModuleType(part))
+        package.__path__, package.__spec__ = [str(Path(spec.origin).parent / part)], spec
+    from basicts.data.tsf_dataset import BasicTSForecastingDataset
+
+    np.save(folder / "train_data.npy", series)
+    dataset = BasicTSForecastingDataset("generated", LAG, HORIZON, "train", data_file_path=folder)
+    return torch.utils.data.DataLoader(
+        dataset, 64, True, collate_fn=lambda items: list(torch.utils.data.default_collate(items).values())
+    )
+
+
+def throughput(name, times, rounds, scratch):
     raw = readings(SHAPES[name])
     data, slices = ours(raw, times), Slices(raw, times)
     for mine, theirs in zip(
         data.get_batch(), next(iter(torch.utils.data.DataLoader(slices, 64))), strict=True
     ):
         np.testing.assert_allclose(mine, theirs, atol=1e-5)
-    peers = {
-        f"slices, {n} workers": torch.utils.data.DataLoader(
-            slices, 64, True, num_workers=n, persistent_workers=n > 0
-        )
-        for n in (0, 2)
+    makers = {"slices": partial(torch.utils.data.DataLoader, slices, 64, True)}
+    makers["slices, 2 workers"] = partial(
+        torch.utils.data.DataLoader, slices, 64, True, num_workers=2, persistent_workers=True
+    )
+    if not times:  # it keeps time features apart from the inputs, so its output would differ
+        makers["BasicTS"] = partial(basicts, slices.inputs, scratch)
+    peers = list(makers)
+    makers |= {
+        framework: partial(data.loader, "train", framework=framework)
+        for framework in ("torch", "paddle", "numpy")
     }
-    loaders = {**peers, **{f: data.loader("train", framework=f) for f in ("torch", "paddle", "numpy")}}
-    runs = {
-        key: lambda loader=loader, key=key: drain(loader, 1 if key in peers else 4)
-        for key, loader in loaders.items()
-    }
-    medians = report(f"{name}, time features {times}", "windows/s", compare(runs, rounds), list(peers))
+    rates = contest(f"{name}, time features {times}", "windows/s", makers, peers, rounds)
     for framework in ("torch", "paddle"):
-        verdict(f"{framework} to the peer", medians[framework] / max(medians[peer] for peer in peers), 2)
+        verdict(f"{framework} to slices", rates[framework] / max(rates[peer] for peer in peers[:2]), 2)
+        verdict(f"{framework} to BasicTS", rates[framework] / rates.get("BasicTS", np.nan), 2.5)
 
 
 def start_up(name, times, scratch):
@@ -140,7 +161,7 @@ def main():
         for name in SHAPES:
             for times in (False, True):
                 if "speed" in args.parts:
-                    throughput(name, times, args.rounds)
+                    throughput(name, times, args.rounds, Path(scratch))
                 if "start" in args.parts:  # materialising takes up to 16 GB
                     start_up(name, times, Path(scratch))
         if "largest" in args.parts:  # takes 11 GB of disk

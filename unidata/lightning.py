@@ -2,9 +2,12 @@
 
 from typing import Any
 
-from lightning.pytorch import LightningDataModule
-
 from unidata.dataset import BaseDataset
+
+try:
+    from lightning.pytorch import LightningDataModule
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(f"{error}. Install unidata's extra [lightning].", name=error.name) from None
 
 
 class DataModule(LightningDataModule):

@@ -16,8 +16,9 @@ from unidata_images.listing import Listing
 
 _NO_CLASS = re.compile("image|img|unknown|unlabel|^(test|val)(_|$)", re.IGNORECASE)
 
-# The images of each folder that has any, by the folder's path from the root as a tuple of names.
-Tree = dict[tuple[str, ...], list[str]]
+# The images of each folder that has any, by the folder's path from the root as a tuple of names. They are
+# joined by NULs, since a million strings would take several times the memory.
+Tree = dict[tuple[str, ...], str]
 
 
 def list_folder(root: Path, split: str | None = None) -> Listing:
@@ -25,8 +26,8 @@ def list_folder(root: Path, split: str | None = None) -> Listing:
     tree: Tree = {}
     others: Counter[str] = Counter()
     for prefix, names in tracked(files.walk(root), "Listing the files", size=lambda found: len(found[1])):
-        if images := [prefix + name for name in names if name.lower().endswith(SUFFIXES)]:
-            tree[tuple(prefix.split("/")[:-1])] = images
+        if images := [name for name in names if name.lower().endswith(SUFFIXES)]:
+            tree[tuple(prefix.split("/")[:-1])] = prefix + f"\0{prefix}".join(images)
         if len(images) < len(names):
             suffixes = (os.path.splitext(name)[1].lower() for name in names)
             others.update(suffix for suffix in suffixes if suffix not in SUFFIXES)
@@ -54,14 +55,10 @@ def list_folder(root: Path, split: str | None = None) -> Listing:
     else:
         class_of = (_classes if split in (None, "train") else _held_out_classes)(base, tree)
 
-    listing = Listing(root, [], [], named=True)
-    for key, images in tree.items():
-        listing.paths += images
-        listing.labels += [class_of[key]] * len(images)
+    runs = [images.count("\0") + 1 for images in tree.values()]
+    listing = Listing(root, list(tree.values()), [class_of[key] for key in tree], named=True, runs=runs)
     if split_of:
-        listing.splits = np.repeat(
-            [split_of[key[0]] for key in tree], [len(images) for images in tree.values()]
-        )
+        listing.splits = np.array([split_of[key[0]] for key in tree], np.int8).repeat(runs)
     levels = ["split"] * bool(split_of) + ["class"] * any(class_of.values())
     listing.notes["layout"] = f"{' and '.join(levels)} folders" if levels else "one folder"
     if others:
@@ -76,7 +73,7 @@ def _split_folders(base: Path, tree: Tree) -> dict[str, int]:
     nested = any(len(key) > 1 and key[0] in named for key in tree)
     if not named or (len(named) == 1 and len(tops) > 1 and not nested):
         return {}
-    if strays := [top for top in tops if top not in named] + tree.get((), []):
+    if strays := [top for top in tops if top not in named] + (tree[()].split("\0") if () in tree else []):
         raise ValueError(
             f"{base} has the split folders {listed(named)}, but also images in no split: {listed(strays)}. "
             "Move those, or name the folders to use: ImageDataset({'train': ..., 'test': ...})."
@@ -86,8 +83,9 @@ def _split_folders(base: Path, tree: Tree) -> dict[str, int]:
 
 def _classes(folder: Path, tree: Tree) -> dict[tuple[str, ...], str | None]:
     if () in tree and len(tree) > 1:
+        loose = listed(tree[()].split("\0"))
         raise ValueError(
-            f"{folder} has loose images beside its class folders: {listed(tree[()])}. Move them into a class "
+            f"{folder} has loose images beside its class folders: {loose}. Move them into a class "
             "folder or out of the dataset, or pass a list of the files to use."
         )
     return {key: key[0] if key else None for key in tree}

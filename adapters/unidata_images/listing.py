@@ -26,6 +26,12 @@ class Listing:
     named: bool = False
     """Whether the labels are names even if they look like numbers, as those of folders are."""
     notes: dict[str, Any] = field(default_factory=dict)
+    runs: list[int] | None = None
+    """If given, each row stands for so many files of one folder, whose paths are joined by NULs."""
+
+    def rows(self) -> Array:
+        """Each file's row."""
+        return np.arange(len(self.paths)).repeat(self.runs or 1)
 
 
 def of_files(paths: Sequence[str], labels: Any, **columns: Any) -> Listing:
@@ -41,11 +47,11 @@ def joined(parts: Mapping[int, Listing]) -> Listing:
     labels: list[Any] = []
     groups: list[Any] = []
     for part in parts.values():
-        paths += [os.path.join(part.root, path) for path in part.paths]
-        labels += part.labels
-        groups += part.groups or [None] * len(part.paths)
+        paths += [os.path.join(part.root, path) for run in part.paths for path in run.split("\0")]
+        labels += [part.labels[row] for row in part.rows()]
+        groups += part.groups or [None] * len(part.rows())
     notes = {key: note for part in parts.values() for key, note in part.notes.items()}
-    splits = np.repeat(list(parts), [len(part.paths) for part in parts.values()])
+    splits = np.repeat(list(parts), [len(part.rows()) for part in parts.values()])
     grouped, named = any(part.groups for part in parts.values()), any(part.named for part in parts.values())
     return of_files(
         paths, labels, splits=splits, groups=groups if grouped else None, named=named, notes=notes

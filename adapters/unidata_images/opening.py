@@ -66,11 +66,15 @@ def open_files(
     cache: Cache | None,
 ) -> Opened:
     found = _list(source, columns, must_exist=not skip)
-    own = Labels.of(found.labels, found.named) if labels is None else _given(labels, len(found.paths))
+    groups, paths = _groups(found), files.Paths(found.root, found.paths)
+    own = (
+        Labels.of(found.labels, found.named).take(found.rows())
+        if labels is None
+        else _given(labels, len(paths))
+    )
     if named := found.notes.pop("classes", None):
         own = own.with_classes(named)
-    paths = files.Paths(found.root, found.paths)
-    kept = np.arange(len(paths))
+    kept: Any = slice(None)
     opened = Opened(sources.Files(paths), own, found.root, notes=found.notes)
     if skip and (bad := screening.unreadable(paths, cache, max_skipped)):
         opened.skipped = {paths[index]: reason for index, reason in bad.items()}
@@ -78,7 +82,7 @@ def open_files(
             f"Left out {len(bad)} unreadable images: {listed(opened.skipped)}. `skipped` has the reasons.",
             stacklevel=3,
         )
-        kept = np.delete(kept, list(bad))
+        kept = np.delete(np.arange(len(paths)), list(bad))
         opened.source, opened.labels = (
             sources.Files(files.Paths(found.root, paths.relative(kept))),
             own.take(kept),
@@ -86,7 +90,7 @@ def open_files(
     if found.splits is not None:
         opened.split = {name: np.flatnonzero(found.splits[kept] == i) for i, name in enumerate(splits.NAMES)}
         _require_one_spelling(own.take(kept), opened.split)
-    if (groups := _groups(found)) is not None:
+    if groups is not None:
         opened.groups = groups[kept]
     return opened
 
@@ -121,8 +125,6 @@ def _list(source: Any, columns: manifests.Columns, must_exist: bool, split: str 
 
 def _groups(found: Listing) -> Array | None:
     """The given groups. A file that is listed twice is a group too, or it could land in two splits."""
-    if found.notes["layout"].endswith(("folder", "folders")) and found.splits is None:
-        return None
     if found.groups is None and len(set(found.paths)) == len(found.paths):
         return None
     groups = [group or path for group, path in zip(found.groups or found.paths, found.paths, strict=True)]

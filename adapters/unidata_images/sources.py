@@ -41,7 +41,7 @@ class Files:
 
     def _read(self, fit: Fit, index: int) -> Array:
         try:
-            return fit(decode.read_rgb(self.paths[index]))
+            return fit(decode.read_rgb(self.paths[index], fit.shrink))
         except decode.UnreadableImageError as error:
             remedy = "Replace or remove the file, or open the dataset with on_error='skip'."
             raise decode.UnreadableImageError(error.path, error.reason, remedy) from error.__cause__

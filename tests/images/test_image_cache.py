@@ -24,7 +24,9 @@ def root(tmp_path):
 def reads(monkeypatch):
     paths = []
     monkeypatch.setattr(
-        decode, "read_rgb", lambda path, read=decode.read_rgb: paths.append(path) or read(path)
+        decode,
+        "read_rgb",
+        lambda path, shrink, read=decode.read_rgb: paths.append(path) or read(path, shrink),
     )
     return paths
 

@@ -90,9 +90,7 @@ def test_skipping_happens_before_the_split_and_is_remembered(tmp_path, monkeypat
     good = (root / "a/2.jpg").read_bytes()
     (root / "a/2.jpg").write_bytes(good[:-60])
     reads = []
-    monkeypatch.setattr(
-        decode, "read_rgb", lambda path, read=decode.read_rgb: reads.append(path) or read(path)
-    )
+    monkeypatch.setattr(decode, "read_rgb", lambda *a, read=decode.read_rgb: reads.append(a) or read(*a))
     for _ in range(2):
         with pytest.warns(UserWarning, match=r"2\.jpg"):
             data = ImageDataset(root, on_error="skip")

@@ -51,6 +51,20 @@ def test_real_evaluation_matches_torchvision(real_data, options, steps):
     assert max(grey_levels_from_torchvision(data, steps)) < 0.5
 
 
+@pytest.mark.parametrize(("options", "steps"), [RECIPES[0], RECIPES[3]])
+def test_large_jpegs_are_decoded_smaller_and_still_match(tmp_path, options, steps):
+    for number, (width, height) in enumerate([(4000, 3000), (2451, 3267)]):
+        scene = np.asarray(
+            Image.fromarray(noise(60, 80, number)).resize((width, height), Image.Resampling.BICUBIC)
+        )
+        Image.fromarray(scene // 2 + noise(height, width) // 4 + 30).save(
+            tmp_path / f"{number}.jpg", quality=90
+        )
+    cached, plain = (ImageDataset(tmp_path, cache=cache).preprocess(**options) for cache in (True, False))
+    assert max(grey_levels_from_torchvision(cached, steps)) < 1
+    assert np.array_equal(pixels(cached), pixels(plain))
+
+
 def test_a_fine_checkerboard_shrinks_to_grey():
     board = (np.indices((1, 63, 63)).sum(axis=0) % 2 * 255).astype(np.uint8)
     assert np.abs(ImageDataset(board).preprocess(16, dtype="uint8").get_batch().images - 127.5).max() < 3

@@ -4,6 +4,7 @@ import os
 import stat
 import zlib
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -87,7 +88,10 @@ def children(folder: PathLike) -> tuple[list[str], list[str]]:
 
 
 def _wanted(names: list[str]) -> list[str]:
-    return sorted([name for name in names if name[0] != "." and name.lower() not in _LITTER])
+    every = "/".join(["", *names]).lower()
+    if "/." in every or any(litter in every for litter in _LITTER):  # seldom, so most folders skip the loop
+        names = [name for name in names if name[0] != "." and name.lower() not in _LITTER]
+    return sorted(names)
 
 
 def walk(folder: PathLike, prefix: str = "", above: tuple[str, ...] = ()) -> Iterator[tuple[str, list[str]]]:
@@ -128,8 +132,13 @@ class Paths:
     def __init__(self, root: Path, relative: Iterable[str]) -> None:
         self.root = root
         self._prefix = os.path.join(root, "")
-        self._text = os.fsencode("\0".join(["", *relative, ""]))
-        self._borders = np.flatnonzero(np.frombuffer(self._text, np.uint8) == 0)
+        self._text, pieces = bytearray(1), iter(relative)
+        borders = [np.zeros(1, np.int64)]
+        while some := list(islice(pieces, 64)):  # a few at a time, so that no second copy of them all is held
+            encoded = os.fsencode("\0".join([*some, ""]))
+            borders.append(np.flatnonzero(np.frombuffer(encoded, np.uint8) == 0) + len(self._text))
+            self._text += encoded
+        self._borders = np.concatenate(borders)
 
     def __len__(self) -> int:
         return len(self._borders) - 1
@@ -137,7 +146,9 @@ class Paths:
     def __getitem__(self, index: int) -> str:
         """The full path."""
         index = range(len(self))[index]
-        return self._prefix + os.fsdecode(self._text[self._borders[index] + 1 : self._borders[index + 1]])
+        return self._prefix + os.fsdecode(
+            bytes(self._text[self._borders[index] + 1 : self._borders[index + 1]])
+        )
 
     def __repr__(self) -> str:
         return f"Paths({len(self)} under {str(self.root)!r})"

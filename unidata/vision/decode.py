@@ -3,7 +3,7 @@
 import errno
 import io
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -89,12 +89,15 @@ def header(file: IO[bytes]) -> Image.Image:
     return image
 
 
-def read_rgb(path: str) -> Array:
-    """Decode a file by its content, whatever its name. Alpha and later frames are dropped."""
+def read_rgb(path: str, shrink: Callable[[int, int], int] | None = None) -> Array:
+    """Decode a file by its content, whatever its name. Alpha and later frames are dropped.
+
+    `shrink(height, width)` allows a JPEG to be decoded so many times smaller, which is much quicker.
+    """
     with blaming(path):
         image = header(io.BytesIO(content := files.read_bytes(path)))
         if image.format in ("JPEG", "MPO"):
-            pixels = jpeg(content, image)
+            pixels = jpeg(content, image, shrink(image.height, image.width) if shrink else 1)
         elif image.format == "PNG":
             pixels = to_rgb(imagecodecs.png_decode(content), channels_last=True)
         elif isinstance(image, TiffImageFile):
@@ -104,10 +107,13 @@ def read_rgb(path: str) -> Array:
         return _upright(pixels, image)
 
 
-def jpeg(content: bytes, image: Image.Image) -> Array:
+def jpeg(content: bytes, image: Image.Image, factor: int = 1) -> Array:
     """simplejpeg is quicker and notices missing data; Pillow is better at CMYK and at harmless oddities."""
     try:
-        pixels: Array = simplejpeg.decode_jpeg(content)
+        least = (
+            {"min_height": image.height // factor, "min_width": image.width // factor} if factor > 1 else {}
+        )
+        pixels: Array = simplejpeg.decode_jpeg(content, **least)
         if image.mode != "CMYK":
             return pixels
     except ValueError as error:

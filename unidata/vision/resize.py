@@ -16,6 +16,8 @@ Box: TypeAlias = tuple[float, float, float, float]
 
 VERSION = version("cykooz.resizer")
 MOST_SIDE = 16384
+_HEADROOM = 1.6
+_SHRINK_FROM = 8_000_000  # pixels; it can cost up to a grey level, which only pays for large photos
 INTERPOLATIONS = {
     "bilinear": resizer.ResizeAlg.convolution(resizer.FilterType.bilinear),
     "bicubic": resizer.ResizeAlg.convolution(resizer.FilterType.catmull_rom),
@@ -72,6 +74,17 @@ class Fit:
         if self.size is None:
             return image
         return resize(image, self.size, self.interpolation, self._centre(height, width, self.size))
+
+    def shrink(self, height: int, width: int) -> int:
+        """By how much a decoder may shrink a picture first: evenly, and leaving enough to antialias."""
+        if self.size:
+            room = min(height, width) / (max(self.size) / (self.crop_fraction or 1)) / _HEADROOM
+        else:
+            room = math.sqrt(height * width / self.most_pixels) if self.most_pixels else 1
+        even = (
+            factor for factor in (8, 4, 2) if factor <= room and not height % factor and not width % factor
+        )
+        return 1 if self.interpolation == "nearest" or height * width < _SHRINK_FROM else next(even, 1)
 
     def keeps(self, height: int, width: int) -> bool:
         """Whether a picture of this size comes out as it is."""

@@ -4,6 +4,7 @@ A maker raises ImportError if its package is absent. `flip=0` also turns shuffli
 """
 
 import itertools
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ class Passes:
 
 def normalised(images):
     """Once for the batch, in the caller, which beats sending floats from workers."""
-    return torch.empty(images.shape).copy_(images).sub_(_MEAN).div_(_STD)
+    return images.to(torch.float32, memory_format=torch.contiguous_format).sub_(_MEAN).div_(_STD)
 
 
 def _read(path):
@@ -92,6 +93,7 @@ def spdl(folder, flip=0.5):
     import spdl.io
     from spdl.pipeline import PipelineBuilder
 
+    logging.getLogger("spdl").setLevel(logging.WARNING)
     paths = [path for path, _ in datasets.ImageFolder(folder).samples]
     filters = spdl.io.get_video_filter_desc(
         scale_width=SIDE, scale_height=SIDE, scale_mode=None, scale_algo="bilinear"

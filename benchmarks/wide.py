@@ -56,7 +56,8 @@ def microseconds(data, way, batch_size):
         loader = torch.utils.data.DataLoader(data.train_subset, batch_size, shuffle=True)
     else:
         loader = data.loader("train", framework=way, batch_size=batch_size)
-    next(iter(loader))
+    for _ in zip(range(8), loader, strict=False):  # so that its buffers exist
+        pass
     start, batches = time.perf_counter(), 0
     while time.perf_counter() - start < 0.1:
         for _ in loader:

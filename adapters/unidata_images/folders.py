@@ -26,7 +26,7 @@ def list_folder(root: Path, split: str | None = None) -> Listing:
     tree: Tree = {}
     others: Counter[str] = Counter()
     for prefix, names in tracked(files.walk(root), "Listing the files", size=lambda found: len(found[1])):
-        if images := [name for name in names if name.lower().endswith(SUFFIXES)]:
+        if images := _images(names):
             tree[tuple(prefix.split("/")[:-1])] = prefix + f"\0{prefix}".join(images)
         if len(images) < len(names):
             suffixes = (os.path.splitext(name)[1].lower() for name in names)
@@ -64,6 +64,13 @@ def list_folder(root: Path, split: str | None = None) -> Listing:
     if others:
         listing.notes["other files"] = dict(others.most_common(10))
     return listing
+
+
+def _images(names: list[str]) -> list[str]:
+    suffix = os.path.splitext(names[0])[1] if names else ""
+    if suffix.lower() in SUFFIXES and "/".join([*names, ""]).count(f"{suffix}/") == len(names):
+        return names  # as in most folders; this saves a step for each file
+    return [name for name in names if name.lower().endswith(SUFFIXES)]
 
 
 def _split_folders(base: Path, tree: Tree) -> dict[str, int]:

@@ -31,7 +31,7 @@ class Listing:
 
     def rows(self) -> Array:
         """Each file's row."""
-        return np.arange(len(self.paths)).repeat(self.runs or 1)
+        return np.arange(len(self.paths), dtype=np.min_scalar_type(len(self.paths))).repeat(self.runs or 1)
 
 
 def of_files(paths: Sequence[str], labels: Any, **columns: Any) -> Listing:

@@ -66,12 +66,10 @@ def open_files(
     cache: Cache | None,
 ) -> Opened:
     found = _list(source, columns, must_exist=not skip)
-    groups, paths = _groups(found), files.Paths(found.root, found.paths)
-    own = (
-        Labels.of(found.labels, found.named).take(found.rows())
-        if labels is None
-        else _given(labels, len(paths))
-    )
+    groups, rows = _groups(found), found.rows()
+    found.paths.reverse()  # to let each go as it is packed
+    paths = files.Paths(found.root, (found.paths.pop() for _ in range(len(found.paths))))
+    own = Labels.of(found.labels, found.named).take(rows) if labels is None else _given(labels, len(paths))
     if named := found.notes.pop("classes", None):
         own = own.with_classes(named)
     kept: Any = slice(None)

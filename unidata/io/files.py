@@ -133,12 +133,16 @@ class Paths:
         self.root = root
         self._prefix = os.path.join(root, "")
         self._text, pieces = bytearray(1), iter(relative)
-        borders = [np.zeros(1, np.int64)]
-        while some := list(islice(pieces, 64)):  # a few at a time, so that no second copy of them all is held
-            encoded = os.fsencode("\0".join([*some, ""]))
-            borders.append(np.flatnonzero(np.frombuffer(encoded, np.uint8) == 0) + len(self._text))
-            self._text += encoded
-        self._borders = np.concatenate(borders)
+        while some := list(islice(pieces, 16)):  # a few at a time, so that no second copy of them all is held
+            self._text += os.fsencode("\0".join([*some, ""]))
+        text, step = np.frombuffer(self._text, np.uint8), 1 << 20
+        kind = np.uint32 if len(text) < 1 << 32 else np.int64
+        self._borders = np.concatenate(
+            [
+                (np.flatnonzero(text[at : at + step] == 0) + at).astype(kind)
+                for at in range(0, len(text), step)
+            ]
+        )
 
     def __len__(self) -> int:
         return len(self._borders) - 1

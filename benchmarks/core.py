@@ -1,4 +1,4 @@
-"""Arrays, opening a large folder, splitting, and importing."""
+"""Arrays, opening a large folder, splitting, checking, and importing."""
 
 import os
 import subprocess
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from PIL import Image
 from torchvision.datasets import ImageFolder
 
 from harness import compare, contest, in_fresh_process, report, verdict
@@ -81,6 +82,16 @@ def splitting(size=10_000_000):
         verdict("to the peer", rates["unidata"] / rates["scikit-learn"], 1)
 
 
+def checking():
+    rng = np.random.default_rng(0)
+    for size in (10_000, 100_000):
+        with tempfile.TemporaryDirectory() as folder:
+            for number in range(size):
+                coarse = Image.fromarray(rng.integers(0, 256, (4, 4, 3), np.uint8))
+                coarse.resize((64, 64), Image.Resampling.BICUBIC).save(f"{folder}/{number}.jpg")
+            print(f"check() on {size:,} small JPEGs: {1 / rate(1, ImageDataset(folder).check):.1f} s")
+
+
 def importing():
     def milliseconds(module):
         return min(
@@ -93,6 +104,6 @@ def importing():
 
 
 if __name__ == "__main__":
-    for part in (arrays, opening, splitting, importing):
+    for part in (arrays, opening, splitting, checking, importing):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

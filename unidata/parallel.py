@@ -4,6 +4,7 @@ import atexit
 import math
 import os
 import random
+import signal
 import sys
 import threading
 import time
@@ -23,6 +24,7 @@ Result = TypeVar("Result")
 
 _HANDOVER_SECONDS = 150e-6  # a quicker job finishes sooner in place than on another thread
 _MOST_THREADS = 16
+_worker = threading.local()
 
 
 def default_threads() -> int:
@@ -41,6 +43,16 @@ def _quota(root: Path = Path("/sys/fs/cgroup")) -> float:
     return math.inf
 
 
+class _Abandoned(BaseException):
+    """Unwinds a job whose pass has been closed. Nobody sees it."""
+
+
+def stop_if_abandoned() -> None:
+    """For slow loops within a job, so that a `break` or Ctrl-C need not wait for a whole batch."""
+    if getattr(_worker, "abandoned", bool)():
+        raise _Abandoned
+
+
 def thread_map(
     function: Callable[[Job], Result], jobs: Iterable[Job], threads: int | None = None
 ) -> Generator[Result, None, None]:
@@ -49,7 +61,9 @@ def thread_map(
     Closing the generator ends its threads.
     """
     if threads == 0:
-        yield from map(function, jobs)
+        for job in jobs:
+            stop_if_abandoned()
+            yield function(job)
         return
     latest = math.inf
 
@@ -92,6 +106,7 @@ class _Threads:
         return pending
 
     def _work(self) -> None:
+        _worker.abandoned = lambda: self._closed
         while (task := self._jobs.get()) and not self._closed:
             try:
                 task[2].put((task[0](task[1]), None))
@@ -99,7 +114,7 @@ class _Threads:
                 task[2].put((None, error))
             del task  # or an idle thread would keep a batch's memory from being reused
 
-    def shutdown(self, cancel_futures: bool = True) -> None:
+    def shutdown(self) -> None:
         self._closed = True
         atexit.unregister(self.shutdown)
         for _ in self._threads:
@@ -113,10 +128,21 @@ def process_map(
     function: Callable[[Job], Result], jobs: Iterable[Job], processes: int
 ) -> Generator[Result, None, None]:
     """Map on worker processes, for work that holds the GIL. `function` is sent to each of them once."""
-    from concurrent.futures import ProcessPoolExecutor
+    yield from _in_order(_Processes(processes, function), _work, jobs, 2 * processes, lambda: False)
 
-    pool = ProcessPoolExecutor(processes, initializer=_start_worker, initargs=(function,))
-    yield from _in_order(pool, _work, jobs, 2 * processes, lambda: False)
+
+class _Processes:
+    def __init__(self, count: int, function: Callable[[Any], Any]) -> None:
+        from concurrent.futures import ProcessPoolExecutor
+        from multiprocessing import RawValue
+
+        self._closed = RawValue("b", 0)
+        self._pool = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(function, self._closed))
+        self.submit = self._pool.submit
+
+    def shutdown(self) -> None:
+        self._closed.value = 1
+        self._pool.shutdown(cancel_futures=True)
 
 
 def _in_order(
@@ -131,6 +157,7 @@ def _in_order(
         remaining = iter(jobs)
         upcoming = list(islice(remaining, 1))
         while upcoming or pending:
+            stop_if_abandoned()
             while upcoming and len(pending) < depth and not in_place():
                 pending.append(pool.submit(function, upcoming[0]))
                 upcoming = list(islice(remaining, 1))
@@ -142,15 +169,12 @@ def _in_order(
                 pool.shutdown()
             yield results.pop()  # so that no name here keeps the batch alive
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown()
 
 
-_worker_function: Callable[[Any], Any]
-
-
-def _start_worker(function: Callable[[Any], Any]) -> None:
-    global _worker_function
-    _worker_function = function
+def _start_worker(function: Callable[[Any], Any], closed: Any) -> None:
+    _worker.function, _worker.abandoned = function, lambda: closed.value
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent closes the pass
     # A fork copies the global generators, so users' callables would repeat their draws in each worker.
     np.random.seed()
     if torch := sys.modules.get("torch"):
@@ -159,4 +183,4 @@ def _start_worker(function: Callable[[Any], Any]) -> None:
 
 
 def _work(job: Any) -> Any:
-    return _worker_function(job)
+    return _worker.function(job)

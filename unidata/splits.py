@@ -8,7 +8,7 @@ import numpy as np
 
 from unidata import randomness
 from unidata.aliases import Array, Indices
-from unidata.errors import listed
+from unidata.errors import listed, one_of
 
 NAMES = ("train", "validation", "test")
 SHARE_NAMES = ("train_pct", "val_pct", "test_pct")
@@ -159,6 +159,7 @@ def checked(given: Mapping[str, Any], size: int) -> dict[str, Indices]:
     split: dict[str, Indices] = {}
     owner = np.full(size, -1, np.int8)
     for name, values in given.items():
+        one_of("split", name, NAMES)
         indices = np.asarray(() if values is None else values)
         if indices.dtype == bool and indices.shape == (size,):
             indices = np.flatnonzero(indices)

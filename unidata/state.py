@@ -14,6 +14,7 @@ import numpy as np
 
 from unidata import splits
 from unidata.aliases import Array
+from unidata.errors import whole_number
 
 if TYPE_CHECKING:
     from unidata.dataset import BaseDataset
@@ -22,7 +23,6 @@ Data = TypeVar("Data", bound="BaseDataset")
 
 FORMAT = "unidata-state"
 VERSION = 1
-_FIELDS = ("kind", "identity", "seed", "split", "extra", "preprocessing", "fitted")
 
 
 def to_json(value: Any) -> Any:
@@ -109,14 +109,19 @@ def _read(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is not a saved unidata state. Pass a file that save_state wrote.")
     if state.get("version") != VERSION:
         raise ValueError(f"{path} has version {state.get('version')!r}, not {VERSION}. Upgrade unidata.")
-    if missing := [field for field in _FIELDS if field not in state]:
-        raise ValueError(f"{path} is damaged: it lacks {missing}. Save the state again.")
     return state
 
 
 def loaded(original: Data, path: Path, with_split: bool) -> Data:
     """A copy of `original` in the saved state."""
-    state, data = _read(path), copy.copy(original)
+    try:
+        return _restored(original, _read(path), path, with_split)
+    except (TypeError, KeyError, AttributeError) as error:
+        raise ValueError(f"{path} is damaged ({error!r}). Save the state again.") from error
+
+
+def _restored(original: Data, state: dict[str, Any], path: Path, with_split: bool) -> Data:
+    data = copy.copy(original)
     if state["kind"] != data.kind:
         raise ValueError(f"{path} holds the state of {state['kind']!r} data, but this is {data.kind!r}.")
     if with_split:
@@ -125,7 +130,7 @@ def loaded(original: Data, path: Path, with_split: bool) -> Data:
                 f"The data has changed since {path} was saved: {changes}. Restore the data, or pass "
                 "split=False to take only the preprocessing and statistics."
             )
-        data.seed = state["seed"]
+        data.seed = whole_number("seed", state["seed"], 0)
         data._set(splits.checked(state["split"], len(data)) if state["split"] else {}, None)
     data.restore(state["extra"])
     # Equal options stay as they are, which is how a user's callable gets back in.

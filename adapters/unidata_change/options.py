@@ -23,8 +23,8 @@ class ChangeOptions(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         one_of("interpolation", self.interpolation, INTERPOLATIONS)
-        if self.image_size is not None:
-            self.settle("image_size", size_of("image_size", self.image_size))
+        kept = self.image_size in (None, "variable")  # as images spell it
+        self.settle("image_size", None if kept else size_of("image_size", self.image_size))
         self.settle("add_aug", augment.parse(self.add_aug, (*augment.STANDARD, Rot90, ScaleCrop, Swap)))
         if any(isinstance(step, augment.UserCallable) for step in self.add_aug):
             raise ValueError(

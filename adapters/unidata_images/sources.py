@@ -13,6 +13,7 @@ from unidata.aliases import Array, Indices
 from unidata.cache.records import Records
 from unidata.io.files import Paths, requests_at_once
 from unidata.packed import Arrays, Packed
+from unidata.parallel import stop_if_abandoned
 from unidata.vision import decode, resize
 from unidata.vision.resize import Fit
 from unidata_images.labels import Labels
@@ -80,6 +81,7 @@ class Wrapped:
         return len(self.dataset)
 
     def _item(self, index: int) -> tuple[Any, Any]:
+        stop_if_abandoned()
         # One at a time: many such datasets share a file handle. Each process has a lock of its own.
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             item = self.dataset[index]

@@ -132,13 +132,19 @@ def _read(path: Path, order: list[str] | int | None, skip: bool) -> Graph:
     first = layout.sample[0][1]
     header = _has_header(layout, order)
     table = tables.read_text(path, layout, header)
-    width = len(table.names)
+    if (width := len(table.names)) < 2 or len(set(table.names)) < width:
+        raise ValueError(
+            f"{path} is no graph: it needs two or more columns, each with a name of its own or none."
+        )
     ends = next(
         ([a, b] for pair in EDGE_ENDS if (a := table.find(pair[0])) and (b := table.find(pair[1]))), None
     )
     sized = (len(order) if isinstance(order, list) else order) in (None, width)
+    labelled = first[0] == "" and table.names[1:] == table.values(table.names[0])
     if ends or (
-        width <= 3 and not (len(table) == width and sized and not header and _zero_or_one_diagonal(layout))
+        not labelled
+        and width <= 3
+        and not (len(table) == width and sized and not header and _zero_or_one_diagonal(layout))
     ):
         ends = ends or table.names[:2]
         rest = [name for name in table.names if name not in (*ends, "")]

@@ -10,7 +10,7 @@ import numpy as np
 from unidata.aliases import Array
 from unidata.io import files
 from unidata.io.pickles import parse_pickle
-from unidata_traffic.parts import Part, choose_key, of_array
+from unidata_traffic.parts import Part, choose_key, of_array, require_within_limits
 
 
 def of_hdf(path: Path, key: str | None, closing: ExitStack) -> Part:
@@ -20,7 +20,7 @@ def of_hdf(path: Path, key: str | None, closing: ExitStack) -> Part:
     frames = [name for name, node in nodes.items() if _text(node, "pandas_type") in ("frame", "frame_table")]
     node = nodes[choose_key(path, key, frames or [n for n in nodes if isinstance(nodes[n], h5py.Dataset)])]
     if not frames:
-        return of_array(_own(node), str(path), layout="HDF5")
+        return of_array(_own(path, node.parent, node.name), str(path), layout="HDF5")
     try:
         return (_table if "table" in node else _fixed)(path, node)
     except (KeyError, TypeError) as error:
@@ -29,9 +29,13 @@ def of_hdf(path: Path, key: str | None, closing: ExitStack) -> Part:
         ) from None
 
 
-def _own(dataset: Any) -> Any:
-    if dataset.external or dataset.is_virtual or dataset.file != dataset.parent.file:
-        raise ValueError(f"{dataset.name} keeps its values in other files. Copy them into one.")
+def _own(path: Path, group: Any, name: str) -> Any:
+    """A dataset whose values lie in this file: HDF5 can point at any other on the machine."""
+    if not isinstance(group.get(name, getlink=True), h5py.HardLink):
+        raise KeyError(name)
+    if (dataset := group[name]).external or dataset.is_virtual:
+        raise ValueError(f"{path} keeps {name!r} in other files. Copy it into one.")
+    require_within_limits(path, dataset.shape)
     return dataset
 
 
@@ -49,17 +53,20 @@ def _names(values: Any) -> list[str]:
 
 
 def _fixed(path: Path, group: Any) -> Part:
-    index = _own(group["axis1"])
+    index = _own(path, group, "axis1")
     zone: Any = _text(index, "tz")
     if zone.endswith("."):
         zone = _pickled(path, index, "tz")
     numbers = range(int(group.attrs["nblocks"]))
-    blocks = [(_names(group[f"block{n}_items"][()]), _own(group[f"block{n}_values"])) for n in numbers]
-    return _frame(path, index[()], _text(index, "kind"), zone, _names(group["axis0"][()]), blocks)
+    blocks = [
+        (_names(_own(path, group, f"block{n}_items")[()]), _own(path, group, f"block{n}_values"))
+        for n in numbers
+    ]
+    return _frame(path, index[()], _text(index, "kind"), zone, _names(_own(path, group, "axis0")[()]), blocks)
 
 
 def _table(path: Path, group: Any) -> Part:
-    table = _own(group["table"])
+    table = _own(path, group, "table")
     zone = _pickled(path, group, "info").get("index", {}).get("tz")
     fields = _pickled(path, group, "values_cols")
     blocks = [(_names(_pickled(path, table, f"{field}_kind")), table.fields(field)) for field in fields]

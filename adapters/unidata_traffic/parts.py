@@ -6,13 +6,17 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
 
 from unidata.aliases import Array
+from unidata.cache.stores import MOST_BYTES
 from unidata.errors import listed
 from unidata.io import files
+
+MOST_STEPS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,16 @@ class Part:
             raise ValueError(
                 f"{self.origin} has shape {list(self.shape)}, not time x sensors x features.{hint}"
             )
+        require_within_limits(self.origin, self.shape)
         self.shape = (*self.shape, 1, 1)[:3]
+
+
+def require_within_limits(origin: object, shape: tuple[int, ...]) -> None:
+    if max(shape, default=0) > MOST_STEPS or 4 * math.prod(shape) > MOST_BYTES:
+        raise ValueError(
+            f"{origin} declares the shape {list(shape)}, above the limit of {MOST_STEPS:,} on an axis and "
+            f"{MOST_BYTES >> 30} GiB in all. Cut it into smaller series."
+        )
 
 
 def _require_numbers(origin: str, dtype: np.dtype[Any]) -> None:
@@ -75,14 +88,17 @@ def of_npz(path: Path, key: str | None, closing: ExitStack) -> Part:
 
 def of_npy(path: Path, member: IO[bytes], size: int, layout: str) -> Part:
     """Streamed, since `np.load` would hold the whole float64 array beside ours."""
-    old = np.lib.format.read_magic(member) == (1, 0)
-    shape, fortran, dtype = (
-        np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
-    )(member)
+    try:
+        old = np.lib.format.read_magic(member) == (1, 0)
+        read_header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+        shape, fortran, dtype = read_header(member)
+    except (SyntaxError, TokenError, TypeError):  # NumPy lets these out of its parser
+        raise EOFError("its header is damaged") from None
     _require_numbers(str(path), dtype)
     first, row_bytes = member.tell(), math.prod(shape[1:]) * dtype.itemsize
     if size != first + math.prod(shape) * dtype.itemsize:
         raise EOFError(f"its array is not of the shape {shape} that it declares")
+    require_within_limits(path, shape)
     if fortran:
         return of_array(
             np.frombuffer(member.read(), dtype).reshape(shape, order="F"), str(path), layout=layout

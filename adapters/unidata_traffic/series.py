@@ -81,7 +81,7 @@ def convert(sources: Sequence[Any], reading: Reading, shaping: Shaping, allocate
 def _blaming(origin: object) -> Iterator[None]:
     try:
         yield
-    except (OSError, EOFError, zipfile.BadZipFile, zlib.error, ValueError) as error:
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error, ValueError, KeyError, RuntimeError) as error:
         if str(origin) in str(error):
             raise
         raise ValueError(

@@ -93,6 +93,14 @@ def test_the_published_scaler_counts_train_windows_with_their_zeros():
     assert np.allclose(whole(data, "train").x, (windows - windows.mean()) / windows.std(), atol=1e-5)
 
 
+def test_a_short_last_batch_and_a_zero_target_arrive_as_they_are():
+    values = series(21)
+    values[-1] = 0
+    data = TrafficDataset(values, 1, 1).shuffle_split(0.75, 0.25).preprocess(4)
+    assert [len(batch.y) for batch in data.validation_loader] == [4, 1]
+    assert np.array_equal(np.concatenate([batch.y[:, 0] for batch in data.validation_loader]), values[16:])
+
+
 def test_splits_that_would_leak_are_refused():
     data = TrafficDataset(series())
     for attempt in (lambda: data.shuffle_split(shuffle_files=True), lambda: data.kfold(3)):

@@ -160,6 +160,11 @@ class _Draft:
                 self.places[name] = (shape, dtype.str, self.size - len(view))
             except OSError:
                 self.discard()
+        if view is None and hasattr(os, "sysconf") and size > os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE:
+            raise ValueError(
+                f"An array of shape {shape} takes {size / 1e9:.0f} GB, and fits neither in the cache nor in "
+                "memory. Raise UNIDATA_CACHE_GB, or use a part of the data."
+            )
         self.arrays[name] = np.ndarray(shape, dtype, view)
         return self.arrays[name]
 

@@ -11,6 +11,7 @@ from unidata.aliases import Array
 from unidata.batches import Unscaled
 from unidata.context import Context
 from unidata.packed import Arrays
+from unidata.parallel import stop_if_abandoned
 from unidata.vision.augment import Augmentation, Crop, HFlip, RandomResizedCrop, VFlip
 from unidata.vision.render import render
 from unidata.vision.resize import Size
@@ -63,6 +64,7 @@ class Pipeline:
     ) -> Iterable[Array]:
         # A generator, so that a picture goes through every step while it is in the CPU's cache.
         for picture, is_chosen, numbers in zip(pictures, chosen, draws, strict=True):
+            stop_if_abandoned()
             if isinstance(step, RandomResizedCrop):
                 yield step.cropped(picture, numbers, self.size, self.interpolation)
             else:

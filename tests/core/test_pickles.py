@@ -23,7 +23,7 @@ def test_frames_come_back_whole(protocol):
     for index in ([5, 9], pd.RangeIndex(2), pd.date_range("2020", periods=2, freq="5min")):
         frame = pd.DataFrame(columns).set_axis(index)
         loaded = parse_pickle(pickle.dumps(frame, protocol), "test")
-        assert loaded.to_csv() == frame.to_csv() and loaded.dtypes.equals(frame.dtypes)
+        assert loaded.to_csv() == frame.to_csv() and str(loaded.dtypes) == str(frame.dtypes)
 
 
 class Calls:

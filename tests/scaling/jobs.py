@@ -175,4 +175,4 @@ if __name__ == "__main__":
     (folder / f"{job}-{rank}.json").write_text(json.dumps(globals()[job](folder)))
     if (distributed := sys.modules.get("torch.distributed")) and distributed.is_initialized():
         distributed.barrier()
-        distributed.destroy_process_group()
+        os._exit(0)  # tearing gloo down sometimes hangs or aborts

@@ -1,5 +1,6 @@
 """What a column holds, found chunk by chunk, and how its cells become numbers."""
 
+import unicodedata
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -22,6 +23,11 @@ def _unpacked(column: Any) -> tuple[Any, Array | None]:
     if not pa.types.is_nested(column.type) or pa.types.is_struct(column.type):
         return column, None
     return pc.list_flatten(column), pc.list_value_length(column).to_numpy()
+
+
+def _composed(spellings: Any) -> list[str]:
+    """One word for both ways to store an accent."""
+    return [unicodedata.normalize("NFC", word) for word in spellings.cast(pa.string()).to_pylist()]
 
 
 @dataclass
@@ -56,13 +62,15 @@ class Column:
             return
         if self.categorical or cells.is_text(values):
             self.kinds.add("text")
-            self.words.update(pc.unique(values).cast(pa.string()).to_pylist())
+            self.words.update(_composed(pc.unique(values)))
         elif (
             pa.types.is_integer(values.type)
             or pa.types.is_floating(values.type)
             or pa.types.is_boolean(values.type)
         ):
             numbers = values.to_numpy()
+            if numbers.dtype.kind == "f":
+                self._require_filled(table, pa.array(np.isinf(numbers)), lengths, "finite value")
             self.kinds.add("float" if numbers.dtype.kind == "f" else "int")
             self.low, self.high = min(self.low, numbers.min().item()), max(self.high, numbers.max().item())
             self.fractional = self.fractional or (
@@ -78,11 +86,11 @@ class Column:
                 f"{self.name!r} is text in some tables and numbers in others. Name it in categorical=."
             )
 
-    def _require_filled(self, table: Table, empty: Any, lengths: Array | None) -> None:
+    def _require_filled(self, table: Table, empty: Any, lengths: Array | None, what: str = "value") -> None:
         if (place := pc.index(empty, True).as_py()) >= 0:
             row = place if lengths is None else int(np.cumsum(lengths).searchsorted(place, "right"))
             raise ValueError(
-                f"{table.where(row)} has no value in {self.name!r}. Fill it in, or drop the row."
+                f"{table.where(row)} has no {what} in {self.name!r}. Fill it in, or drop the row."
             )
 
     @property
@@ -113,7 +121,9 @@ class Column:
         """`[rows, size]`, padded with 0. Text becomes its place in the vocabulary, counted from 1."""
         values, lengths = _unpacked(table.columns[self.name])
         if self.kind == "text":
-            values = pc.add(pc.index_in(values.cast(pa.string()), self.vocabulary), 1)
+            spellings = pc.unique(values := values.cast(pa.string()))
+            ids = pc.add(pc.index_in(pa.array(_composed(spellings), pa.string()), self.vocabulary), 1)
+            values = pc.take(ids, pc.index_in(values, spellings))
         flat: Array = values.to_numpy() if len(values) else np.empty(0, np.int8)
         lengths = np.ones(len(table), np.int64) if lengths is None else lengths
         if (lengths == self.size).all():

@@ -29,6 +29,8 @@ class Graph:
     plain: bool = False
     """Whether the values are lengths or mere links, which make no sense as weights."""
     dense: bool = False
+    measured: bool = True
+    """Whether the file gives numbers for its edges."""
 
 
 def read_adjacency(
@@ -72,6 +74,10 @@ def read_adjacency(
 
 
 def _weighted(path: Path, graph: Graph, weights: str, threshold: float) -> Array:
+    if weights != "binary" and not graph.measured:
+        raise ValueError(
+            f"{path} has no column of lengths for weights={weights!r}. Add one, or use 'binary'."
+        )
     if weights == "gaussian" and graph.dense:  # a sensor's distance to itself is 0, which is no missing edge
         np.fill_diagonal(graph.values, np.nan_to_num(graph.values.diagonal()))
     linked = np.isfinite(graph.values)
@@ -159,6 +165,7 @@ def _read(path: Path, order: list[str] | int | None, skip: bool) -> Graph:
             raise ValueError(f"{table.where(int(np.isnan(lengths).argmax()))} has no length. Fill it in.")
         pairs = [[_id(value) for value in table.values(name)] for name in ends]
         graph = _edges(path, pairs, lengths, order, skip)
+        graph.measured = bool(rest)
         graph.plain = not rest or text.plain(rest[0]) != "weight"
         return graph
     matrix = np.stack([cells.numbers(table, column) for column in range(first[0] == "", width)], axis=1)

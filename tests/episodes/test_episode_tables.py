@@ -81,6 +81,15 @@ def test_lengths_can_be_a_group_and_lists_can_be_cut():
     assert batches[1].ids.tolist() == [[[0, 0, 2], [1, 2, 4]]] and batches[1].sizes.tolist() == [[[0], [2]]]
 
 
+def test_composed_and_decomposed_accents_are_one_word():
+    data = EpisodeDataset(
+        FRAME.assign(town=["Z\u00fcrich"] * 2 + ["Zu\u0308rich"] * 2), "shop", "sold", ["town"]
+    )
+    batch = data.get_batch()
+    assert data.vocabulary_sizes == {"town": 2}
+    assert (batch.support_x == 1).all() and (batch.query_x == 1).all()
+
+
 def test_the_vocabulary_is_trains_and_is_saved(tmp_path):
     data = EpisodeDataset(FRAME, "shop", "sold", ["town"]).set_split([0], [1]).preprocess(shots=1)
     assert data.vocabularies == {"town": ["Aix", "Zürich"]}
@@ -98,6 +107,7 @@ def test_the_vocabulary_is_trains_and_is_saved(tmp_path):
         (FRAME, ["price", "age", "sex"], "lacks the columns 'age', 'sex'"),
         (FRAME, ["price", "sold"], "would leak"),
         (FRAME.assign(price=[1, 2, np.nan, 4]), ["price"], "row 2 has no value in 'price'"),
+        (FRAME.assign(price=[1, -np.inf, 3, 4]), ["price"], "row 1 has no finite value in 'price'"),
         (FRAME.assign(tags=[[1], [2, 3], [4], [None]]), ["tags"], "row 3 has no value in 'tags'"),
         (FRAME.assign(shop=["a", None, "a", "a"]), ["price"], "row 1 has no value in 'shop'"),
         (FRAME.assign(sold="yes"), ["price"], "must be one number"),

@@ -99,3 +99,11 @@ def test_real_los_angeles_graphs_agree(real_data):
 def test_real_pems_graphs(real_data, name, sensors, edges):
     graph = read_adjacency(real_data / f"traffic/astgnn_pems_graphs/PEMS{name}/PEMS{name}.csv")
     assert graph.shape == (sensors, sensors) and graph.sum() == edges
+
+
+@pytest.mark.parametrize("weights", ["distance", "gaussian"])
+def test_an_edge_list_without_lengths_gives_no_weights(tmp_path, weights):
+    (tmp_path / "edges.csv").write_text("from,to\n0,1\n1,2\n2,3\n")
+    assert read_adjacency(tmp_path / "edges.csv").sum() == 3
+    with pytest.raises(ValueError, match="no column of lengths"):
+        read_adjacency(tmp_path / "edges.csv", weights=weights)

@@ -121,7 +121,18 @@ class _Threads:
             self._jobs.put(None)
         for thread in self._threads:
             if thread is not threading.current_thread():  # the collector may close a pass on any thread
-                thread.join()
+                _join_fully(thread)
+
+
+def _join_fully(thread: threading.Thread) -> None:
+    """Before Python 3.13, `join` returns while libraries still free the thread's data.
+
+    OpenCV does that under a lock. A process forked at that moment would wait for it for ever.
+    """
+    thread.join()
+    deadline = time.monotonic() + 1
+    while os.path.exists(f"/proc/self/task/{thread.native_id}") and time.monotonic() < deadline:
+        time.sleep(1e-5)
 
 
 def process_map(

@@ -128,8 +128,9 @@ def test_show_gives_the_batch_and_the_prediction(tmp_path, framework):
     before, after, mask, prediction = (
         axes.images[0].get_array() for axes in data.show(predict=lambda a, b: a[:, 0] * 0).axes
     )
-    assert np.allclose(before * 255, noise(12, 12), atol=0.01) and np.allclose(prediction, after)
-    assert np.array_equal((mask != after).any(axis=2), np.eye(12))
+    assert np.allclose(before * 255, noise(12, 12), atol=0.01)
+    assert np.allclose(prediction, after.mean(axis=2, keepdims=True))
+    assert np.array_equal((mask != prediction).any(axis=2), np.eye(12))
 
 
 def test_names_stay_text():

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from unidata_change.dataset import ChangeDataset
 
 _MOST_PAIRS = 6
+_IGNORED = (0.6, 0.9, 1.0)
 _TRUE_COLOUR = ("B04", "B03", "B02")
 
 
@@ -59,7 +60,7 @@ def draw(
         for own in sorted(shown)
         if own > 0
     ]
-    legend += [Patch(color="0.5", label="ignore")] * (min(shown) < 0)
+    legend += [Patch(color=_IGNORED, label="ignore")] * (min(shown) < 0)
     figure.legend(handles=legend, loc="outside lower center", ncols=8)
 
 
@@ -74,5 +75,6 @@ def _predicted(data: "ChangeDataset", predict: Callable[..., Any], sample: Any) 
 
 
 def _laid_over(picture: Array, mask: Array, colours: Array) -> Array:
-    paint = np.where(mask[..., None] > 0, colours[mask.clip(1, len(colours)) - 1], 0.5)
-    return np.where(mask[..., None] != 0, 0.35 * picture.clip(0, 1) + 0.65 * paint, picture)
+    paint = np.where(mask[..., None] > 0, colours[mask.clip(1, len(colours)) - 1], _IGNORED)
+    grey = picture.clip(0, 1).mean(axis=2, keepdims=True)  # or red roofs would pass for change
+    return np.asarray(np.where(mask[..., None] != 0, 0.35 * grey + 0.65 * paint, grey))

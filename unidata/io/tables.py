@@ -17,7 +17,6 @@ import pyarrow.parquet
 from unidata.errors import listed
 from unidata.io import files, mounts, text
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
 

@@ -15,7 +15,7 @@ from torchvision.transforms import functional
 
 from harness import compare, drain, in_fresh_process, photo_like, report, verdict
 from unidata import ChangeDataset
-from unidata.parallel import default_threads
+from unidata.parallel.cores import default_threads
 from unidata_change.bit import AUGMENTATION
 
 ROLES, TILE = ("A", "B", "label"), 256

@@ -13,7 +13,7 @@ from torchvision import datasets
 from torchvision.io import ImageReadMode, decode_image
 from torchvision.transforms import v2
 
-from unidata.parallel import default_threads
+from unidata.parallel.cores import default_threads
 
 MEAN, STD = np.array([0.485, 0.456, 0.406]) * 255, np.array([0.229, 0.224, 0.225]) * 255
 CORES, BATCH, SIDE = default_threads(), 64, 224
@@ -166,7 +166,7 @@ def ffcv(dataset, file: Path, work, flip=0.5):
 def decoding_alone(folder):
     import simplejpeg
 
-    from unidata.parallel import thread_map
+    from unidata.parallel.threads import thread_map
 
     contents = [Path(path).read_bytes() for path, _ in datasets.ImageFolder(folder).samples]
     return Passes(
@@ -176,7 +176,7 @@ def decoding_alone(folder):
 
 def writing_alone(steps, side=SIDE):
     """Filling as many recycled batches as a loader has under way."""
-    from unidata.parallel import thread_map
+    from unidata.parallel.threads import thread_map
 
     buffers = [np.ones((BATCH, 3, side, side), np.float32) for _ in range(CORES + 3)]
     jobs = list(itertools.islice(itertools.cycle(buffers), steps))

@@ -13,7 +13,7 @@ from rich.table import Table
 
 from harness import photo_like
 from unidata import ArrayDataset, ChangeDataset, EpisodeDataset, ImageDataset, TrafficDataset
-from unidata.vision.augment import STANDARD
+from unidata.vision.augment import STANDARD_AUGMENTATIONS
 from unidata_change.samples import write_towns
 from unidata_episodes.samples import write_ads
 
@@ -30,7 +30,7 @@ def cases(scratch, scale):
             ImageDataset([scratch / f"photo.{suffix}"] * 1024, cache=False).preprocess(128),
         )
     files = [scratch / "photo.jpg"] * 1024 * scale
-    for options in [{}, {"dtype": "uint8"}, *({"add_aug": step.name} for step in STANDARD)]:
+    for options in [{}, {"dtype": "uint8"}, *({"add_aug": step.name} for step in STANDARD_AUGMENTATIONS)]:
         yield f"images, {options}", ImageDataset(files, cache=scratch).preprocess(128, **options)
     towns = write_towns(scratch, 8 * scale, 1024)
     for options in [

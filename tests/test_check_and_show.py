@@ -7,7 +7,9 @@ from PIL import Image
 
 import unidata
 from helpers import Numbers, metaheac_frame, noise, save, write_pairs
-from unidata import ChangeDataset, EpisodeDataset, ImageDataset, TrafficDataset, registry
+from unidata import ChangeDataset, EpisodeDataset, ImageDataset, TrafficDataset
+from unidata.dataset import registry
+from unidata.inspection import summaries
 from unidata_change.samples import write_towns
 
 
@@ -106,10 +108,13 @@ def test_episode_faults():
         assert found(twice)["same table"][0] == "error"
 
 
+class GroupedLate(Numbers):
+    def split_groups(self):
+        return np.arange(self.size) // 2 if self.is_split else None
+
+
 def test_the_core_finds_overlaps_and_unreadable_samples():
-    data = unidata.ArrayDataset(np.zeros(6), groups=[0, 0, 1, 1, 2, 2]).shuffle_split(
-        0.5, 0.5, shuffle_files=False, groups=range(6)
-    )
+    data = GroupedLate(6).set_split([0, 1, 2], [3, 4, 5])
     assert found(data) == {"split overlap": ("error", [2])}
     broken = Numbers()
     broken.read = lambda indices, context: 1 / 0
@@ -137,6 +142,6 @@ def test_names_stay_text():
     name = "<b>$\\frac{$\x1b[2J"
     data = ImageDataset(noise()[None], [name], dataset_name=name)
     assert "<b>" not in data._repr_html_() and "&lt;b&gt;" in data._repr_html_()
-    assert "\x1b" not in repr(data) + "".join(data.summary().values())
+    assert "\x1b" not in repr(data) + "".join(summaries.as_lines(data.info).values())
     figure = data.show()
     assert figure._repr_png_() and figure.axes[0].get_title() == "<b>$\\frac{$\\x1b[2J"

@@ -87,7 +87,7 @@ def test_clearing_the_cache_removes_only_our_entries(tmp_path, cache_folder):
 
 
 def test_progress_shows_on_a_terminal_only():
-    code = "import time, unidata.progress as p; [time.sleep(0.1) for _ in p.tracked(range(9), 'Waiting', 9)]"
+    code = "import time, unidata.support.progress as p; [time.sleep(0.1) for _ in p.tracked(range(9), 'Waiting', 9)]"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).stderr == b""
     ours, theirs = pty.openpty()
     subprocess.run(

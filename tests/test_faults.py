@@ -20,8 +20,9 @@ import pytest
 
 import unidata
 from helpers import Numbers, noise, save, write_images, write_pairs
-from unidata import Cache, registry
-from unidata.io.files import Paths
+from unidata import Cache
+from unidata.dataset import registry
+from unidata.io.paths import Paths
 from unidata.testing.tools import epoch
 from unidata_change.samples import write_towns
 from unidata_episodes.samples import write_ads

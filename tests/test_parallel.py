@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from unidata.parallel import thread_map
+from unidata.parallel.threads import thread_map
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="needs Linux's list of threads")

@@ -3,7 +3,8 @@
 import pytest
 
 import unidata
-from unidata import registry, testing
+from unidata import frameworks, testing
+from unidata.dataset import registry
 
 
 @pytest.fixture(scope="module", params=unidata.kinds())
@@ -11,6 +12,7 @@ def sample(request, tmp_path_factory):
     return registry.dataset_class(request.param).sample(tmp_path_factory.mktemp(request.param))
 
 
+@pytest.mark.parametrize("framework", frameworks.NAMES)
 @pytest.mark.parametrize("check", testing.CHECKS, ids=lambda check: check.__name__)
 def test_promise(sample, framework, check):
     check(sample, framework)

@@ -1,22 +1,26 @@
-"""Describe a dataset once; get native PyTorch, Paddle or NumPy loaders.
+"""Describe a dataset once; get native PyTorch, Paddle, JAX or NumPy loaders.
 
-The classes here give NumPy batches. `unidata.torch` and `unidata.paddle` have them for those frameworks.
+The classes here give NumPy batches. `unidata.torch`, `unidata.paddle` and `unidata.jax` have the same names.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from unidata.batches import UnevenBatchError
-from unidata.cache import Cache
-from unidata.context import Context
-from unidata.dataset import BaseDataset, Options
-from unidata.derived import derived
-from unidata.findings import Finding, Report
-from unidata.loading import DataLoader
-from unidata.registry import kinds, load_dataset, register
+from unidata.cache.folder import Cache
+from unidata.dataset.arrays import ArrayDataset
+from unidata.dataset.base import BaseDataset
+from unidata.dataset.concatenation import concat
+from unidata.dataset.derived import derived
+from unidata.dataset.options import Options
+from unidata.dataset.registry import kinds, load_dataset, register
+from unidata.frameworks.numpy import DataLoader
+from unidata.inspection.findings import Finding, Report
+from unidata.loading.batches import UnevenBatchError
+from unidata.loading.context import Context
+from unidata.loading.loader import Loader
+from unidata.loading.subset import Subset
 
 if TYPE_CHECKING:
-    from unidata.arrays import ArrayDataset
     from unidata_change import ChangeDataset
     from unidata_episodes import EpisodeDataset
     from unidata_images import ImageDataset
@@ -33,10 +37,13 @@ __all__ = [
     "EpisodeDataset",
     "Finding",
     "ImageDataset",
+    "Loader",
     "Options",
     "Report",
+    "Subset",
     "TrafficDataset",
     "UnevenBatchError",
+    "concat",
     "derived",
     "kinds",
     "load_dataset",
@@ -45,7 +52,6 @@ __all__ = [
 ]
 
 _MODULE_OF = {
-    "ArrayDataset": "unidata.arrays",
     "ChangeDataset": "unidata_change",
     "EpisodeDataset": "unidata_episodes",
     "ImageDataset": "unidata_images",
@@ -53,11 +59,12 @@ _MODULE_OF = {
     "read_adjacency": "unidata_traffic",
 }
 
+if not TYPE_CHECKING:  # a type checker would otherwise accept any misspelt name
 
-def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF:
-        raise AttributeError(f"module 'unidata' has no attribute {name!r}")
-    return getattr(import_module(_MODULE_OF[name]), name)
+    def __getattr__(name: str) -> object:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'unidata' has no attribute {name!r}")
+        return getattr(import_module(_MODULE_OF[name]), name)
 
 
 def __dir__() -> list[str]:

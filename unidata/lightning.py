@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from unidata.dataset import BaseDataset
+from unidata.dataset.base import BaseDataset
+from unidata.loading.loader import Loader
+from unidata.support.extras import needing_extra
 
-try:
+with needing_extra("lightning"):
     from lightning.pytorch import LightningDataModule
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f"{error}. Install unidata's extra [lightning].", name=error.name) from None
+
+_FOR_TRAIN_ALONE = ("drop_last", "weights")
 
 
 class DataModule(LightningDataModule):
@@ -18,24 +20,27 @@ class DataModule(LightningDataModule):
 
     def __init__(self, data: BaseDataset, **options: Any) -> None:
         super().__init__()
-        self.data, self.options = data, options
+        self.data = data
+        self.options = options
 
-    def _loader(self, split: str) -> Any:
-        options = {
-            k: v for k, v in self.options.items() if split == "train" or k not in ("drop_last", "weights")
-        }
-        if self.trainer is not None:
-            options |= {"rank": self.trainer.global_rank, "world_size": self.trainer.world_size}
-        return self.data.loader(split, framework="torch", **options)
-
-    def train_dataloader(self) -> Any:
+    def train_dataloader(self) -> Loader:
         return self._loader("train")
 
-    def val_dataloader(self) -> Any:
+    def val_dataloader(self) -> Loader | list[Loader]:
         return [] if self.data.validation_indices is None else self._loader("validation")
 
-    def test_dataloader(self) -> Any:
+    def test_dataloader(self) -> Loader:
         return self._loader("test")
 
-    def predict_dataloader(self) -> Any:
+    def predict_dataloader(self) -> Loader:
         return self._loader("all" if self.data.test_indices is None else "test")
+
+    def _loader(self, split: str) -> Loader:
+        options = dict(self.options)
+        if split != "train":
+            options = {name: value for name, value in options.items() if name not in _FOR_TRAIN_ALONE}
+        # Not the global rank: under tensor parallelism, the ranks that share a model must get the same batches.
+        sharding = None if self.trainer is None else self.trainer.distributed_sampler_kwargs
+        if sharding:
+            options |= {"rank": sharding["rank"], "world_size": sharding["num_replicas"]}
+        return self.data.loader(split, framework="torch", **options)

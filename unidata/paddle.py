@@ -3,10 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from unidata import frameworks, registry
-
-if TYPE_CHECKING:
-    from unidata import ArrayDataset, BaseDataset, ChangeDataset, EpisodeDataset, ImageDataset, TrafficDataset
+from unidata.dataset import doors, registry
 
 __all__ = [
     "ArrayDataset",
@@ -17,6 +14,10 @@ __all__ = [
     "TrafficDataset",
     "load_dataset",
 ]
-__getattr__ = partial(frameworks.bound_class, "paddle")
 
 load_dataset = partial(registry.load_dataset, framework="paddle")
+
+if TYPE_CHECKING:
+    from unidata import ArrayDataset, BaseDataset, ChangeDataset, EpisodeDataset, ImageDataset, TrafficDataset
+else:
+    __getattr__ = partial(doors.class_for, "paddle")

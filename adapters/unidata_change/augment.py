@@ -5,20 +5,18 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from unidata.aliases import Array
-from unidata.vision.augment import Augmentation, Draws, Range, between
-from unidata.vision.resize import resize
+from unidata.plugin import Array, vision
 
 
 @dataclass(frozen=True)
-class Rot90(Augmentation):
+class Rot90(vision.Augmentation):
     """Turn by a random number of quarters. Pictures that are not square turn by halves."""
 
     name = "rot90"
     draws = 1
     p: float = 1.0
 
-    def apply(self, image: Array, draws: Draws) -> Array:
+    def apply(self, image: Array, draws: vision.Draws) -> Array:
         turns = (None, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_90_COUNTERCLOCKWISE)
         turn = turns[int(draws[0] * (4 if image.shape[0] == image.shape[1] else 2))]
         if turn is None:
@@ -29,37 +27,39 @@ class Rot90(Augmentation):
             )
         return cv2.rotate(image, turn).reshape(image.shape)
 
-    def apply_to_mask(self, mask: Array, draws: Draws) -> Array:
+    def apply_to_mask(self, mask: Array, draws: vision.Draws) -> Array:
         return self.apply(mask, draws)
 
 
 @dataclass(frozen=True)
-class ScaleCrop(Augmentation):
+class ScaleCrop(vision.Augmentation):
     """Scale bicubically by a factor from `scale`, and crop or pad back to the same size at a random place."""
 
     name = "scale_crop"
     draws = 3
-    scale: Range = (1.0, 1.2)
+    scale: vision.Range = (1.0, 1.2)
     p: float = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require("scale", 0.1, 10, pair=True)
 
-    def apply(self, image: Array, draws: Draws) -> Array:
+    def apply(self, image: Array, draws: vision.Draws) -> Array:
         return self._scaled(image, draws, "bicubic")
 
-    def apply_to_mask(self, mask: Array, draws: Draws) -> Array:
+    def apply_to_mask(self, mask: Array, draws: vision.Draws) -> Array:
         return self._scaled(mask, draws, "nearest")
 
-    def _scaled(self, image: Array, draws: Draws, interpolation: str) -> Array:
-        (height, width), factor = image.shape[:2], between(self.scale, draws[0])
+    def _scaled(self, image: Array, draws: vision.Draws, interpolation: str) -> Array:
+        (height, width), factor = image.shape[:2], vision.between(self.scale, draws[0])
         # The smaller of the two frames: the shrunk picture, or the part of it that is enlarged.
         rows, columns = (max(round(side * min(factor, 1 / factor)), 1) for side in (height, width))
         top, left = int(draws[1] * (height - rows + 1)), int(draws[2] * (width - columns + 1))
         if factor < 1:
             padded = np.zeros_like(image)
-            padded[top : top + rows, left : left + columns] = resize(image, (rows, columns), interpolation)
+            padded[top : top + rows, left : left + columns] = vision.resize(
+                image, (rows, columns), interpolation
+            )
             return padded
         # With nothing to antialias, OpenCV is twice as fast.
         method = cv2.INTER_CUBIC if interpolation == "bicubic" else cv2.INTER_NEAREST_EXACT
@@ -68,7 +68,7 @@ class ScaleCrop(Augmentation):
 
 
 @dataclass(frozen=True)
-class Swap(Augmentation):
+class Swap(vision.Augmentation):
     """Exchange the dates, and their label maps."""
 
     name = "swap"

@@ -5,14 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from unidata import Context
-from unidata.aliases import Array, Indices, PathLike
-from unidata.errors import listed, one_of
-from unidata.io import files
-from unidata.vision import Blur, image_grid
+from unidata.plugin import Array, Context, Indices, PathLike, files, listed, one_of, vision
 from unidata_change import ChangeDataset
 
-AUGMENTATION = ("hflip", "vflip", "scale_crop", Blur((0, 1), p=1, shared=True))
+AUGMENTATION = ("hflip", "vflip", "scale_crop", vision.Blur((0, 1), p=1, shared=True))
 _FOLDERS: dict[str, PathLike] = {}
 
 
@@ -63,7 +59,8 @@ def get_loaders(args: Any) -> dict[str, Any]:
         for key, split in splits.items()
     }
     train, val = (
-        {picture.paths[0] for picture in one.dataset.data.pictures("before")} for one in loaders.values()
+        {picture.paths[0] for picture in one.dataset.reader.data.pictures("before")}
+        for one in loaders.values()
     )
     if splits["train"] != splits["val"] and (shared := sorted(train & val)):
         raise ValueError(
@@ -75,7 +72,7 @@ def get_loaders(args: Any) -> dict[str, Any]:
 def make_numpy_grid(tensor: Any, pad_value: float = 0, padding: int = 0) -> Array:
     """`[height, width, 3]`, with eight pictures a row."""
     batch = tensor[(None,) * (4 - tensor.ndim)]
-    return image_grid(batch, 8, padding if len(batch) > 1 else 0, pad_value)
+    return vision.image_grid(batch, 8, padding if len(batch) > 1 else 0, pad_value)
 
 
 def de_norm(tensor: Any) -> Any:

@@ -5,12 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unidata.aliases import Array
-from unidata.findings import Finding, split_names
-from unidata.parallel import thread_map
-from unidata.progress import tracked
-from unidata.vision import duplicates
-from unidata.vision.decode import UnreadableImageError
+from unidata.plugin import Array, Finding, duplicates, split_of_each_sample, thread_map, tracked, vision
 
 if TYPE_CHECKING:
     from unidata_change.dataset import ChangeDataset
@@ -34,7 +29,7 @@ def pairs(data: "ChangeDataset", dates: Callable[[int], list[Array]]) -> Iterato
                 np.nan_to_num(duplicates.thumbnail(date)).reshape(duplicates.SIDE**2, -1).mean(1)
                 for date in dates(index)
             ]
-        except UnreadableImageError as error:
+        except vision.UnreadableImageError as error:
             faults[error.path] = error.reason
             return np.zeros(2 * duplicates.SIDE**2, np.float32)
         return np.concatenate(greys, dtype=np.float32)
@@ -53,7 +48,7 @@ def pairs(data: "ChangeDataset", dates: Callable[[int], list[Array]]) -> Iterato
     varied = np.flatnonzero(
         thumbnails.reshape(len(data), 2, -1).std(axis=2).max(axis=1) > 1
     )  # open water repeats
-    splits, tiles = split_names(data), data.tiles.tolist()
+    splits, tiles = split_of_each_sample(data), data.tiles.tolist()
     sets = (varied[rows].tolist() for rows in duplicates.same_pictures(thumbnails[varied]))
     if leaks := [copies for copies in sets if len({splits[index] for index in copies} - {None}) > 1]:
         items = [

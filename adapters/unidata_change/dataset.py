@@ -7,16 +7,25 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from unidata import Cache, Context, Finding, derived, frameworks, splits, state
-from unidata.aliases import Array, Indices, PathLike
-from unidata.batches import named_tuple
-from unidata.errors import one_of
-from unidata.io import files
-from unidata.parallel import thread_map
-from unidata.progress import tracked
-from unidata.vision.dataset import PictureDataset, normalize_option
-from unidata.vision.pipeline import Pipeline
-from unidata.vision.resize import Fit, size_of
+from unidata.plugin import (
+    SPLIT_NAMES,
+    Array,
+    Cache,
+    Context,
+    Finding,
+    Indices,
+    PathLike,
+    derived,
+    digest,
+    files,
+    may_return_unscaled,
+    named_tuple,
+    one_of,
+    thread_map,
+    to_numpy,
+    tracked,
+    vision,
+)
 from unidata_change import checking, layouts, opening, oscd, samples, scenes, tiles
 from unidata_change import lists as list_files
 from unidata_change.augment import Swap
@@ -26,7 +35,7 @@ from unidata_change.options import ChangeOptions
 from unidata_change.pairs import IMAGE_ROLES, LABEL_ROLES
 
 
-class ChangeDataset(PictureDataset):
+class ChangeDataset(vision.VisionDataset):
     """Pairs of pictures, or tiles of them, and what changed.
 
     A batch is `before` and `after`, float32 `[batch, bands, height, width]`, and `mask`, int64 `[batch,
@@ -69,7 +78,8 @@ class ChangeDataset(PictureDataset):
         super().__init__(framework=framework, seed=seed, cache=cache, dataset_name=dataset_name)
         one_of("missing", missing, ("raise", "skip"))
         size, step = (
-            None if v is None else size_of(n, v) for n, v in (("tile_size", tile_size), ("stride", stride))
+            None if v is None else vision.size_of(n, v)
+            for n, v in (("tile_size", tile_size), ("stride", stride))
         )
         if step and not (size and step[0] <= size[0] and step[1] <= size[1]):
             raise ValueError(
@@ -95,7 +105,7 @@ class ChangeDataset(PictureDataset):
         self._tiles = tiles.Tiles(self._contents.sizes, size, step, lengthwise=self._lone_scene)
         if any(pair.split for pair in found.pairs):
             own = np.array([pair.split for pair in found.pairs])[self._tiles.table[:, 0]]
-            self.adopt_split({name: own == name for name in splits.NAMES})
+            self.adopt_split({name: own == name for name in SPLIT_NAMES})
 
     def __len__(self) -> int:
         return len(self._tiles.table)
@@ -129,7 +139,7 @@ class ChangeDataset(PictureDataset):
             image_size=image_size,
             add_aug=add_aug,
             interpolation=interpolation,
-            normalize=normalize_option(normalize, self.channels),
+            normalize=vision.normalize_option(normalize, self.channels),
             random_crop=bool(random_crop),
             favour_change=favour_change,
         )
@@ -165,9 +175,9 @@ class ChangeDataset(PictureDataset):
         the order of `split`, which may also be the tiles' ids. Floats are blended where tiles overlap, and
         NaN where there is none; whole numbers come from the tile in which the pixel lies deepest.
         """
-        indices = self.required_indices(split) if isinstance(split, str) else frameworks.to_numpy(split)
+        indices = self.required_indices(split) if isinstance(split, str) else to_numpy(split)
         batches = [predictions] if hasattr(predictions, "shape") else predictions
-        each = (tile for batch in batches for tile in frameworks.to_numpy(batch))
+        each = (tile for batch in batches for tile in to_numpy(batch))
         return {self.names[pair]: scene for pair, scene in self._tiles.stitch(indices, each).items()}
 
     def split_groups(self) -> Array | None:
@@ -217,7 +227,7 @@ class ChangeDataset(PictureDataset):
 
     def fit(self) -> dict[str, Any]:
         # One by one, since whole scenes can be large.
-        return self.fit_pictures(lambda chunk: (date for index in chunk for date in self._both_dates(index)))
+        return self.fit_images(lambda chunk: (date for index in chunk for date in self._both_dates(index)))
 
     @derived
     def _held_out(self) -> Indices:
@@ -229,16 +239,17 @@ class ChangeDataset(PictureDataset):
         return outside[np.isin(pairs[outside], pairs[self.fit_indices])]
 
     @derived
-    def _pipelines(self) -> tuple[Pipeline, Pipeline]:
+    def _pipelines(self) -> tuple[vision.Pipeline, vision.Pipeline]:
         steps, size = (
             [step for step in self.options.add_aug if not isinstance(step, Swap)],
             self.options.image_size,
         )
         return (
-            Pipeline(steps, size, self.options.interpolation, *self.scale_and_bias(), np.float32),
-            Pipeline(steps, size, "nearest", [1], [IGNORE], self._mask_dtype, masks=True),
+            vision.Pipeline(steps, size, self.options.interpolation, *self.scale_and_bias(), np.float32),
+            vision.Pipeline(steps, size, "nearest", [1], [IGNORE], self._mask_dtype, masks=True),
         )
 
+    @may_return_unscaled
     def read(self, indices: Indices, context: Context) -> Any:
         options, chosen = self.options, self._tiles.table[indices]
         if context.training and options.random_crop:
@@ -253,7 +264,9 @@ class ChangeDataset(PictureDataset):
         fields = []
         for role, pictures in found.items():
             pipeline = self._pipelines[role in LABEL_ROLES]
-            fit = Fit(None if pipeline.resizes(context) else pipeline.size, pipeline.interpolation)
+            fit = vision.Resizing(
+                None if pipeline.resizes(context) else pipeline.size, pipeline.interpolation
+            )
             batch = pipeline([fit(self._completed(picture)) for picture in pictures], context, role)
             fields.append(batch[:, 0] if pipeline.masks else batch)
         return named_tuple("ChangeBatch", tuple(found))._make(fields)
@@ -313,8 +326,8 @@ class ChangeDataset(PictureDataset):
         sizes = np.array([files.size(path) for picture in pictures for path in picture.paths])
         return {
             **self._settings(),
-            "names": state.digest(np.array(self.names)),
-            "file sizes": state.digest(sizes),
+            "names": digest(np.array(self.names)),
+            "file sizes": digest(sizes),
         }
 
     @classmethod

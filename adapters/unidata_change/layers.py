@@ -10,14 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from unidata import Cache
-from unidata.aliases import Array, Indices
-from unidata.cache.records import Records
-from unidata.errors import listed
-from unidata.io.files import requests_at_once, stamp
-from unidata.vision import rasters, resize
-from unidata.vision.rasters import Raster
-from unidata.vision.tiff import paste
+from unidata.plugin import Array, Cache, Indices, Records, files, listed, rasters, vision
 from unidata_change.masks import Encoding
 from unidata_change.pairs import Files, band_name
 
@@ -29,18 +22,18 @@ _MOST_RECENT_BYTES = 96 << 20
 
 class Picture(NamedTuple):
     paths: Files
-    rasters: tuple[Raster, ...]
+    headers: tuple[rasters.Raster, ...]
     size: tuple[int, int]
     block: tuple[int, int]
 
     @classmethod
-    def of(cls, paths: Files, found: tuple[Raster, ...], size: tuple[int, int]) -> "Picture":
+    def of(cls, paths: Files, found: tuple[rasters.Raster, ...], size: tuple[int, int]) -> "Picture":
         windowed = all((raster.height, raster.width) == size != raster.block for raster in found)
         return cls(paths, found, size, found[0].block if windowed else size)
 
     def pixels(self, number: int, window: Window) -> Array:
         """Of one of its files, as stored."""
-        path, raster = self.paths[number], self.rasters[number]
+        path, raster = self.paths[number], self.headers[number]
         whole = self.block == self.size
         pixels = rasters.read(path, None if whole else window)
         if pixels.shape[:2] != ((raster.height, raster.width) if whole else window[2:]):
@@ -65,7 +58,7 @@ class Bands:
             )
             raise ValueError(f"The images differ in their bands: {mixed}. Make one dataset for each sensor.")
         ((count, dtype, names),) = kinds
-        most = count + all(picture.rasters[0].alpha for picture in pictures)
+        most = count + all(picture.headers[0].alpha for picture in pictures)
         choices: list[int | str] = [*range(most), *(names or ())]
         if wanted is not None and (not wanted or any(band not in choices for band in wanted)):
             raise ValueError(f"bands={list(wanted)} is not valid: choose from {listed(choices, 40)}.")
@@ -75,9 +68,9 @@ class Bands:
     def __call__(self, picture: Picture, window: Window) -> Array:
         if len(picture.paths) > 1:
             planes = (self._typed(picture.pixels(band, window)[..., :1]) for band in self.chosen)
-            return np.concatenate([resize.resize(plane, window[2:], "bilinear") for plane in planes], axis=2)
+            return np.concatenate([vision.resize(plane, window[2:], "bilinear") for plane in planes], axis=2)
         pixels = picture.pixels(0, window)
-        if palette := picture.rasters[0].palette:
+        if palette := picture.headers[0].palette:
             pixels = np.array(palette, np.uint8).take(pixels[..., 0], axis=0, mode="clip")
         return self._typed(
             pixels if self.chosen == tuple(range(pixels.shape[2])) else pixels[..., self.chosen]
@@ -92,7 +85,7 @@ class Bands:
 
 
 def _kind(picture: Picture) -> tuple[int, str, tuple[str, ...] | None]:
-    first, dtypes = picture.rasters[0], {raster.dtype for raster in picture.rasters}
+    first, dtypes = picture.headers[0], {raster.dtype for raster in picture.headers}
     dtype = dtypes.pop() if dtypes in ({"uint8"}, {"uint16"}) else "float32"
     if len(picture.paths) > 1:
         return len(picture.paths), dtype, tuple(str(band_name(path)) for path in picture.paths)
@@ -107,7 +100,7 @@ class Classes:
     dtype: str = "uint8"
 
     def __call__(self, picture: Picture, window: Window) -> Array:
-        return self.encoding.decode(picture.pixels(0, window), picture.rasters[0], picture.paths[0])
+        return self.encoding.decode(picture.pixels(0, window), picture.headers[0], picture.paths[0])
 
 
 class Layer:
@@ -125,9 +118,9 @@ class Layer:
             [p and (p.paths, p.block) for p in pictures],
             decode,
             rasters.VERSIONS,
-            resize.VERSION,
+            vision.RESIZER_VERSION,
         )
-        at_once = requests_at_once(next(filter(None, pictures)).paths[0])
+        at_once = files.requests_at_once(next(filter(None, pictures)).paths[0])
         self._records = Records(cache, "change", key, len(self._pair_of), decode.dtype, at_once)
         self._recent = _Recent()
 
@@ -161,7 +154,7 @@ class Layer:
                 span.tolist(), self._fetch(self._first_slot[pair] + row * across + span, True), strict=True
             ):
                 out = np.empty((height, width, block.shape[2]), block.dtype) if out is None else out
-                paste(block, row * rows - top, column * columns - left, out)
+                rasters.paste(block, row * rows - top, column * columns - left, out)
         return np.asarray(out)
 
     def _fetch(self, slots: Indices, shared: bool) -> Any:
@@ -172,7 +165,7 @@ class Layer:
         return self.pictures[self._pair_of[slot]]  # type: ignore[no-any-return]
 
     def _stamps(self, slots: Indices) -> Array:
-        return np.array([hash(tuple(map(stamp, self._picture(slot).paths))) for slot in slots.tolist()])
+        return np.array([hash(tuple(map(files.stamp, self._picture(slot).paths))) for slot in slots.tolist()])
 
     def _produce_once(self, slot: int) -> Array:
         return self._recent.get((slot, *self._stamps(np.array([slot]))), partial(self._produce, slot))

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from unidata import splits
-from unidata.errors import listed, one_of
-from unidata.io import files, text
+from unidata.plugin import SPLIT_NAMES, files, listed, one_of, split_named, text
 from unidata_change import lists, oscd
 from unidata_change.pairs import IMAGE_ROLES, Found, by_stem, stem
 
@@ -27,10 +25,10 @@ class Layout:
     label_maps: Sequence[str] = ()
 
     def folders_in(self, parent: Path) -> dict[str, Path] | None:
-        present = {text.plain(name): parent / name for name in files.children(parent)[0]}
+        present = {text.folded(name): parent / name for name in files.children(parent)[0]}
 
         def find(name: str) -> Path | None:
-            return parent / name if files.is_dir(parent / name) else present.get(text.plain(name))
+            return parent / name if files.is_dir(parent / name) else present.get(text.folded(name))
 
         wanted = dict(
             zip(
@@ -73,7 +71,7 @@ def _named_layout(folders: Sequence[str]) -> Layout:
 
 
 def _trees(base: Path, layouts: Sequence[Layout]) -> Iterator[tuple[Path, Layout, Tree]]:
-    named = {name: split for name in files.children(base)[0] if (split := splits.canonical_name(name))}
+    named = {name: split for name in files.children(base)[0] if (split := split_named(name))}
     for layout in layouts:
         by_split: Tree = {
             split: found for name, split in named.items() if (found := layout.folders_in(base / name))
@@ -81,11 +79,7 @@ def _trees(base: Path, layouts: Sequence[Layout]) -> Iterator[tuple[Path, Layout
         if by_split:
             yield base, layout, by_split
         elif top := layout.folders_in(base):
-            inner = {
-                split: name
-                for name in files.children(top["before"])[0]
-                if (split := splits.canonical_name(name))
-            }
+            inner = {split: name for name in files.children(top["before"])[0] if (split := split_named(name))}
             below: Tree = {
                 s: {role: p / n for role, p in top.items() if files.is_dir(p / n)} for s, n in inner.items()
             }
@@ -115,7 +109,7 @@ def split_lists(folder: Path) -> dict[str | None, Path]:
         for name in names
         if name.lower().endswith(".txt")
     }
-    return {split: folder / name for name, stem in stems.items() if (split := splits.canonical_name(stem))}
+    return {split: folder / name for name, stem in stems.items() if (split := split_named(stem))}
 
 
 def path_lists(folder: Path) -> list[str]:
@@ -137,7 +131,7 @@ def find(source: Path, folders: Sequence[str] | None, chosen: Any) -> Found:
         return oscd.find(source, cities, folders, _lists(chosen, [cities]))
     located = locate(source, [_named_layout(folders)] if folders else LAYOUTS)
     base = located[0] if located else source
-    only = splits.canonical_name(chosen) if isinstance(chosen, str) else None
+    only = split_named(chosen) if isinstance(chosen, str) else None
     if located and only and only in located[2]:
         return _of_folders(base, located[1], {None: located[2][only]}, {})
     named = (
@@ -168,7 +162,7 @@ def _lists(chosen: Any, places: list[Path]) -> dict[str | None, Path]:
         return next(filter(None, map(split_lists, places)), {})
     named = {}
     for key, name in chosen.items() if isinstance(chosen, Mapping) else [(None, chosen)] if chosen else []:
-        one_of("a key of lists", split := key and (splits.canonical_name(key) or key), (None, *splits.NAMES))
+        one_of("a key of lists", split := key and (split_named(key) or key), (None, *SPLIT_NAMES))
         candidates = [place / f"{name}{suffix}" for place in places for suffix in (".txt", "")] + [
             files.absolute(name)
         ]
@@ -176,7 +170,7 @@ def _lists(chosen: Any, places: list[Path]) -> dict[str | None, Path]:
             file
             for place in places
             for own, file in split_lists(place).items()
-            if own == splits.canonical_name(str(name))
+            if own == split_named(str(name))
         ]
         if (file := next((path for path in candidates if files.is_file(path)), None)) is None:
             there = sorted(
@@ -194,7 +188,7 @@ def _lists(chosen: Any, places: list[Path]) -> dict[str | None, Path]:
 
 def _require_no_stray_masks(folders: Mapping[str, Path], stems: Mapping[str, Any]) -> None:
     parent = folders["before"].parent
-    for other in (parent / name for name in files.children(parent)[0] if not splits.canonical_name(name)):
+    for other in (parent / name for name in files.children(parent)[0] if not split_named(name)):
         if other not in folders.values() and any(stem(name) in stems for name in files.children(other)[1]):
             names = (folders["before"].name, folders["after"].name)
             raise ValueError(

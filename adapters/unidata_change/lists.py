@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from unidata.io import files, text
-from unidata.vision.decode import SUFFIXES
+from unidata.plugin import files, text, vision
 from unidata_change.pairs import IMAGE_ROLES, LABEL_ROLES, Files, Found, stem
 
-_IMAGE = "|".join(map(re.escape, SUFFIXES))
+_IMAGE = "|".join(map(re.escape, vision.IMAGE_SUFFIXES))
 _PATH = re.compile(rf'[\s,;"]*(.+?(?:{_IMAGE}))(?=[\s,;"]|$)', re.IGNORECASE)
 
 

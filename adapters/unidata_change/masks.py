@@ -7,9 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unidata.aliases import Array
-from unidata.errors import listed, one_of
-from unidata.vision.rasters import Raster
+from unidata.plugin import Array, listed, one_of, rasters
 
 IGNORE = -100
 """Masks are stored as uint8 `class - IGNORE`, so that black padding is ignore."""
@@ -69,7 +67,7 @@ class Census(NamedTuple):
     """One mask, and how often each key occurs in it."""
 
     path: str
-    raster: Raster
+    raster: rasters.Raster
     counts: dict[int, int]
 
     def coloured(self) -> dict[int, int]:
@@ -112,7 +110,7 @@ class Encoding:
             "have. Correct the mask, or state mask_encoding= and ignore_value=."
         )
 
-    def decode(self, pixels: Array, raster: Raster, path: str) -> Array:
+    def decode(self, pixels: Array, raster: rasters.Raster, path: str) -> Array:
         """uint8 `[height, width, 1]` of `class - IGNORE`."""
         keys, palette = keys_in(pixels, raster.lossy), raster.palette if self.by_colour else None
         present = list(counted(keys))

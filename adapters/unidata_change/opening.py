@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from unidata import Cache
+from unidata.plugin import Cache
 from unidata_change import masks
 from unidata_change.layers import Bands, Classes, Picture
 from unidata_change.pairs import IMAGE_ROLES, LABEL_ROLES, Found

@@ -4,10 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from unidata import Options
-from unidata.errors import one_of
-from unidata.vision import augment
-from unidata.vision.resize import INTERPOLATIONS, size_of
+from unidata.plugin import Options, one_of, vision
 from unidata_change.augment import Rot90, ScaleCrop, Swap
 
 
@@ -22,11 +19,16 @@ class ChangeOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        one_of("interpolation", self.interpolation, INTERPOLATIONS)
+        one_of("interpolation", self.interpolation, vision.INTERPOLATIONS)
         kept = self.image_size in (None, "variable")  # as images spell it
-        self.settle("image_size", None if kept else size_of("image_size", self.image_size))
-        self.settle("add_aug", augment.parse(self.add_aug, (*augment.STANDARD, Rot90, ScaleCrop, Swap)))
-        if any(isinstance(step, augment.UserCallable) for step in self.add_aug):
+        self.set_field("image_size", None if kept else vision.size_of("image_size", self.image_size))
+        self.set_field(
+            "add_aug",
+            vision.parse_augmentations(
+                self.add_aug, (*vision.STANDARD_AUGMENTATIONS, Rot90, ScaleCrop, Swap)
+            ),
+        )
+        if any(isinstance(step, vision.UserCallable) for step in self.add_aug):
             raise ValueError(
                 "A callable in add_aug could move the dates and the mask apart. "
                 "Derive from unidata.vision.Augmentation, and define apply_to_mask."

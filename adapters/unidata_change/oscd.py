@@ -4,7 +4,7 @@ import fnmatch
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from unidata.io import files
+from unidata.plugin import files
 from unidata_change import lists
 from unidata_change.pairs import Files, Found, band_files
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from unidata.io import files
-from unidata.vision.decode import SUFFIXES
+from unidata.plugin import files, vision
 
 Files: TypeAlias = tuple[str, ...]
 """One file, or one for each band."""
@@ -43,7 +42,7 @@ class Found:
 
 
 def stem(name: str) -> str:
-    return os.path.splitext(name)[0] if name.lower().endswith(SUFFIXES) else name
+    return os.path.splitext(name)[0] if name.lower().endswith(vision.IMAGE_SUFFIXES) else name
 
 
 def band_name(path: str) -> str | None:
@@ -53,7 +52,9 @@ def band_name(path: str) -> str | None:
 
 def band_files(folder: Path, names: Iterable[str]) -> Files:
     """The images of a folder in band order, where B8A follows B08; none unless each is named for a band."""
-    matches = {name: _BAND.search(stem(name)) for name in names if name.lower().endswith(SUFFIXES)}
+    matches = {
+        name: _BAND.search(stem(name)) for name in names if name.lower().endswith(vision.IMAGE_SUFFIXES)
+    }
     places = {name: (int(match[2]), match[3]) for name, match in matches.items() if match}
     if not len(matches) == len(places) == len(set(places.values())):
         return ()
@@ -68,7 +69,7 @@ def by_stem(folder: Path) -> dict[str, Files]:
             found[prefix[:-1]] = bands
             continue
         for name in names:
-            if name.lower().endswith(SUFFIXES):
+            if name.lower().endswith(vision.IMAGE_SUFFIXES):
                 path = os.path.join(folder, prefix + name)
                 if (other := found.setdefault(prefix + stem(name), (path,))) != (path,):
                     raise ValueError(

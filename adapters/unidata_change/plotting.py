@@ -7,9 +7,7 @@ import matplotlib
 import numpy as np
 from matplotlib.patches import Patch
 
-from unidata import frameworks
-from unidata.aliases import Array, Indices
-from unidata.errors import printable
+from unidata.plugin import Array, Indices, printable, to_numpy, to_tensor
 
 if TYPE_CHECKING:
     from unidata_change.dataset import ChangeDataset
@@ -66,8 +64,8 @@ def draw(
 
 def _predicted(data: "ChangeDataset", predict: Callable[..., Any], sample: Any) -> Array:
     """Scores by class, one map of probabilities, or classes."""
-    inputs = (frameworks.bridge(data.framework).tensor(date[None].copy()) for date in sample[:2])
-    found = frameworks.to_numpy(predict(*inputs)).reshape(-1, *sample.mask.shape)
+    inputs = (to_tensor(date[None].copy(), data.framework) for date in sample[:2])
+    found = to_numpy(predict(*inputs)).reshape(-1, *sample.mask.shape)
     return np.asarray(
         found.argmax(axis=0) if len(found) > 1 else found[0] > 0.5 if found.dtype.kind == "f" else found[0],
         int,

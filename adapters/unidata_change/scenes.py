@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from unidata.errors import listed
-from unidata.io import files
+from unidata.plugin import files, listed
 from unidata_change.pairs import IMAGE_ROLES, Pair
 
 _CUT = re.compile(r"(.+)_\d+_\d+")

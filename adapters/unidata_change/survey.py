@@ -6,11 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from unidata import Cache
-from unidata.cache.notes import notes
-from unidata.io.files import Paths
-from unidata.vision import decode, rasters
-from unidata.vision.rasters import Raster
+from unidata.plugin import Cache, Paths, notes, rasters, vision
 from unidata_change import masks
 from unidata_change.pairs import IMAGE_ROLES, Found, Pair
 
@@ -20,7 +16,7 @@ def _note(path: str, is_mask: bool) -> str:
         raster = rasters.probe(path)
         counts: Counter[int] = Counter()
         rows = max(raster.block[0], (1 << 22) // raster.width // raster.block[0] * raster.block[0])
-        with decode.blaming(path):
+        with vision.blaming(path):
             for top in range(0, raster.height, rows) if is_mask else ():
                 window = (top, 0, min(rows, raster.height - top), raster.width)
                 pixels = rasters.read(path, None if raster.block == raster[:2] else window)
@@ -28,7 +24,7 @@ def _note(path: str, is_mask: bool) -> str:
                 if len(counts) > masks.MOST_VALUES:
                     raise ValueError(f"it has over {masks.MOST_VALUES} values, so it is no mask")
         return json.dumps([raster, list(counts.items())])
-    except decode.UnreadableImageError as error:
+    except vision.UnreadableImageError as error:
         if error.is_passing:
             raise
         return json.dumps(f"{path!r} is unreadable ({error.reason})")
@@ -36,7 +32,7 @@ def _note(path: str, is_mask: bool) -> str:
 
 class Survey:
     def __init__(self, pairs: Sequence[Pair], cache: Cache | None) -> None:
-        self.rasters: dict[str, Raster] = {}
+        self.rasters: dict[str, rasters.Raster] = {}
         self.censuses: dict[str, masks.Census] = {}
         self.faults: dict[str, str] = {}
         for is_mask in (False, True):
@@ -64,7 +60,7 @@ class Survey:
             if isinstance(note, str):
                 self.faults[path] = note
                 continue
-            self.rasters[path] = raster = Raster._make(note[0])._replace(block=tuple(note[0][4]))
+            self.rasters[path] = raster = rasters.Raster._make(note[0])._replace(block=tuple(note[0][4]))
             if is_mask:
                 self.censuses[path] = masks.Census(path, raster, dict(note[1]))
 

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from unidata.aliases import Array, Indices
-from unidata.vision.resize import Size, resize
+from unidata.plugin import Array, Indices, vision
 from unidata_change.layers import Window
 from unidata_change.masks import IGNORE
 
@@ -20,7 +19,11 @@ class Tiles:
     """`table` has a row for each tile: pair, top, left, height, width. Without a size, a tile is a pair."""
 
     def __init__(
-        self, sizes: Sequence[Size], size: Size | None, stride: Size | None, lengthwise: bool
+        self,
+        sizes: Sequence[vision.Size],
+        size: vision.Size | None,
+        stride: vision.Size | None,
+        lengthwise: bool,
     ) -> None:
         """`lengthwise` orders a wide scene by columns, so that a run of tiles is a compact region."""
         self.sizes, self.size, self.stride = np.array(sizes), size, stride or size
@@ -110,7 +113,7 @@ class Tiles:
         return {pair: scene for pair, (scene, _) in scenes.items()}
 
 
-def _at_size(prediction: Array, size: Size) -> Array:
+def _at_size(prediction: Array, size: vision.Size) -> Array:
     """Undo `image_size`."""
     if prediction.ndim < 2:
         raise ValueError(f"A tile's prediction must end in [height, width], not {list(prediction.shape)}.")
@@ -123,7 +126,7 @@ def _at_size(prediction: Array, size: Size) -> Array:
         )
         return prediction[..., rows[:, None], columns]
     planes = prediction.reshape(-1, *prediction.shape[-2:]).transpose(1, 2, 0).astype(np.float32)
-    return resize(planes, size, "bilinear").transpose(2, 0, 1).reshape(*prediction.shape[:-2], *size)
+    return vision.resize(planes, size, "bilinear").transpose(2, 0, 1).reshape(*prediction.shape[:-2], *size)
 
 
 def windows(tiles: Indices) -> tuple[list[int], list[Window]]:

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from unidata.aliases import Array
-from unidata.findings import Finding
+from unidata.plugin import Array, Finding
 
 if TYPE_CHECKING:
     from unidata_episodes.dataset import EpisodeDataset

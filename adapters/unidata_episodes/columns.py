@@ -9,9 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unidata.aliases import Array
-from unidata.io import cells
-from unidata.io.tables import Table
+from unidata.plugin import Array, cells, tables
 
 MOST_LIST_WIDTH = 10_000
 _EXACT_IN_FLOAT32 = 2**24
@@ -45,7 +43,7 @@ class Column:
     longest: int = 1
     words: set[str] = field(default_factory=set)
 
-    def observe(self, table: Table) -> None:
+    def observe(self, table: tables.Table) -> None:
         column = table.columns[self.name]
         self._require_filled(table, pc.is_null(column), None)
         values, lengths = _unpacked(column)
@@ -86,7 +84,9 @@ class Column:
                 f"{self.name!r} is text in some tables and numbers in others. Name it in categorical=."
             )
 
-    def _require_filled(self, table: Table, empty: Any, lengths: Array | None, what: str = "value") -> None:
+    def _require_filled(
+        self, table: tables.Table, empty: Any, lengths: Array | None, what: str = "value"
+    ) -> None:
         if (place := pc.index(empty, True).as_py()) >= 0:
             row = place if lengths is None else int(np.cumsum(lengths).searchsorted(place, "right"))
             raise ValueError(
@@ -113,11 +113,11 @@ class Column:
     def vocabulary(self) -> Any:
         return pa.array(sorted(self.words), pa.string())
 
-    def lengths(self, table: Table) -> Array:
+    def lengths(self, table: tables.Table) -> Array:
         lengths = _unpacked(table.columns[self.name])[1]
         return np.ones(len(table), np.int64) if lengths is None else lengths.clip(max=self.size)
 
-    def numbers(self, table: Table) -> Array:
+    def numbers(self, table: tables.Table) -> Array:
         """`[rows, size]`, padded with 0. Text becomes its place in the vocabulary, counted from 1."""
         values, lengths = _unpacked(table.columns[self.name])
         if self.kind == "text":

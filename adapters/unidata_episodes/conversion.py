@@ -12,12 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unidata.aliases import Array
-from unidata.cache.stores import Allocate
-from unidata.errors import listed
-from unidata.io import cells, pickles, tables
-from unidata.io.tables import Table
-from unidata.progress import tracked
+from unidata.plugin import Allocate, Array, cells, listed, pickles, tables, tracked
 from unidata_episodes.columns import Column, dtypes
 from unidata_episodes.layout import record_type
 from unidata_episodes.schema import LENGTH, Schema
@@ -45,7 +40,7 @@ def convert(stages: Sequence[Sequence[Any]], given: Schema, allocate: Allocate) 
     readers = [(stage, source.reader(names, task, schema.categorical)) for stage, source in opened]
     total = sum(source.rows for _, source in opened)
 
-    def chunks(what: str) -> Iterator[tuple[int, int, Table]]:
+    def chunks(what: str) -> Iterator[tuple[int, int, tables.Table]]:
         every = (
             (number, stage, chunk)
             for number, (stage, reader) in enumerate(readers)
@@ -113,7 +108,7 @@ def convert(stages: Sequence[Sequence[Any]], given: Schema, allocate: Allocate) 
     return facts
 
 
-def _task_ids(chunk: Table, column: Column) -> Any:
+def _task_ids(chunk: tables.Table, column: Column) -> Any:
     ids = chunk.columns[column.name]
     if column.is_list or column.fractional:
         raise ValueError(
@@ -134,11 +129,11 @@ def _places(bins: Array, free: Array) -> Array:
 
 def _groups(
     schema: Schema, columns: dict[str, Column], counted: dict[str, str]
-) -> tuple[list[dict[str, Any]], list[tuple[str, slice, Callable[[Table], Array]]]]:
+) -> tuple[list[dict[str, Any]], list[tuple[str, slice, Callable[[tables.Table], Array]]]]:
     """Each group's description, and for each of its columns where it goes and how it is read."""
     groups, parts = [], []
     for number, (name, members) in enumerate(schema.groups):
-        slots: list[tuple[Column, Callable[[Table], Array]]] = []
+        slots: list[tuple[Column, Callable[[tables.Table], Array]]] = []
         for member in members:
             column = columns[counted.get(member, member)]
             if member not in counted:
@@ -180,14 +175,14 @@ class _Source:
                     drop=set(self.frame.index.names) <= set(self.frame.columns)
                 )
             names = list(map(str, self.frame.columns))
-            self.header = Table(
+            self.header = tables.Table(
                 str(self.path or "the DataFrame"), pa.table([pa.nulls(0)] * len(names), names=names)
             )
             self.rows = len(self.frame)
 
     def reader(
         self, names: list[str], task: str, categorical: Sequence[str]
-    ) -> Callable[[], Iterator[Table]]:
+    ) -> Callable[[], Iterator[tables.Table]]:
         """A function that gives the chunks of these columns, typed, under these names."""
         table = self.header
         if absent := [name for name in names if table.find(name) is None]:
@@ -196,11 +191,11 @@ class _Source:
             )
         own = [table.require(name, "features") for name in names]
         if self.frame is not None:
-            table = Table.of_frame(
+            table = tables.Table.of_frame(
                 self.frame.iloc[:, [table.names.index(name) for name in own]], table.source
             )
             self.frame = None
-        elif table.layout:
+        elif table.dialect:
             typed = [
                 table.columns[found] if name in categorical else cells.typed(table, found, name == task)
                 for name, found in zip(names, own, strict=True)
@@ -211,5 +206,5 @@ class _Source:
         return partial(_renamed, partial(table.chunks, _CHUNK_ROWS), names)
 
 
-def _renamed(chunks: Callable[[], Iterator[Table]], names: list[str]) -> Iterator[Table]:
+def _renamed(chunks: Callable[[], Iterator[tables.Table]], names: list[str]) -> Iterator[tables.Table]:
     return (replace(chunk, columns=chunk.columns.rename_columns(names)) for chunk in chunks())

@@ -8,11 +8,23 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from unidata import BaseDataset, Cache, Context, Finding, UnevenBatchError, derived, state
-from unidata.aliases import Array, Indices, PathLike
-from unidata.batches import named_tuple
-from unidata.cache.stores import Allocate, Store
-from unidata.errors import listed
+from unidata.plugin import (
+    Allocate,
+    Array,
+    BaseDataset,
+    Cache,
+    Context,
+    Finding,
+    Indices,
+    PathLike,
+    Store,
+    UnevenBatchError,
+    derived,
+    differences,
+    digest,
+    listed,
+    named_tuple,
+)
 from unidata_episodes import checking, drawing, layout, recognising, samples, sources
 from unidata_episodes.options import WEIGHT_POWERS, EpisodeOptions
 from unidata_episodes.schema import Schema
@@ -47,6 +59,7 @@ class EpisodeDataset(BaseDataset):
     """
 
     kind = "episodes"
+    random_evaluation = True
     options: EpisodeOptions
 
     def __init__(
@@ -81,7 +94,8 @@ class EpisodeDataset(BaseDataset):
         self.dataset_catalog = self._facts["preset"] or "custom"
         if paths:
             self.dataset_dir = paths[0].parent
-            self._name = dataset_name or (paths[0].stem if len(paths) == 1 else None)
+            if len(paths) == 1:
+                self.dataset_name = dataset_name or paths[0].stem
 
     def __len__(self) -> int:
         return len(self._sizes)
@@ -288,13 +302,13 @@ class EpisodeDataset(BaseDataset):
     def identity(self) -> dict[str, Any]:
         words = np.array([word for column in self._facts["words"].values() for word in column], object)
         rows = dict(zip(self._facts["tasks"], self.task_rows.tolist(), strict=True))
-        return {"rows by task": rows, "values": state.digest(self._store.arrays["records"], words)}
+        return {"rows by task": rows, "values": digest(self._store.arrays["records"], words)}
 
     def extra_state(self) -> dict[str, Any]:
         return {"widths": {name: span.stop - span.start for name, span in self.columns.items()}}
 
     def restore(self, extra_state: Mapping[str, Any]) -> None:
-        if changes := state.differences(extra_state, self.extra_state()):
+        if changes := differences(extra_state, self.extra_state()):
             raise ValueError(
                 f"The saved features differ: {changes}. Pass the same features= and list_widths=."
             )

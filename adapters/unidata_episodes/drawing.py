@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from unidata.aliases import Array
-from unidata.jit import kernel
+from unidata.plugin import Array, kernel
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unidata.aliases import Array
+from unidata.plugin import Array
 
 
 class Slot(NamedTuple):

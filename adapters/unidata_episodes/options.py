@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from unidata import Options
-from unidata.errors import one_of, whole_number
+from unidata.plugin import Options, one_of, whole_number
 
 WEIGHT_POWERS = {"size": 1.0, "sqrt": 0.5, "uniform": 0.0}
 
@@ -22,7 +21,7 @@ class EpisodeOptions(Options):
         super().__post_init__()
         for name, least in (("shots", 1), ("queries", 1), ("positives", 0), ("episodes_per_epoch", 1)):
             if (value := getattr(self, name)) is not None or name != "episodes_per_epoch":
-                self.settle(name, whole_number(name, value, least))
+                self.set_field(name, whole_number(name, value, least))
         one_of("task_weights", self.task_weights, WEIGHT_POWERS)
         one_of("layout", self.layout, ("stacked", "nested"))
         one_of("small_tasks", self.small_tasks, ("replace", "drop", "raise"))

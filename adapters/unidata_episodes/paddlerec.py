@@ -2,22 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 import paddle
 
-from unidata import randomness
-from unidata.aliases import PathLike
-from unidata.loading import DataLoader
+from unidata.plugin import Loader, PathLike, derive_key, worker_batches
 from unidata_episodes import EpisodeDataset
 
 
-def own_share(loader: DataLoader) -> Iterator[Any]:
+def own_share(loader: Loader) -> Iterator[Any]:
     """The batches of one pass that fall to this worker of Paddle's loader."""
     worker: Any = paddle.io.get_worker_info()
-    steps = loader.schedule.steps(loader.schedule.begin())
-    return map(loader.dataset.read, islice(steps, worker.id, None, worker.num_workers) if worker else steps)
+    return worker_batches(loader, worker.id, worker.num_workers) if worker else worker_batches(loader, 0, 1)
 
 
 class RecDataset(paddle.io.IterableDataset):  # type: ignore[type-arg]
@@ -38,8 +34,6 @@ class RecDataset(paddle.io.IterableDataset):  # type: ignore[type-arg]
     def __iter__(self) -> Iterator[Any]:
         # A new worker starts from the parent's count each time, but Paddle gives every pass a new seed.
         worker: Any = paddle.io.get_worker_info()
-        epoch = randomness.derive(
-            self.passes, int(worker.seed) if worker else 0, paddle.distributed.get_rank()
-        )
+        epoch = derive_key(self.passes, int(worker.seed) if worker else 0, paddle.distributed.get_rank())
         self.passes += 1
         return map(list, own_share(self.data.loader(training=True, epoch=epoch)))

@@ -5,7 +5,7 @@ from typing import Any
 
 import paddle
 
-from unidata.aliases import PathLike
+from unidata.plugin import PathLike
 from unidata_episodes import EpisodeDataset
 from unidata_episodes.paddlerec import own_share
 

@@ -6,10 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from unidata.aliases import Indices
-from unidata.errors import printable
-from unidata.figures import SPLIT_COLOURS
-from unidata.findings import split_names
+from unidata.plugin import SPLIT_COLOURS, Indices, printable, split_of_each_sample
 
 if TYPE_CHECKING:
     from unidata_episodes.dataset import EpisodeDataset
@@ -19,7 +16,7 @@ def draw(data: "EpisodeDataset", figure: Any, samples: Sequence[Any], ids: Indic
     figure.set_size_inches(9, 3.8)
     sizes, episodes = figure.subplots(1, 2)
     order, edges = np.argsort(-data.task_rows, kind="stable"), np.arange(len(data) + 1) + 0.5
-    splits, rows = np.array(split_names(data))[order], data.task_rows[order]
+    splits, rows = np.array(split_of_each_sample(data))[order], data.task_rows[order]
     for split, colour in SPLIT_COLOURS.items():
         if (own := splits == split).any():
             sizes.stairs(rows * own, edges, fill=True, color=colour, linewidth=0, label=split or "no split")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from unidata.io import files
+from unidata.plugin import files
 from unidata_episodes import schema, sources
 
 _TELLING = {"label", "click", "clicked", "target", "task", "task_id", "y"}
@@ -17,7 +17,7 @@ def score(path: Path) -> int:
         return 0
     if first.suffix.lower() in (".pkl", ".pickle"):
         return 1
-    from unidata.io.tables import first_rows
+    from unidata.plugin import tables
 
-    names = [name.lower() for name in first_rows(first)[0]]
+    names = [name.lower() for name in tables.first_rows(first)[0]]
     return 2 if schema.fits_metaheac(names) else bool(_TELLING & set(names)) and "path" not in names

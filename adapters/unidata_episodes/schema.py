@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from unidata.errors import listed, whole_number
+from unidata.plugin import listed, whole_number
 
 if TYPE_CHECKING:
-    from unidata.io.tables import Table
+    from unidata.plugin import tables
 
 LENGTH = "_length"
 
@@ -38,7 +38,7 @@ class Schema:
     def features(self) -> list[str]:
         return list(dict.fromkeys(name for _, columns in self.groups for name in columns))
 
-    def completed(self, table: "Table") -> "Schema":
+    def completed(self, table: "tables.Table") -> "Schema":
         """With whatever was left out taken from a preset that the table fits."""
         schema = self
         if not (self.task and self.label and self.groups) and fits_metaheac(table.names):

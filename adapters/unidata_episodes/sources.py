@@ -5,9 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from unidata import splits
-from unidata.errors import listed
-from unidata.io import files
+from unidata.plugin import files, listed, split_named
 
 SUFFIXES = (".pkl", ".pickle", ".parquet", ".pq", ".csv", ".tsv")
 
@@ -22,7 +20,7 @@ def _one_table(folder: Path) -> list[Path]:
     if not found and (inner := [name for name in files.children(folder)[0] if tables_in(folder / name)]):
         raise ValueError(f"{folder} has its tables in the folders {listed(inner)}. Give one of those.")
     words = (word for path in found for word in re.split(r"[^a-z]+", path.stem.lower()))
-    several_splits = len(set(filter(None, map(splits.canonical_name, words)))) > 1
+    several_splits = len(set(filter(None, map(split_named, words)))) > 1
     if several_splits or len({path.stem for path in found}) < len(found):
         raise ValueError(
             f"{folder} holds {'several splits' if several_splits else 'a table in two formats'}: "

@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unidata.aliases import Indices
-from unidata.findings import Finding, split_names
-from unidata.io.files import requests_at_once
-from unidata.parallel import thread_map
-from unidata.progress import tracked
-from unidata.vision import duplicates
-from unidata.vision.decode import UnreadableImageError
-from unidata.vision.resize import Fit
+from unidata.plugin import (
+    Finding,
+    Indices,
+    duplicates,
+    files,
+    split_of_each_sample,
+    thread_map,
+    tracked,
+    vision,
+)
 from unidata_images.labels import Labels
 from unidata_images.sources import Source
 
@@ -24,7 +26,7 @@ _CHUNK = 32
 
 
 def pictures(data: "ImageDataset", source: Source, labels: Labels) -> Iterator[Finding]:
-    read = source.reader(Fit((duplicates.SIDE,) * 2), None)
+    read = source.reader(vision.Resizing((duplicates.SIDE,) * 2), None)
     thumbnails = np.zeros((len(data), duplicates.SIDE**2 * 3), np.uint8)
     faults: dict[int, str] = {}
 
@@ -32,12 +34,12 @@ def pictures(data: "ImageDataset", source: Source, labels: Labels) -> Iterator[F
         for index in chunk.tolist():
             try:
                 thumbnails[index] = next(iter(read(np.array([index]))[0])).ravel()
-            except UnreadableImageError as error:
+            except vision.UnreadableImageError as error:
                 faults[index] = error.reason
         return len(chunk)
 
     chunks = np.split(np.arange(len(data)), range(_CHUNK, len(data), _CHUNK))
-    threads = requests_at_once(data.dataset_dir or "") or None
+    threads = files.requests_at_once(data.dataset_dir or "") or None
     sum(tracked(thread_map(look, chunks, threads), "Reading the images", len(data), int))
 
     def name(index: int) -> str | int:
@@ -61,7 +63,7 @@ def pictures(data: "ImageDataset", source: Source, labels: Labels) -> Iterator[F
             "Replace them.",
         )
 
-    sound, splits = np.delete(np.arange(len(data)), list(faults)), split_names(data)
+    sound, splits = np.delete(np.arange(len(data)), list(faults)), split_of_each_sample(data)
     leaks, conflicts, others = [], [], []
     for rows in duplicates.same_pictures(thumbnails[sound]):
         copies = sound[rows].tolist()

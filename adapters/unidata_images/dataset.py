@@ -6,12 +6,23 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from unidata import Cache, Context, Finding, derived, state
-from unidata.aliases import Array, Indices, PathLike
-from unidata.errors import listed, one_of, whole_number
-from unidata.io import files
-from unidata.vision.dataset import PictureDataset
-from unidata.vision.pipeline import Pipeline
+from unidata.plugin import (
+    Array,
+    Cache,
+    Context,
+    Finding,
+    Indices,
+    PathLike,
+    Paths,
+    derived,
+    digest,
+    files,
+    listed,
+    may_return_unscaled,
+    one_of,
+    vision,
+    whole_number,
+)
 from unidata_images import checking, opening, plotting, recognising, samples, sources
 from unidata_images.labels import UNLABELLED, Labels
 from unidata_images.manifests import Columns
@@ -25,7 +36,7 @@ class ImageBatch(NamedTuple):
     """int64 `[batch]`, -1 where there is none; `[batch, classes]` of 0s and 1s for several labels."""
 
 
-class ImageDataset(PictureDataset):
+class ImageDataset(vision.VisionDataset):
     """Images and their classes.
 
     Args:
@@ -136,6 +147,7 @@ class ImageDataset(PictureDataset):
 
     # Reading
 
+    @may_return_unscaled
     def read(self, indices: Indices, context: Context) -> ImageBatch:
         pictures, labels = (self._read_training if context.training else self._read_plain)(indices)
         if labels is None or self._own_labels is not None:
@@ -156,14 +168,16 @@ class ImageDataset(PictureDataset):
         )
 
     @derived
-    def _pipeline(self) -> Pipeline:
+    def _pipeline(self) -> vision.Pipeline:
         options = self.options
         scale, bias = self.scale_and_bias() if options.dtype == "float32" else ([1.0] * 3, [0.0] * 3)
-        return Pipeline(options.add_aug, options.size, options.interpolation, scale, bias, options.dtype)
+        return vision.Pipeline(
+            options.add_aug, options.size, options.interpolation, scale, bias, options.dtype
+        )
 
     def fit(self) -> dict[str, Any]:
         self._require_labels()
-        return self.fit_pictures(lambda chunk: self._read_plain(chunk)[0])
+        return self.fit_images(lambda chunk: self._read_plain(chunk)[0])
 
     # Classes
 
@@ -189,7 +203,7 @@ class ImageDataset(PictureDataset):
                 )
 
     @property
-    def paths(self) -> files.Paths | None:
+    def paths(self) -> Paths | None:
         """Each sample's file, as `paths[index]`; None unless the images are files."""
         return self._source.paths if isinstance(self._source, sources.Files) else None
 
@@ -249,7 +263,7 @@ class ImageDataset(PictureDataset):
         counts = {
             name: count for name, count in zip(labels.names, labels.counts().tolist(), strict=True) if count
         }
-        return {"classes": counts, **self._source.identity(), "labels": state.digest(labels.ids)}
+        return {"classes": counts, **self._source.identity(), "labels": digest(labels.ids)}
 
     def extra_state(self) -> dict[str, Any]:
         return {"classes": self.class_names}

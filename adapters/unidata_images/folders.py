@@ -7,11 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from unidata import splits
-from unidata.errors import listed
-from unidata.io import files
-from unidata.progress import tracked
-from unidata.vision.decode import SUFFIXES
+from unidata.plugin import SPLIT_NAMES, files, listed, split_named, tracked, vision
 from unidata_images.listing import Listing
 
 _NO_CLASS = re.compile("image|img|unknown|unlabel|^(test|val)(_|$)", re.IGNORECASE)
@@ -30,16 +26,16 @@ def list_folder(root: Path, split: str | None = None) -> Listing:
             tree[tuple(prefix.split("/")[:-1])] = prefix + f"\0{prefix}".join(images)
         if len(images) < len(names):
             suffixes = (os.path.splitext(name)[1].lower() for name in names)
-            others.update(suffix for suffix in suffixes if suffix not in SUFFIXES)
+            others.update(suffix for suffix in suffixes if suffix not in vision.IMAGE_SUFFIXES)
     if not tree:
         raise ValueError(
-            f"{root} holds no images ({' '.join(SUFFIXES)}). Check the path, or unpack the archive."
+            f"{root} holds no images ({' '.join(vision.IMAGE_SUFFIXES)}). Check the path, or unpack the archive."
         )
 
     # An archive often unpacks into a folder of its own, which is not a class.
     depth = 0
     while len({key[: depth + 1] for key in tree}) == 1 and min(map(len, tree)) > depth + 1:
-        if split or splits.canonical_name(next(iter(tree))[depth]):
+        if split or split_named(next(iter(tree))[depth]):
             break
         depth += 1
     base = root.joinpath(*next(iter(tree))[:depth])
@@ -68,15 +64,15 @@ def list_folder(root: Path, split: str | None = None) -> Listing:
 
 def _images(names: list[str]) -> list[str]:
     suffix = os.path.splitext(names[0])[1] if names else ""
-    if suffix.lower() in SUFFIXES and "/".join([*names, ""]).count(f"{suffix}/") == len(names):
+    if suffix.lower() in vision.IMAGE_SUFFIXES and "/".join([*names, ""]).count(f"{suffix}/") == len(names):
         return names  # as in most folders; this saves a step for each file
-    return [name for name in names if name.lower().endswith(SUFFIXES)]
+    return [name for name in names if name.lower().endswith(vision.IMAGE_SUFFIXES)]
 
 
 def _split_folders(base: Path, tree: Tree) -> dict[str, int]:
     """The split of each top folder; none if they are classes, one of which may well be called "train"."""
-    tops = {key[0]: splits.canonical_name(key[0]) for key in tree if key}
-    named = {top: splits.NAMES.index(name) for top, name in tops.items() if name}
+    tops = {key[0]: split_named(key[0]) for key in tree if key}
+    named = {top: SPLIT_NAMES.index(name) for top, name in tops.items() if name}
     nested = any(len(key) > 1 and key[0] in named for key in tree)
     if not named or (len(named) == 1 and len(tops) > 1 and not nested):
         return {}

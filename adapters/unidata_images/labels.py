@@ -8,10 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from unidata import frameworks
-from unidata.aliases import Array, Indices
-from unidata.errors import listed
-from unidata.io.text import NO_VALUE
+from unidata.plugin import Array, Indices, listed, text, to_numpy
 
 UNLABELLED = -1
 _MOST_IDS = 1_000_000  # larger numbers are names, such as product codes
@@ -44,7 +41,7 @@ class Labels:
             if not any(isinstance(value, list) for value in values):
                 return cls._of_cells([[value] for value in values], multi=False)
             return cls._of_cells([v if isinstance(v, list) else [v] for v in values], multi=True)
-        array = frameworks.to_numpy(values)
+        array = to_numpy(values)
         array = array[:, 0] if array.shape[1:] == (1,) else array
         if array.ndim == 2 and np.isin(array, (0, 1)).all():
             return cls.of_flags(array, None)
@@ -107,7 +104,7 @@ def _class_map(values: set[Any], named: bool) -> tuple[list[str], dict[Any, int]
     spelling = {value: _name(value) for value in values if value is not None and value == value}
     numbers = {value: match for value, name in spelling.items() if (match := _CLASS_ID.fullmatch(name))}
     others = {name.lower() for value, name in spelling.items() if value not in numbers}
-    if not named and (not others or (numbers and others <= NO_VALUE)):
+    if not named and (not others or (numbers and others <= text.NO_VALUE)):
         id_of = {value: int(match[1]) for value, match in numbers.items()}
         return _spelled(max(id_of.values(), default=UNLABELLED) + 1), id_of, True
     names = sorted(set(spelling.values()))
@@ -120,7 +117,7 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if value is None or isinstance(value, str | int | float):
         return value
-    array = frameworks.to_numpy(value)
+    array = to_numpy(value)
     return array.item() if array.size == 1 else array.tolist()
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from unidata.aliases import Array
+from unidata.plugin import Array
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Listing:
     labels: Any
     """Anything that `Labels.of` takes."""
     splits: Array | None = None
-    """Each file's split, as an index into `unidata.splits.NAMES`."""
+    """Each file's split, as an index into `SPLIT_NAMES`."""
     groups: Sequence[str | None] | None = None
     named: bool = False
     """Whether the labels are names even if they look like numbers, as those of folders are."""

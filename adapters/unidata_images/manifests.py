@@ -9,17 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from unidata import splits
-from unidata.errors import listed
-from unidata.io import files, mounts, text
-from unidata.vision.decode import SUFFIXES
+from unidata.plugin import SPLIT_NAMES, files, listed, split_named, text, vision
 from unidata_images.listing import Listing, of_files
 
 if TYPE_CHECKING:
-    from unidata.io.tables import Table
+    from unidata.plugin import tables
 
 LIST_SUFFIXES = (".txt", ".lst", ".list")
-_IMAGE = "|".join(map(re.escape, SUFFIXES))
+_IMAGE = "|".join(map(re.escape, vision.IMAGE_SUFFIXES))
 _LIST_LINE = re.compile(rf'"?(.*(?:{_IMAGE}))"?(?:[\s,;]+(.*))?', re.IGNORECASE)
 _OTHER_LINE = re.compile(r"(.*\S)\s+(\S+)")
 _FLAGS = re.compile(r"[01](,[01])+")
@@ -47,7 +44,7 @@ def list_manifest(source: Any, columns: Columns, must_exist: bool) -> Listing:
     for row, path in enumerate(listing.paths):
         if not path or "\0" in path:
             raise ValueError(f"{where(row)} has no usable path. Fill it in, or remove the row.")
-        paths.append(os.path.normpath(os.path.join(root, mounts.path_of(path.replace("\\", "/")))))
+        paths.append(os.path.normpath(os.path.join(root, files.as_path(path.replace("\\", "/")))))
         if must_exist and not files.is_file(paths[-1]):
             raise FileNotFoundError(
                 f"{where(row)} names {path!r}, but there is no file {paths[-1]!r}. Correct the row, give the "
@@ -56,7 +53,7 @@ def list_manifest(source: Any, columns: Columns, must_exist: bool) -> Listing:
     labels = _separated(listing.labels, columns.separator, where, listing.notes)
     if any(label is not None for label in labels) and not any(isinstance(label, list) for label in labels):
         for row, label in enumerate(labels):
-            if label is None and (listing.splits is None or splits.NAMES[listing.splits[row]] != "test"):
+            if label is None and (listing.splits is None or SPLIT_NAMES[listing.splits[row]] != "test"):
                 raise ValueError(f"{where(row)} has no label. Fill it in, or put the row in the test split.")
     return of_files(paths, labels, splits=listing.splits, groups=listing.groups, notes=listing.notes)
 
@@ -64,8 +61,8 @@ def list_manifest(source: Any, columns: Columns, must_exist: bool) -> Listing:
 def _is_list(file: Path, columns: Columns) -> bool:
     if file.suffix.lower() not in LIST_SUFFIXES:
         return False
-    header = text.layout(file, [columns.path]).sample[0][1]
-    return text.plain(columns.path) not in map(text.plain, header)
+    header = text.dialect_of(file, [columns.path]).sample[0][1]
+    return text.folded(columns.path) not in map(text.folded, header)
 
 
 def _read_list(file: Path, columns: Columns) -> tuple[Listing, Callable[[int], str]]:
@@ -89,10 +86,10 @@ def _read_list(file: Path, columns: Columns) -> tuple[Listing, Callable[[int], s
 
 
 def _read_table(source: Any, columns: Columns) -> tuple[Listing, Callable[[int], str]]:
-    from unidata.io.tables import Table, read_table
+    from unidata.plugin import tables
 
     saved = isinstance(source, Path)
-    table = read_table(source, [columns.path]) if saved else Table.of_frame(source)
+    table = tables.read_table(source, [columns.path]) if saved else tables.Table.of_frame(source)
     if not len(table):
         raise ValueError(f"{table.source} has no rows.")
 
@@ -130,7 +127,7 @@ def _read_table(source: Any, columns: Columns) -> tuple[Listing, Callable[[int],
     return listing, table.where
 
 
-def _flagged(table: "Table", names: list[str]) -> list[list[str]]:
+def _flagged(table: "tables.Table", names: list[str]) -> list[list[str]]:
     labels: list[list[str]] = [[] for _ in range(len(table))]
     for name in names:
         for row, value in enumerate(table.values(name)):
@@ -142,13 +139,13 @@ def _flagged(table: "Table", names: list[str]) -> list[list[str]]:
     return labels
 
 
-def _splits(table: "Table", column: str) -> Any:
+def _splits(table: "tables.Table", column: str) -> Any:
     values = table.values(column)
-    name_of = {value: splits.canonical_name(str(value)) for value in set(values)}
+    name_of = {value: split_named(str(value)) for value in set(values)}
     for row, value in enumerate(values):
         if name_of[value] is None:
             raise ValueError(f"{table.where(row)}: the split is {value!r}. Write train, validation or test.")
-    return np.array([splits.NAMES.index(str(name_of[value])) for value in values])
+    return np.array([SPLIT_NAMES.index(str(name_of[value])) for value in values])
 
 
 def _separated(

@@ -9,11 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from unidata import Cache, frameworks, splits
-from unidata.aliases import Array, Indices
-from unidata.errors import listed, one_of
-from unidata.io import files
-from unidata.vision.decode import SUFFIXES
+from unidata.plugin import (
+    SPLIT_NAMES,
+    Array,
+    Cache,
+    Indices,
+    Paths,
+    files,
+    framework_of,
+    listed,
+    one_of,
+    split_named,
+    vision,
+)
 from unidata_images import folders, listing, manifests, screening, sources
 from unidata_images.labels import Labels
 from unidata_images.listing import Listing
@@ -51,7 +59,7 @@ def open_in_memory(source: Any, labels: Any) -> Opened:
             f"source is an empty or unknown {type(source).__name__}. Give a folder, a manifest, a list of "
             "files, an array, or a dataset of (image, label)."
         )
-    if isinstance(source, np.ndarray) or frameworks.name_of(source) != "numpy":
+    if isinstance(source, np.ndarray) or framework_of(source) != "numpy":
         return Opened(sources.InMemory(source), _given(labels, len(source)), notes={"layout": "array"})
     own = None if labels is None else _given(labels, len(source))
     return Opened(sources.Wrapped(source), own, notes={"layout": f"wrapped {type(source).__name__}"})
@@ -68,7 +76,7 @@ def open_files(
     found = _list(source, columns, must_exist=not skip)
     groups, rows = _groups(found), found.rows()
     found.paths.reverse()  # to let each go as it is packed
-    paths = files.Paths(found.root, (found.paths.pop() for _ in range(len(found.paths))))
+    paths = Paths(found.root, (found.paths.pop() for _ in range(len(found.paths))))
     own = Labels.of(found.labels, found.named).take(rows) if labels is None else _given(labels, len(paths))
     if named := found.notes.pop("classes", None):
         own = own.with_classes(named)
@@ -82,11 +90,11 @@ def open_files(
         )
         kept = np.delete(np.arange(len(paths)), list(bad))
         opened.source, opened.labels = (
-            sources.Files(files.Paths(found.root, paths.relative(kept))),
+            sources.Files(Paths(found.root, paths.relative(kept))),
             own.take(kept),
         )
     if found.splits is not None:
-        opened.split = {name: np.flatnonzero(found.splits[kept] == i) for i, name in enumerate(splits.NAMES)}
+        opened.split = {name: np.flatnonzero(found.splits[kept] == i) for i, name in enumerate(SPLIT_NAMES)}
         _require_one_spelling(own.take(kept), opened.split)
     if groups is not None:
         opened.groups = groups[kept]
@@ -103,8 +111,8 @@ def _list(source: Any, columns: manifests.Columns, must_exist: bool, split: str 
     if isinstance(source, Mapping):
         parts = {}
         for key, part in source.items():
-            one_of("a key of source", name := splits.canonical_name(str(key)) or key, splits.NAMES)
-            parts[splits.NAMES.index(name)] = _list(part, columns, must_exist, name)
+            one_of("a key of source", name := split_named(str(key)) or key, SPLIT_NAMES)
+            parts[SPLIT_NAMES.index(name)] = _list(part, columns, must_exist, name)
         if len(parts) < len(source) or any(part.splits is not None for part in parts.values()):
             raise ValueError("source names a split twice, or one that has splits of its own. Name each once.")
         return listing.joined(parts)
@@ -116,7 +124,7 @@ def _list(source: Any, columns: manifests.Columns, must_exist: bool, split: str 
     path = files.existing(source)
     if files.is_dir(path):
         return folders.list_folder(path, split)
-    if path.suffix.lower() in SUFFIXES:
+    if path.suffix.lower() in vision.IMAGE_SUFFIXES:
         return _list([path], columns, must_exist)
     return manifests.list_manifest(path, columns, must_exist)
 

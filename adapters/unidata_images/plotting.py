@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from unidata.errors import printable
+from unidata.plugin import printable
 
 if TYPE_CHECKING:
     from unidata_images.dataset import ImageDataset

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from unidata.io import files
-from unidata.vision.decode import SUFFIXES
+from unidata.plugin import files, vision
 from unidata_images.manifests import LIST_SUFFIXES
 
 _HEAD_BYTES = 1 << 14
@@ -12,14 +11,18 @@ _HEAD_BYTES = 1 << 14
 def score(path: Path) -> int:
     """Folders and lists get 1 at most: other kinds are made of images too, and know their own layouts better."""
     if files.is_dir(path):
-        return any(name.lower().endswith(SUFFIXES) for _, names in files.walk(path) for name in names)
+        return any(
+            name.lower().endswith(vision.IMAGE_SUFFIXES) for _, names in files.walk(path) for name in names
+        )
     suffix = path.suffix.lower()
     if suffix in (".parquet", ".pq"):
-        from unidata.io.tables import first_rows
+        from unidata.plugin import tables
 
-        return 2 * any(cell.lower().endswith(SUFFIXES) for cell in first_rows(path)[1])
+        return 2 * any(cell.lower().endswith(vision.IMAGE_SUFFIXES) for cell in tables.first_rows(path)[1])
     if suffix in (".csv", ".tsv", *LIST_SUFFIXES):
         with files.open_binary(path) as file:
             head = file.read(_HEAD_BYTES).lower()
-        return (1 if suffix in LIST_SUFFIXES else 2) * any(ending.encode() in head for ending in SUFFIXES)
-    return suffix in SUFFIXES
+        return (1 if suffix in LIST_SUFFIXES else 2) * any(
+            ending.encode() in head for ending in vision.IMAGE_SUFFIXES
+        )
+    return suffix in vision.IMAGE_SUFFIXES

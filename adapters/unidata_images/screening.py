@@ -2,17 +2,13 @@
 
 from contextlib import closing
 
-from unidata import Cache
-from unidata.cache.notes import notes
-from unidata.errors import listed
-from unidata.io.files import Paths
-from unidata.vision import decode
+from unidata.plugin import Cache, Paths, listed, notes, vision
 
 
 def _fault(path: str) -> str:
     try:
-        decode.read_rgb(path)
-    except decode.UnreadableImageError as error:
+        vision.read_rgb(path)
+    except vision.UnreadableImageError as error:
         if error.is_passing:
             raise
         return error.reason
@@ -23,7 +19,9 @@ def unreadable(paths: Paths, cache: Cache | None, most: int | None) -> dict[int,
     """Why each unreadable file is so, by its index."""
     most = max(10, len(paths) // 100) if most is None else most
     bad: dict[int, str] = {}
-    with closing(notes(paths, _fault, cache, ("faults", decode.VERSIONS), "Screening the images")) as faults:
+    with closing(
+        notes(paths, _fault, cache, ("faults", vision.DECODER_VERSIONS), "Screening the images")
+    ) as faults:
         for index, fault in enumerate(faults):
             if fault:
                 bad[index] = fault

@@ -8,14 +8,21 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from unidata import Cache, frameworks, state
-from unidata.aliases import Array, Indices
-from unidata.cache.records import Records
-from unidata.io.files import Paths, requests_at_once
-from unidata.packed import Arrays, Packed
-from unidata.parallel import stop_if_abandoned
-from unidata.vision import decode, resize
-from unidata.vision.resize import Fit
+from unidata.plugin import (
+    Array,
+    Arrays,
+    Cache,
+    Indices,
+    Packed,
+    Paths,
+    Records,
+    digest,
+    files,
+    framework_of,
+    stop_if_abandoned,
+    to_numpy,
+    vision,
+)
 from unidata_images.labels import Labels
 
 # Reads fitted pictures, and the labels that came with them, if any did.
@@ -24,7 +31,7 @@ Reader: TypeAlias = Callable[[Indices], tuple[Arrays, Array | None]]
 
 class Source(Protocol):
     def __len__(self) -> int: ...
-    def reader(self, fit: Fit, cache: Cache | None) -> Reader: ...
+    def reader(self, fit: vision.Resizing, cache: Cache | None) -> Reader: ...
     def identity(self) -> dict[str, Any]: ...
 
 
@@ -35,17 +42,23 @@ class Files:
     def __len__(self) -> int:
         return len(self.paths)
 
-    def reader(self, fit: Fit, cache: Cache | None) -> Reader:
-        key = cache and (str(self.paths.root), self.paths.digest(), fit, decode.VERSIONS, resize.VERSION)
-        records = Records(cache, "images", key, len(self), np.uint8, requests_at_once(self.paths.root))
+    def reader(self, fit: vision.Resizing, cache: Cache | None) -> Reader:
+        key = cache and (
+            str(self.paths.root),
+            self.paths.digest(),
+            fit,
+            vision.DECODER_VERSIONS,
+            vision.RESIZER_VERSION,
+        )
+        records = Records(cache, "images", key, len(self), np.uint8, files.requests_at_once(self.paths.root))
         return lambda indices: (records.fetch(indices, self.paths.stamps, partial(self._read, fit)), None)
 
-    def _read(self, fit: Fit, index: int) -> Array:
+    def _read(self, fit: vision.Resizing, index: int) -> Array:
         try:
-            return fit(decode.read_rgb(self.paths[index], fit.shrink))
-        except decode.UnreadableImageError as error:
+            return fit(vision.read_rgb(self.paths[index], fit.shrink))
+        except vision.UnreadableImageError as error:
             remedy = "Replace or remove the file, or open the dataset with on_error='skip'."
-            raise decode.UnreadableImageError(error.path, error.reason, remedy) from error.__cause__
+            raise vision.UnreadableImageError(error.path, error.reason, remedy) from error.__cause__
 
     def identity(self) -> dict[str, Any]:
         return self.paths.identity()
@@ -53,18 +66,18 @@ class Files:
 
 class InMemory:
     def __init__(self, images: Any) -> None:
-        self.images = decode.stack_to_rgb(frameworks.to_numpy(images), origin=frameworks.name_of(images))
+        self.images = vision.stack_to_rgb(to_numpy(images), origin=framework_of(images))
 
     def __len__(self) -> int:
         return len(self.images)
 
-    def reader(self, fit: Fit, cache: Cache | None) -> Reader:
+    def reader(self, fit: vision.Resizing, cache: Cache | None) -> Reader:
         if fit.keeps(*self.images.shape[1:3]):
             return lambda indices: (Packed.rows(self.images, indices), None)
         return lambda indices: ([fit(self.images[index]) for index in indices], None)
 
     def identity(self) -> dict[str, Any]:
-        return {"shape": self.images.shape, "pixels": state.digest(self.images)}
+        return {"shape": self.images.shape, "pixels": digest(self.images)}
 
 
 class Wrapped:
@@ -97,12 +110,12 @@ class Wrapped:
             raise ValueError(f"Item {index} has {len(item)} parts, but ImageDataset takes (image, label).")
         return item[0], item[1] if len(item) == 2 else None
 
-    def reader(self, fit: Fit, cache: Cache | None) -> Reader:
+    def reader(self, fit: vision.Resizing, cache: Cache | None) -> Reader:
         def read(indices: Indices) -> tuple[Arrays, Array | None]:
             pictures, labels = [], []
             for image, label in map(self._item, indices.tolist()):
                 is_file = isinstance(image, str | os.PathLike)
-                pictures.append(fit(decode.read_rgb(os.fspath(image)) if is_file else decode.to_rgb(image)))
+                pictures.append(fit(vision.read_rgb(os.fspath(image)) if is_file else vision.to_rgb(image)))
                 labels.append(label)
             own = Labels.of(labels)
             return pictures, own.ids[:, 0] if own.numbered and not own.multi else None

@@ -5,11 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from unidata import Context
-from unidata.aliases import Array, Indices
-from unidata.batches import named_tuple
-from unidata.cache.stores import Store
-from unidata.parallel import thread_map
+from unidata.plugin import Array, Context, Indices, Store, named_tuple, thread_map
 from unidata_traffic.clock import Clock
 from unidata_traffic.options import TrafficOptions
 from unidata_traffic.series import unobserved
@@ -80,7 +76,7 @@ class Batcher:
         steps = self.windows.steps
         if steps * values_a_step * 4 > _MOST_PREPARED_BYTES:
             return make
-        scratch, stride = Context.plain(), max(_VALUES_AT_A_TIME // values_a_step, 1)
+        scratch, stride = Context.outside_loader(), max(_VALUES_AT_A_TIME // values_a_step, 1)
         wholes = [np.empty((steps, *part.shape[1:]), part.dtype) for part in make(np.arange(1), scratch)]
 
         def fill(start: int) -> None:

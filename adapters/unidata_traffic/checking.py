@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unidata.findings import Finding
-from unidata.scalers import Summary
+from unidata.plugin import Finding, Summary
 from unidata_traffic.clock import Clock
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from unidata.aliases import Array
+from unidata.plugin import Array
 
 DAY = 86_400 * 10**9
 _THURSDAY = 3  # 1 January 1970

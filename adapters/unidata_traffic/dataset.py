@@ -8,11 +8,21 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from unidata import BaseDataset, Cache, Context, Finding, derived, state
-from unidata.aliases import Array, Indices, PathLike
-from unidata.cache.stores import Store
-from unidata.errors import one_of, whole_number
-from unidata.scalers import Scaler
+from unidata.plugin import (
+    Array,
+    BaseDataset,
+    Cache,
+    Context,
+    Finding,
+    Indices,
+    PathLike,
+    Scaler,
+    Store,
+    derived,
+    digest,
+    one_of,
+    whole_number,
+)
 from unidata_traffic import checking, clock, fitting, graphs, presets, recognising, samples, series
 from unidata_traffic.batching import Batcher
 from unidata_traffic.options import TrafficOptions
@@ -97,7 +107,7 @@ class TrafficDataset(BaseDataset):
         if paths:
             self.dataset_dir = paths[0].parent
             known = known or (presets.matching(paths[0].stem) if preset else None)
-            self._name = dataset_name or (known.name if known else paths[0].stem)
+            self.dataset_name = dataset_name or (known.name if known else paths[0].stem)
         self.dataset_catalog = known.name if known else "custom"
         usual_missing = known.missing_value if known else None
         self.missing_value = usual_missing if missing_value == "preset" else missing_value
@@ -349,8 +359,8 @@ class TrafficDataset(BaseDataset):
         local = self._clock.local
         return {
             **self._settings(),
-            "values": state.digest(self.values),
-            "times": None if local is None else state.digest(local),
+            "values": digest(self.values),
+            "times": None if local is None else digest(local),
         }
 
     @classmethod

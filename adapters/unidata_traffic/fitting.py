@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from unidata.aliases import Array
-from unidata.parallel import thread_map
-from unidata.scalers import Summary
+from unidata.plugin import Array, Summary, thread_map
 from unidata_traffic.options import TrafficOptions
 from unidata_traffic.series import unobserved
 

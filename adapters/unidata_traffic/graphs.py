@@ -10,9 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from unidata.aliases import Array, PathLike
-from unidata.errors import listed, one_of, whole_number
-from unidata.io import files, pickles, text
+from unidata.plugin import Array, PathLike, files, listed, one_of, pickles, text, whole_number
 
 Weights: TypeAlias = Literal["binary", "distance", "gaussian"] | None
 Normalize: TypeAlias = Literal["symmetric", "random_walk"] | None
@@ -104,12 +102,12 @@ def sensor_order(sensors: Sensors) -> list[str] | int | None:
         return None if sensors is None else whole_number("sensors", sensors)
     if isinstance(sensors, str | os.PathLike):
         path = files.existing(sensors)
-        layout = text.layout(path)
+        layout = text.dialect_of(path)
         rows = [row for line, row in text.rows(path, layout.separator) if line >= layout.sample[0][0]]
         named = [
             i
             for i, cell in enumerate(rows[0])
-            if re.fullmatch("(sensor|station|node)?(id)?", text.plain(cell)) and cell
+            if re.fullmatch("(sensor|station|node)?(id)?", text.folded(cell)) and cell
         ]
         sensors = rows[0] if len(rows) == 1 else [row[(named or [0])[0]] for row in rows[bool(named) :]]
     ids = [_id(sensor) for sensor in sensors if sensor != ""]
@@ -131,10 +129,10 @@ def _read(path: Path, order: list[str] | int | None, skip: bool) -> Graph:
         return _dense(path, content[2], content[0], order) if triple else _dense(path, content, None, order)
     if suffix == ".npy":
         return _dense(path, np.load(io.BytesIO(files.read_bytes(path))), None, order)
-    from unidata.io import cells, tables
+    from unidata.plugin import cells, tables
     from unidata_traffic.tables import EDGE_ENDS
 
-    layout = text.layout(path, [start for start, _ in EDGE_ENDS])
+    layout = text.dialect_of(path, [start for start, _ in EDGE_ENDS])
     first = layout.sample[0][1]
     header = _has_header(layout, order)
     table = tables.read_text(path, layout, header)
@@ -166,7 +164,7 @@ def _read(path: Path, order: list[str] | int | None, skip: bool) -> Graph:
         pairs = [[_id(value) for value in table.values(name)] for name in ends]
         graph = _edges(path, pairs, lengths, order, skip)
         graph.measured = bool(rest)
-        graph.plain = not rest or text.plain(rest[0]) != "weight"
+        graph.plain = not rest or text.folded(rest[0]) != "weight"
         return graph
     matrix = np.stack([cells.numbers(table, column) for column in range(first[0] == "", width)], axis=1)
     if header:
@@ -175,7 +173,7 @@ def _read(path: Path, order: list[str] | int | None, skip: bool) -> Graph:
     return _dense(path, matrix[int(headed) :], first[:width] if headed else None, order)
 
 
-def _has_header(layout: text.Layout, order: list[str] | int | None) -> bool:
+def _has_header(layout: text.Dialect, order: list[str] | int | None) -> bool:
     """Whether the first row has words where the others have numbers, or names that are no sensor's."""
     first, *below = ([cell for cell in row if cell] for _, row in layout.sample)
     if layout.sample[0][1][0] == "":
@@ -184,7 +182,7 @@ def _has_header(layout: text.Layout, order: list[str] | int | None) -> bool:
     return not re.fullmatch(r"[-+\d.,eE]+|inf", first[-1]) and (len(first) > 2 or not known & set(first))
 
 
-def _zero_or_one_diagonal(layout: text.Layout) -> bool:
+def _zero_or_one_diagonal(layout: text.Dialect) -> bool:
     """What tells a matrix of two or three sensors from as many edges."""
     return {_id(row[place]) for place, (_, row) in enumerate(layout.sample)} in ({"0"}, {"1"})
 

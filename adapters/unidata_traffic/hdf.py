@@ -7,9 +7,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from unidata.aliases import Array
-from unidata.io import files
-from unidata.io.pickles import parse_pickle
+from unidata.plugin import Array, files, pickles
 from unidata_traffic.parts import Part, choose_key, of_array, require_within_limits
 
 
@@ -45,7 +43,7 @@ def _text(node: Any, name: str) -> str:
 
 
 def _pickled(path: Path, node: Any, name: str) -> Any:
-    return parse_pickle(bytes(node.attrs[name]), f"{path} ({name})")
+    return pickles.parse_pickle(bytes(node.attrs[name]), f"{path} ({name})")
 
 
 def _names(values: Any) -> list[str]:

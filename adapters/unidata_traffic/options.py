@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from unidata import Options
-from unidata.errors import one_of, whole_number
+from unidata.plugin import Options, one_of, whole_number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,10 +18,10 @@ class TrafficOptions(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if str(self.normalizer).lower() == "none":
-            self.settle("normalizer", None)
+            self.set_field("normalizer", None)
         one_of("normalizer", self.normalizer, ("std", "max01", "max11", "cmax", None))
         if self.input_dim is not None:
-            self.settle("input_dim", whole_number("input_dim", self.input_dim))
+            self.set_field("input_dim", whole_number("input_dim", self.input_dim))
 
     @property
     def method(self) -> str | None:

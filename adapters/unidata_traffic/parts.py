@@ -11,10 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from unidata.aliases import Array
-from unidata.cache.stores import MOST_BYTES
-from unidata.errors import listed
-from unidata.io import files
+from unidata.plugin import MOST_BYTES, Array, files, listed
 
 MOST_STEPS = 100_000_000
 

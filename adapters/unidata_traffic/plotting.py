@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-from unidata.aliases import Indices
-from unidata.errors import printable
-from unidata.figures import SPLIT_COLOURS
+from unidata.plugin import SPLIT_COLOURS, Indices, printable
 from unidata_traffic.series import unobserved
 
 if TYPE_CHECKING:

@@ -4,9 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from unidata.aliases import PathLike
-from unidata.errors import listed
-from unidata.io import files, text
+from unidata.plugin import PathLike, files, listed, text
 
 ARRAY_SUFFIXES = (".npz", ".h5", ".hdf5", ".hdf", ".npy")
 SUFFIXES = (*ARRAY_SUFFIXES, ".parquet", ".pq", ".csv", ".tsv", ".txt")
@@ -41,7 +39,7 @@ PRESETS = (
 def matching(name: str) -> Preset | None:
     """The preset that a name or a file's stem spells. A year in it is the start of one that has none."""
     for preset in PRESETS:
-        if re.fullmatch(preset.spellings, plain := text.plain(name)):
+        if re.fullmatch(preset.spellings, plain := text.folded(name)):
             year = re.search(r"\d{4}$", plain)
             return replace(preset, start=f"{year[0]}-01-01") if year and not preset.start else preset
     return None

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from unidata.io import files
+from unidata.plugin import files
 from unidata_traffic import presets
 
 _NUMBER_OR_TIME = re.compile(r"(nan|None|[-+\d.,:/ TZeE])*")
@@ -16,9 +16,9 @@ def score(path: Path) -> int:
         return 0
     if path.suffix.lower() in presets.ARRAY_SUFFIXES:
         return 1
-    from unidata.io.tables import first_rows
+    from unidata.plugin import tables
 
-    names, row = first_rows(path)
+    names, row = tables.first_rows(path)
     worded = [
         name.lower() for name, cell in zip(names, row, strict=False) if not _NUMBER_OR_TIME.fullmatch(cell)
     ]

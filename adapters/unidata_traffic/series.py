@@ -10,12 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from unidata import frameworks
-from unidata.aliases import Array, Indices
-from unidata.cache.stores import Allocate
-from unidata.errors import listed
-from unidata.io import files
-from unidata.progress import tracked
+from unidata.plugin import Allocate, Array, Indices, files, listed, to_numpy, tracked
 from unidata_traffic import clock, parts
 from unidata_traffic.parts import Part, Reading
 
@@ -108,13 +103,13 @@ def _open(source: Any, reading: Reading, closing: ExitStack) -> Part:
 
             return of_file(source, reading)
     if hasattr(source, "iloc"):
-        from unidata.io.tables import Table
+        from unidata.plugin import tables
         from unidata_traffic.tables import of_table
 
         return of_table(
-            Table.of_frame(source if source.ndim == 2 else source.to_frame(), index=True), reading
+            tables.Table.of_frame(source if source.ndim == 2 else source.to_frame(), index=True), reading
         )
-    return parts.of_array(frameworks.to_numpy(source))
+    return parts.of_array(to_numpy(source))
 
 
 def _joined(sequence: list[Part]) -> Part:

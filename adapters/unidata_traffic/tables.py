@@ -8,10 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unidata.aliases import Array
-from unidata.errors import listed
-from unidata.io import cells, tables, text
-from unidata.io.tables import Table
+from unidata.plugin import Array, cells, listed, tables, text
 from unidata_traffic.parts import Part, Reading, of_array
 
 _TIME = ("timestamp", "datetime", "date time", "date", "time", "ds", "ts", "time step", "step")
@@ -35,7 +32,7 @@ _NUMBER = re.compile(r"|[-+]?[\d.,]+([eE][-+]?\d+)?|na|nan|n/a|null", re.IGNOREC
 def of_file(path: Path, reading: Reading) -> Part:
     if path.suffix.lower() in tables.PARQUET_SUFFIXES:
         return of_table(tables.read_table(path), reading)
-    layout = text.layout(path, [reading.time_column] if reading.time_column else ())
+    layout = text.dialect_of(path, [reading.time_column] if reading.time_column else ())
     header = _has_header(path, layout) if reading.header is None else reading.header
     part = of_table(tables.read_text(path, layout, header), reading)
     if not header and part.instants is None and part.shape[0] == part.shape[1] and reading.header is None:
@@ -50,7 +47,7 @@ def _graph_error(source: str, form: str) -> ValueError:
     )
 
 
-def _has_header(path: Path, layout: text.Layout) -> bool:
+def _has_header(path: Path, layout: text.Dialect) -> bool:
     """Sensor ids are often numbers, so a header shows by being unlike the rows below it."""
     first, *below = ([cell for cell in row if cell] for _, row in layout.sample)
     if not below:
@@ -77,7 +74,7 @@ def _has_header(path: Path, layout: text.Layout) -> bool:
     )
 
 
-def of_table(table: Table, reading: Reading) -> Part:
+def of_table(table: tables.Table, reading: Reading) -> Part:
     if any(table.find(start) and table.find(end) for start, end in EDGE_ENDS):
         raise _graph_error(table.source, "edge list")
     if len(set(table.names)) < len(table.names):
@@ -119,7 +116,7 @@ def of_table(table: Table, reading: Reading) -> Part:
     )
 
 
-def _times(table: Table, reading: Reading) -> tuple[cells.Times | None, list[str]]:
+def _times(table: tables.Table, reading: Reading) -> tuple[cells.Times | None, list[str]]:
     """The rows' times, and the columns that they came from."""
     day, hour = table.find("date"), table.find("time")
     if reading.time_column:
@@ -138,7 +135,9 @@ def _times(table: Table, reading: Reading) -> tuple[cells.Times | None, list[str
     return (None, []) if name is None else (cells.times(table, name, reading.time_format), [name])
 
 
-def _long(table: Table, times: cells.Times | None, sensor: str, values: list[str], readings: Array) -> Part:
+def _long(
+    table: tables.Table, times: cells.Times | None, sensor: str, values: list[str], readings: Array
+) -> Part:
     if times is None:
         raise ValueError(
             f"{table.source} has a sensor column but no times. Name their column with time_column=."

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unidata.aliases import Array, Indices
+from unidata.plugin import Array, Indices
 
 
 @dataclass(frozen=True, eq=False)

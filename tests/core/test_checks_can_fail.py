@@ -52,10 +52,7 @@ class IgnoresRank(Numbers):
 
 class SplitsGroups(Numbers):
     def split_groups(self):
-        return np.arange(self.size) // 5
-
-    def shuffle_split(self, *shares, **options):
-        return super().shuffle_split(*shares, groups=np.arange(self.size), **options)
+        return np.arange(self.size) // 5 if self.is_split else None
 
 
 class FitsOnEverything(Numbers):

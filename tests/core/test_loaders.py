@@ -9,7 +9,7 @@ import torch
 
 import unidata
 from helpers import Numbers, flat, ids
-from unidata.buffers import BufferPool
+from unidata.loading.buffers import BufferPool
 
 
 @pytest.fixture
@@ -113,7 +113,7 @@ def test_weights_set_the_frequencies_and_repeats_get_their_own_randomness():
         {"batch_size": 0},
         {"rank": 1},
         {"threads": -1},
-        {"framework": "jax"},
+        {"framework": "keras"},
         {"split": "holdout"},
         {"weights": [1, 2]},
         {"weights": [-1] * 20},

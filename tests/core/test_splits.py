@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from helpers import Numbers
-from unidata import randomness
+from unidata.sampling import randomness
 
 
 def parts(data):

@@ -13,7 +13,8 @@ import unidata
 import unidata.paddle
 import unidata.torch
 from helpers import Numbers, write_images
-from unidata import ArrayDataset, registry
+from unidata import ArrayDataset
+from unidata.dataset import registry
 
 
 def test_loading_onto_changed_data_says_what_changed_and_alters_nothing(tmp_path):
@@ -29,7 +30,7 @@ def test_loading_onto_changed_data_says_what_changed_and_alters_nothing(tmp_path
 
 @pytest.mark.parametrize(
     ("edit", "message"),
-    [({"version": 2}, "Upgrade"), ({"format": 1}, "not a saved"), ({"kind": "x"}, "'x' data")],
+    [({"version": 3}, "Upgrade"), ({"format": 1}, "not a saved"), ({"kind": "x"}, "'x' data")],
 )
 def test_foreign_files_are_refused(tmp_path, edit, message):
     path = tmp_path / "s.json"

@@ -9,8 +9,7 @@ import pytest
 from PIL import Image
 
 from helpers import noise, pixels, write_images
-from unidata import Cache, ImageDataset
-from unidata.vision import decode
+from unidata import Cache, ImageDataset, vision
 
 SIDE, COUNT = 31, 24
 
@@ -24,9 +23,9 @@ def root(tmp_path):
 def reads(monkeypatch):
     paths = []
     monkeypatch.setattr(
-        decode,
+        vision,
         "read_rgb",
-        lambda path, shrink, read=decode.read_rgb: paths.append(path) or read(path, shrink),
+        lambda path, shrink, read=vision.read_rgb: paths.append(path) or read(path, shrink),
     )
     return paths
 

@@ -5,8 +5,7 @@ import tifffile
 from PIL import Image, ImageFile, ImageOps
 
 from helpers import decoded, noise, write_images
-from unidata import ImageDataset
-from unidata.vision import decode
+from unidata import ImageDataset, vision
 
 
 def distance(one, other):
@@ -90,7 +89,7 @@ def test_skipping_happens_before_the_split_and_is_remembered(tmp_path, monkeypat
     good = (root / "a/2.jpg").read_bytes()
     (root / "a/2.jpg").write_bytes(good[:-60])
     reads = []
-    monkeypatch.setattr(decode, "read_rgb", lambda *a, read=decode.read_rgb: reads.append(a) or read(*a))
+    monkeypatch.setattr(vision, "read_rgb", lambda *a, read=vision.read_rgb: reads.append(a) or read(*a))
     for _ in range(2):
         with pytest.warns(UserWarning, match=r"2\.jpg"):
             data = ImageDataset(root, on_error="skip")
@@ -136,4 +135,4 @@ def test_real_flowers(real_data):
         "tulips": 160,
     }
     for path in data.paths:
-        assert distance(decode.read_rgb(path), np.asarray(Image.open(path).convert("RGB"))) < 0.1, path
+        assert distance(vision.read_rgb(path), np.asarray(Image.open(path).convert("RGB"))) < 0.1, path

@@ -118,7 +118,7 @@ def augmented(image, add_aug, count=200, **options):
     return pixels(data, training=True)
 
 
-@pytest.mark.parametrize("name", [cls.name for cls in vision.augment.STANDARD])
+@pytest.mark.parametrize("name", [cls.name for cls in vision.augment.STANDARD_AUGMENTATIONS])
 def test_only_train_is_augmented(name):
     data = (
         ImageDataset(np.stack([noise()] * 40))

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 import unidata
-from unidata import registry
-from unidata.testing.tools import leaves, samples_in
+from unidata.dataset import registry
+from unidata.loading.batches import leaves
+from unidata.testing.tools import samples_in
 
 
 def datasets(folder, framework):

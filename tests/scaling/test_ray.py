@@ -8,8 +8,8 @@ import pytest
 
 SAME_VALUES = """
 import sys, pathlib, numpy as np, ray, unidata
-from unidata import registry
-from unidata.testing.tools import leaves
+from unidata.dataset import registry
+from unidata.loading.batches import leaves
 
 ray.init(num_cpus=2, include_dashboard=False)
 for kind in unidata.kinds():

@@ -11,9 +11,13 @@ from accelerate import Accelerator
 from lightning.pytorch.callbacks import ModelCheckpoint
 
 import unidata
-from unidata import batches, parallel, registry
+from unidata.dataset import registry
+from unidata.frameworks import paddle as paddle_bridge
+from unidata.frameworks.torch import devices
 from unidata.lightning import DataModule
-from unidata.testing.tools import leaves
+from unidata.loading.batches import leaves
+from unidata.loading.unscaled import Unscaled
+from unidata.sampling.schedule import Place
 
 
 @pytest.fixture(params=unidata.kinds())
@@ -100,12 +104,18 @@ def test_batches_arrive_on_the_device(data, workers):
     ]
 
 
-@pytest.mark.parametrize("convert", [torch.from_numpy, paddle.from_dlpack])
-def test_pictures_that_travel_as_bytes_come_out_the_same(data, convert):
-    travelling = next(data.loader("train", framework="numpy", epoch=0).batches(unscaled=True))
-    assert isinstance(travelling[0], batches.Unscaled) == (data.kind in ("images", "change"))
+@pytest.mark.parametrize("name", ["torch", "paddle"])
+def test_images_that_travel_as_bytes_come_out_the_same(data, name):
+    plan = data._planner.plan("train", epoch=0)
+    travelling = plan.reader.for_device().read(next(plan.schedule.steps(Place(0))))
+    assert isinstance(travelling[0], Unscaled) == (data.kind in ("images", "change"))
+    mover = (
+        devices._Mover(torch.device("cpu"))
+        if name == "torch"
+        else paddle_bridge._Mover(paddle.to_tensor([0]).place)
+    )
     expected = leaves(next(iter(data.loader("train", epoch=0))))
-    for arrived, own in zip(leaves(batches.to_tensors(convert, travelling)), expected, strict=True):
+    for arrived, own in zip(leaves(mover.finish(mover.stage(travelling))), expected, strict=True):
         assert np.allclose(arrived.numpy(), own.numpy(), rtol=0, atol=1e-6)
 
 
@@ -121,12 +131,3 @@ def test_cuda(data):
 def test_an_unusable_device_is_named(framework):
     with pytest.raises(ValueError, match="device='nowhere'"):
         jobs.numbers().loader(framework=framework, device="nowhere")
-
-
-def test_threads_respect_quotas_and_the_ranks_beside_them(tmp_path, monkeypatch):
-    (tmp_path / "cpu.max").write_text("550000 100000\n")
-    monkeypatch.setattr(parallel, "_quota", lambda real=parallel._quota: real(tmp_path))
-    monkeypatch.setattr("os.sched_getaffinity", lambda process: range(64))
-    assert parallel.default_threads() == 6
-    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
-    assert parallel.default_threads() == 3

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
-from unidata.aliases import PathLike
+from unidata.support.types import PathLike
 
 if sys.platform != "win32":
     import fcntl

@@ -5,12 +5,14 @@ from contextlib import closing
 
 import numpy as np
 
-from unidata.aliases import Array, Indices
 from unidata.cache.folder import Cache
 from unidata.cache.records import Records
-from unidata.io.files import Paths, requests_at_once
-from unidata.parallel import default_threads, thread_map
-from unidata.progress import tracked
+from unidata.io.files import requests_at_once
+from unidata.io.paths import Paths
+from unidata.parallel.cores import default_threads
+from unidata.parallel.threads import thread_map
+from unidata.support.progress import tracked
+from unidata.support.types import Array, Indices
 
 
 def notes(

@@ -17,11 +17,10 @@ from io import FileIO
 import numpy as np
 from numpy.typing import DTypeLike
 
-from unidata.aliases import Array, Indices
 from unidata.cache.folder import Cache
-from unidata.jit import kernel
-from unidata.packed import Arrays, Packed
-from unidata.parallel import thread_map
+from unidata.loading.packed import Arrays, Packed
+from unidata.parallel.threads import thread_map
+from unidata.support.types import Array, Indices
 
 _ROW_BYTES = 40
 _ALIGNMENT = 64
@@ -107,7 +106,9 @@ class Records:
                 rows = mapped[: self._slots * _ROW_BYTES].view(np.int64).reshape(-1, 5)[slots]
                 needed = rows[:, 0] + rows[:, 1:4].prod(axis=1) * self._dtype.itemsize
                 mapped = self._map(file, int(needed.max()), size)
-        hits = _verified(mapped, rows, seals, self._proofs[slots] == proofs, self._dtype.itemsize)
+        from unidata.cache.checksums import verified
+
+        hits = verified(mapped, rows, seals, self._proofs[slots] == proofs, self._dtype.itemsize)
         self._proofs[slots[hits]] = proofs[hits]
         rows = rows[hits]
         values = mapped[: len(mapped) // 8 * 8].view(self._dtype)
@@ -122,6 +123,8 @@ class Records:
         return mapped[:size]
 
     def _append(self, cache: Cache, file: FileIO, slots: Indices, seals: Array, arrays: list[Array]) -> None:
+        from unidata.cache.checksums import checksum
+
         ends = np.cumsum([_aligned(array.nbytes) for array in arrays])
         with cache.locked():
             status = os.fstat(file.fileno())
@@ -136,7 +139,7 @@ class Records:
             content = array.reshape(-1).view(np.uint8)
             content.flags.writeable = False  # as the map is, so that one compiled kernel serves both
             row = np.array([offset, *array.shape, 0])
-            row[4] = _checksum(content, row, seal)
+            row[4] = checksum(content, row, seal)
             if os.pwrite(file.fileno(), content.data, offset) == len(content):
                 os.pwrite(file.fileno(), row.data, slot * _ROW_BYTES)
             offset += _aligned(len(content))
@@ -144,36 +147,3 @@ class Records:
 
 def _aligned(size: int) -> int:
     return -(-size // _ALIGNMENT) * _ALIGNMENT
-
-
-@kernel
-def _scrambled(word: np.uint64) -> np.uint64:
-    word = (word ^ (word >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
-    return word ^ (word >> np.uint64(29))
-
-
-@kernel
-def _checksum(content: Array, row: Array, seal: int) -> np.int64:
-    """A sum of scrambled words, each salted by its place. It runs at the speed of memory."""
-    whole = len(content) // 8 * 8
-    words = content[:whole].view(np.uint64)
-    total = salt = np.uint64(0)
-    for place in range(len(words)):
-        salt += np.uint64(0x9E3779B97F4A7C15)
-        total += _scrambled(words[place] + salt)
-    for byte in content[whole:]:
-        total = _scrambled(total + np.uint64(byte))
-    for value in (row[0], row[1], row[2], row[3], seal):
-        total = _scrambled(total + np.uint64(value))
-    return np.int64(total)
-
-
-@kernel
-def _verified(mapped: Array, rows: Array, seals: Array, proven: Array, itemsize: int) -> Array:
-    hits = np.zeros(len(rows), np.bool_)
-    for i in range(len(rows)):
-        row = rows[i]
-        size = float(row[1]) * row[2] * row[3] * itemsize  # as a float, since a damaged row could overflow
-        if row[0] > 0 and row[0] % _ALIGNMENT == 0 and size >= 0 and row[0] + size <= len(mapped):
-            hits[i] = proven[i] or _checksum(mapped[row[0] : row[0] + int(size)], row, seals[i]) == row[4]
-    return hits

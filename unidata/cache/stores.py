@@ -21,9 +21,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from unidata.aliases import Array
 from unidata.cache.folder import SUFFIX, Cache, try_lock
 from unidata.io.files import stamp
+from unidata.support.types import Array
 
 Allocate: TypeAlias = Callable[[str, Sequence[int], DTypeLike], Array]
 Build: TypeAlias = Callable[[Allocate], dict[str, Any]]

@@ -9,9 +9,10 @@ from typing import Annotated, Any
 import typer
 
 import unidata
-from unidata import state
 from unidata.cli.opening import Opened
-from unidata.errors import printable
+from unidata.inspection import summaries
+from unidata.support.json_values import to_json
+from unidata.support.messages import printable
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -34,7 +35,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def _print_json(value: Any) -> None:
-    print(json.dumps(state.to_json(value), indent=2))
+    print(json.dumps(to_json(value), indent=2))
 
 
 def _version(asked: bool) -> None:
@@ -47,7 +48,7 @@ def _version(asked: bool) -> None:
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
 ) -> None:
-    """Describe a dataset once; get native PyTorch, Paddle or NumPy loaders."""
+    """Describe a dataset once; get native PyTorch, Paddle, JAX or NumPy loaders."""
 
 
 @app.command()
@@ -56,7 +57,7 @@ def inspect(source: Source, kind: Kind = None, settings: Settings = None, as_jso
     opened = Opened(source, kind, settings or [])
     if as_json:
         return _print_json({**opened.data.info, "python": opened.python()})
-    rows = opened.data.summary()
+    rows = summaries.as_lines(opened.data.info)
     for name, value in rows.items():
         print(f"{name:{max(map(len, rows))}}  {value}")
     print(f"\n{opened.python()}")

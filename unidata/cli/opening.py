@@ -5,8 +5,8 @@ import json
 from typing import Any
 
 import unidata
-from unidata import registry
-from unidata.errors import listed
+from unidata.dataset import registry
+from unidata.support.messages import listed
 
 
 def _value(text: str) -> Any:

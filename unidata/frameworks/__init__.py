@@ -1,32 +1,60 @@
-"""Bridges to the frameworks. Each has the names of `numpy.py`, and is imported on demand."""
+"""Step 5, handing over. Each module here is one framework's `Bridge`, and is imported on demand.
 
+A module's name is that of its framework's package, of unidata's extra, and the value of `framework=`.
+"""
+
+import pkgutil
 import sys
 from functools import cache
 from importlib import import_module
-from typing import Any
 
 import numpy as np
 
-from unidata.aliases import Array
-from unidata.errors import one_of
+from unidata.frameworks._bridge import Bridge
+from unidata.support.arguments import one_of
+from unidata.support.extras import needing_extra
+from unidata.support.types import Array, Tensor
 
-NAMES = ("numpy", "torch", "paddle")
+DEFAULT = "numpy"
+_OTHERS = tuple(m.name for m in pkgutil.iter_modules(__path__) if m.name != DEFAULT and m.name[0] != "_")
+NAMES = (DEFAULT, *_OTHERS)
 
 
-def bridge(name: str) -> Any:
+def bridge(name: str) -> Bridge:
+    """The bridge of the framework `name`."""
     one_of("framework", name, NAMES)
-    return extra(name)
+    return _imported_bridge(name)
 
 
-def extra(name: str) -> Any:
-    try:
-        return import_module(f"unidata.frameworks.{name}")
-    except ModuleNotFoundError as error:
-        if error.name != name:
-            raise
-        raise ModuleNotFoundError(
-            f"{name} is not installed. Install unidata's extra [{name}].", name=name
-        ) from None
+@cache
+def _imported_bridge(name: str) -> Bridge:
+    with needing_extra(name):
+        found: Bridge = import_module(f"{__name__}.{name}").BRIDGE
+    return found
+
+
+def bridge_of(value: object) -> Bridge:
+    """The bridge of the framework whose tensor `value` is, and NumPy's for anything else."""
+    if not isinstance(value, np.ndarray):
+        for candidate in _in_use():
+            if candidate.is_tensor(value):
+                return candidate
+    return _imported_bridge(DEFAULT)
+
+
+def framework_of(value: object) -> str:
+    """The name of the framework whose tensor `value` is, and "numpy" for anything else."""
+    return bridge_of(value).name
+
+
+def to_numpy(value: object) -> Array:
+    """A tensor of any framework, or anything else that NumPy takes, as an array. It may share the memory."""
+    return bridge_of(value).to_numpy(value)
+
+
+def to_tensor(array: Array, framework: str) -> Tensor:
+    """An array as a tensor of `framework`. It may share the memory."""
+    return bridge(framework).to_tensors(array)
 
 
 def installed() -> list[str]:
@@ -36,23 +64,12 @@ def installed() -> list[str]:
     return [name for name in NAMES if find_spec(name)]
 
 
-def name_of(value: Any) -> str:
-    """The framework whose tensor `value` is; "numpy" for anything else."""
-    for name in NAMES[1:]:
-        if (module := sys.modules.get(name)) and isinstance(value, module.Tensor):
-            return name
-    return "numpy"
+def start_worker() -> None:
+    """Prepare a new worker process for each framework that users' callables may use in it."""
+    for one in (_imported_bridge(DEFAULT), *_in_use()):
+        one.start_worker()
 
 
-def to_numpy(value: Any) -> Array:
-    return np.asarray(bridge(name_of(value)).to_numpy(value))
-
-
-@cache
-def bound_class(framework: str, name: str) -> type:
-    """`unidata.<name>` with another default framework, as `unidata.<framework>` offers it."""
-    door = import_module(f"unidata.{framework}")
-    if name not in vars(door)["__all__"]:
-        raise AttributeError(f"module {door.__name__!r} has no attribute {name!r}")
-    cls = getattr(import_module("unidata"), name)
-    return type(name, (cls,), {"framework": framework, "__module__": door.__name__, "__doc__": cls.__doc__})
+def _in_use() -> list[Bridge]:
+    """The bridges of the frameworks that the program has imported. Importing one just to look can crash."""
+    return [_imported_bridge(name) for name in _OTHERS if sys.modules.get(name)]

@@ -1,82 +1,157 @@
 """Paddle: a real `DataLoader` with our iterator. The stock one copies each batch, and hangs on an error."""
 
-from collections.abc import Iterator
-from contextlib import closing
+import pickle
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import paddle
 
-from unidata import batches, subset
-from unidata.aliases import Array
-from unidata.loading import DataLoader, Resumable
+from unidata.frameworks._bridge import Bridge, DeviceScaling, convert_arrays, unusable_device
+from unidata.loading.batches import map_leaves
+from unidata.loading.loader import Delivery, Loader, Plan
+from unidata.loading.reader import Reader
+from unidata.loading.subset import Subset
+from unidata.loading.unscaled import Unscaled
+from unidata.support.types import Array, Batch, Tensor
 
 # Paddle reads uint16 as bfloat16, and has next to no operations for the wider unsigned types.
-_WIDER = {np.dtype(np.uint16): np.int32, np.dtype(np.uint32): np.int64, np.dtype(np.uint64): np.int64}
+_WIDER: dict[np.dtype[np.generic], np.dtype[np.generic]] = {
+    np.dtype(np.uint16): np.dtype(np.int32),
+    np.dtype(np.uint32): np.dtype(np.int64),
+    np.dtype(np.uint64): np.dtype(np.int64),
+}
 
 
-def tensor(array: Array) -> Any:
-    if wider := _WIDER.get(array.dtype):
-        array = array.astype(wider)
-        if array.min(initial=0) < 0:
-            raise ValueError("Paddle cannot hold uint64 values of 2**63 or more. Convert the array first.")
-    return paddle.from_dlpack(array.__dlpack__())
+class PaddleSubset(Subset[Batch], paddle.io.Dataset):  # type: ignore[type-arg]
+    """In the stock loader's worker processes Paddle expects NumPy, and it seeds NumPy's generator there."""
 
-
-class Subset(subset.Subset, paddle.io.Dataset):  # type: ignore[type-arg]
-    # In its worker processes Paddle expects NumPy, whose generator it seeds: a fork cannot use the GPU.
-
-    def _draw_epoch(self) -> int:
-        return super()._draw_epoch() if paddle.io.get_worker_info() else int(paddle.randint(0, 2**31 - 1, []))
-
-    def _convert(self, sample: Any) -> Any:
+    def _random_epoch(self) -> int:
         if paddle.io.get_worker_info():
-            return batches.to_tensors(
-                lambda array: array.astype(_WIDER.get(array.dtype, array.dtype)), sample
-            )
-        return batches.to_tensors(tensor, sample)
+            return super()._random_epoch()
+        return int(paddle.randint(0, 2**31 - 1, []))
+
+    def _to_tensors(self, sample: object) -> Any:
+        if paddle.io.get_worker_info():
+            return convert_arrays(_widened, sample)
+        return BRIDGE.to_tensors(sample)
 
 
-class Loader(Resumable, paddle.io.DataLoader):
-    def __init__(self, source: DataLoader, device: Any) -> None:
-        super().__init__(source.dataset, batch_size=source.schedule.batch_size, drop_last=source.drop_last)
-        self.source, self.device = source, device
-        try:
-            self._place = None if device is None else paddle.to_tensor([0], place=device).place
-        except (ValueError, RuntimeError) as error:
-            raise ValueError(f"device={device!r} cannot be used ({error}). Choose another.") from None
-        self.schedule = source.schedule
-        self.batch_sampler = source.schedule  # type: ignore[assignment]  # scripts call its set_epoch
+class PaddleLoader(Loader[Batch], paddle.io.DataLoader):  # type: ignore[misc]
+    def __init__(self, plan: Plan) -> None:
+        subset: PaddleSubset[Batch] = PaddleSubset(plan.reader)
+        schedule = plan.schedule
+        paddle.io.DataLoader.__init__(
+            self, subset, batch_size=schedule.batch_size, drop_last=schedule.drop_last
+        )
+        Loader.__init__(self, plan.reader, plan.tracker, plan.prefetch, _delivery(plan.device))
+        self._plan = plan
+        self.batch_sampler = _EpochSetter(plan)  # type: ignore[assignment]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Loader, (self.source, self.device)
+    def __reduce__(self) -> tuple[object, ...]:
+        return PaddleLoader, (self._plan,)
+
+
+class _EpochSetter:
+    """Stands where Paddle's scripts expect a `DistributedBatchSampler`, whose `set_epoch` they call."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._schedule = plan.schedule
+        self.batch_size = plan.schedule.batch_size
+        self.set_epoch = plan.tracker.set_epoch
 
     def __len__(self) -> int:
-        return len(self.source)
-
-    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
-        remote = self._place is not None and not self._place.is_cpu_place()
-        with closing(self.source.batches(unscaled=remote)) as arrays:
-            for batch in arrays:
-                yield batches.to_tensors(self._moved if remote else tensor, batch)
-
-    def _moved(self, array: Array) -> Any:
-        local, place = tensor(array), self._place
-        return (local.pin_memory() if place and place.is_gpu_place() else local).to(place, blocking=False)
+        return len(self._schedule)
 
 
-wrap = Loader
+def _delivery(device: object) -> Delivery:
+    place = None if device is None else _place_of(device)
+    if place is None or place.is_cpu_place():
+        return Delivery(finish=BRIDGE.to_tensors)
+    mover = _Mover(place)
+    return Delivery(mover.stage, mover.finish, to_device=True)
 
 
-def to_numpy(value: paddle.Tensor) -> Array:
-    return np.asarray(value.numpy())
+def _place_of(device: Any) -> Any:
+    if isinstance(device, str) and device.lower().startswith(("gpu", "cuda")):
+        if not paddle.device.is_compiled_with_cuda():
+            raise unusable_device(device, "this build of Paddle has no CUDA")
+        if ":" not in device:  # Paddle would take card 0 on every rank
+            device = f"gpu:{paddle.distributed.ParallelEnv().device_id}"
+    try:
+        return paddle.to_tensor([0], place=device).place
+    except (ValueError, RuntimeError) as error:
+        raise unusable_device(device, error) from None
 
 
-def placement(value: paddle.Tensor) -> Any:
-    return str(value.place), value.dtype == paddle.float64
+class _Mover:
+    """Sends batches to a place. For a GPU it pins their memory first, on a reading thread."""
+
+    def __init__(self, place: Any) -> None:
+        self._place = place
+        self._scaling = DeviceScaling(BRIDGE.constant)
+
+    def stage(self, batch: object) -> object:
+        return convert_arrays(self._pinned if self._place.is_gpu_place() else BRIDGE.tensor, batch)
+
+    def finish(self, batch: object) -> object:
+        return map_leaves(self._moved, batch)
+
+    def _pinned(self, array: Array) -> Tensor:
+        return BRIDGE.tensor(array).pin_memory()
+
+    def _moved(self, leaf: Tensor) -> object:
+        if isinstance(leaf, Unscaled):
+            pixels = leaf.pixels.to(self._place, blocking=False)
+            return self._scaling.scaled(pixels.astype("float32"), leaf)
+        return leaf.to(self._place, blocking=False) if BRIDGE.is_tensor(leaf) else leaf
 
 
-def like(array: Array, value: paddle.Tensor) -> paddle.Tensor:
-    return paddle.to_tensor(
-        np.asarray(array, np.float64 if placement(value)[1] else np.float32), place=value.place
-    )
+def _widened(array: Array) -> Array:
+    wider = _WIDER.get(array.dtype)
+    if wider is None:
+        return array
+    array = array.astype(wider)
+    if array.min(initial=0) < 0:
+        raise ValueError("Paddle cannot hold uint64 values of 2**63 or more. Convert the array first.")
+    return array
+
+
+class PaddleBridge(Bridge):
+    name = "paddle"
+    native_loader = paddle.io.DataLoader
+    native_dataset = paddle.io.Dataset
+
+    def loader(self, plan: Plan) -> Loader:
+        return PaddleLoader(plan)
+
+    def subset(self, reader: Reader) -> Subset:
+        return PaddleSubset(reader)
+
+    def global_random_state(self) -> bytes:
+        return pickle.dumps(paddle.get_rng_state("cpu"))
+
+    def is_tensor(self, value: object) -> bool:
+        return isinstance(value, paddle.Tensor)
+
+    def tensor(self, array: Array) -> Tensor:
+        return paddle.from_dlpack(_widened(array).__dlpack__())
+
+    def dtype_for(self, dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:
+        return _WIDER.get(dtype, dtype)
+
+    def to_numpy(self, value: paddle.Tensor) -> Array:
+        return np.asarray(value.numpy())
+
+    def placement(self, value: paddle.Tensor) -> Hashable:
+        return str(value.place), _precision(value)
+
+    def constant(self, array: Array, like: paddle.Tensor) -> paddle.Tensor:
+        return paddle.to_tensor(np.asarray(array, _precision(like)), place=like.place)
+
+
+def _precision(value: paddle.Tensor) -> str:
+    return "float64" if value.dtype == paddle.float64 else "float32"
+
+
+BRIDGE = PaddleBridge()

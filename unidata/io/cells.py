@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unidata.aliases import Array
 from unidata.io.tables import Table
 from unidata.io.text import NO_VALUE
+from unidata.support.types import Array
 
 _NOT_AVAILABLE = pa.array(sorted(NO_VALUE))
 NUMBER = r"[-+\x{2212}]?([0-9][0-9.,' \x{a0}\x{202f}]*|[.,][0-9]+)([eE][-+]?[0-9]+)?"

@@ -1,22 +1,23 @@
-"""Finding and opening a dataset's files, wherever they lie, and holding many paths compactly."""
+"""Finding and opening a dataset's files, wherever they lie."""
 
 import os
 import stat
 import zlib
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-import numpy as np
-
-from unidata import state
-from unidata.aliases import Array, Indices, PathLike
 from unidata.io import mounts
+from unidata.support.types import PathLike
 
 MOST_FOLDER_DEPTH = 32
 _REQUESTS_AT_ONCE = 16
 _LITTER = frozenset({"__macosx", "__pycache__", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini"})
+
+
+def as_path(source: str) -> str:
+    """A path or an fsspec URL, spelled as the functions here take it."""
+    return mounts.path_of(source)
 
 
 def absolute(source: PathLike, root: PathLike = "") -> Path:
@@ -124,54 +125,3 @@ def stamp(path: str) -> int:
 def requests_at_once(path: PathLike) -> int:
     """How many reads of such files are worth having under way in each thread; 0 for one after another."""
     return _REQUESTS_AT_ONCE if mounts.is_remote(path) else 0
-
-
-class Paths:
-    """Paths under one root, in two flat arrays: worker processes share those, but would copy a list."""
-
-    def __init__(self, root: Path, relative: Iterable[str]) -> None:
-        self.root = root
-        self._prefix = os.path.join(root, "")
-        self._text, pieces = bytearray(1), iter(relative)
-        while some := list(islice(pieces, 16)):  # a few at a time, so that no second copy of them all is held
-            self._text += os.fsencode("\0".join([*some, ""]))
-        text, step = np.frombuffer(self._text, np.uint8), 1 << 20
-        kind = np.uint32 if len(text) < 1 << 32 else np.int64
-        self._borders = np.concatenate(
-            [
-                (np.flatnonzero(text[at : at + step] == 0) + at).astype(kind)
-                for at in range(0, len(text), step)
-            ]
-        )
-
-    def __len__(self) -> int:
-        return len(self._borders) - 1
-
-    def __getitem__(self, index: int) -> str:
-        """The full path."""
-        index = range(len(self))[index]
-        return self._prefix + os.fsdecode(
-            bytes(self._text[self._borders[index] + 1 : self._borders[index + 1]])
-        )
-
-    def __repr__(self) -> str:
-        return f"Paths({len(self)} under {str(self.root)!r})"
-
-    def relative(self, indices: Indices) -> list[str]:
-        spans = zip(self._borders[indices].tolist(), self._borders[indices + 1].tolist(), strict=True)
-        return os.fsdecode(b"".join([self._text[start:stop] for start, stop in spans])).split("\0")[1:]
-
-    def full(self, indices: Indices) -> list[str]:
-        return [self._prefix + path for path in self.relative(indices)]
-
-    def stamps(self, indices: Indices) -> Array:
-        return np.array([stamp(path) for path in self.full(indices)], np.int64)
-
-    def digest(self) -> str:
-        """A fingerprint of the relative paths."""
-        return state.digest(np.frombuffer(self._text, np.uint8))
-
-    def identity(self) -> dict[str, str]:
-        """For saved state. It leaves out the root and the times, so a copied dataset is the same."""
-        sizes = np.array([size(path) for path in self.full(np.arange(len(self)))], np.int64)
-        return {"file names": self.digest(), "file sizes": state.digest(sizes)}

@@ -9,8 +9,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from unidata.aliases import Array
 from unidata.io import files
+from unidata.support.types import Array
 
 SUFFIXES = (".pkl", ".pickle")
 

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from unidata.errors import listed
 from unidata.io import files, mounts, text
+from unidata.support.messages import listed
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
@@ -26,7 +26,7 @@ class Table:
 
     source: str
     columns: Any
-    layout: text.Layout | None = None
+    dialect: text.Dialect | None = None
     header_line: int = 0
     first_row: int = 0
     has_blank_rows: bool = False
@@ -51,12 +51,12 @@ class Table:
 
     @property
     def separator(self) -> str | None:
-        return self.layout.separator if self.layout else None
+        return self.dialect.separator if self.dialect else None
 
     @cached_property
     def decimal_mark(self) -> str | None:
         """ "." or "," if the first rows show which it is."""
-        return text.decimal_mark(self.layout) if self.layout else "."
+        return text.decimal_mark(self.dialect) if self.dialect else "."
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -69,7 +69,7 @@ class Table:
         """The table's own spelling of the first of `names` that it has."""
         for name in names:
             matches = [own for own in self.names if own == name]
-            matches = matches or [own for own in self.names if text.plain(own) == text.plain(name)]
+            matches = matches or [own for own in self.names if text.folded(own) == text.folded(name)]
             if len(matches) > 1:
                 raise ValueError(f"{self.source} has the column {name!r} more than once. Rename one.")
             if matches:
@@ -96,9 +96,9 @@ class Table:
     def where(self, row: int) -> str:
         """The place of a row, for a message."""
         row += self.first_row
-        if self.layout is None:
+        if self.dialect is None:
             return f"{self.source}, row {row}"
-        rows = text.rows(Path(self.source), self.layout.separator)
+        rows = text.rows(Path(self.source), self.dialect.separator)
         below = (line for line, _ in rows if line > self.header_line)
         return f"{self.source}, line {next(islice(below, row, None))}"
 
@@ -106,7 +106,7 @@ class Table:
 def read_table(path: Path, expected: Collection[str] = ()) -> Table:
     """Read a table with a header. `expected` column names help to find that below a title."""
     if path.suffix.lower() not in PARQUET_SUFFIXES:
-        return read_text(path, text.layout(path, expected))
+        return read_text(path, text.dialect_of(path, expected))
     with _parquet(path) as file:
         return _of_arrow(path, file.read())
 
@@ -150,7 +150,7 @@ def parquet_chunks(path: Path, names: Sequence[str], rows: int) -> Iterator[Tabl
 def first_rows(path: Path) -> tuple[list[str], list[str]]:
     """The column names and the first row as text, without reading the rest."""
     if path.suffix.lower() not in PARQUET_SUFFIXES:
-        rows = [cells for _, cells in text.layout(path).sample[:2]]
+        rows = [cells for _, cells in text.dialect_of(path).sample[:2]]
         return rows[0], rows[1] if len(rows) > 1 else []
     names = parquet_header(path)[0].names
     first = next(parquet_chunks(path, names, 1), None)
@@ -161,9 +161,9 @@ def _decoded(column: Any) -> Any:
     return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
 
 
-def read_text(path: Path, layout: text.Layout, header: bool = True) -> Table:
+def read_text(path: Path, dialect: text.Dialect, header: bool = True) -> Table:
     """Without a `header`, the columns are named by their numbers."""
-    (header_line, names), body = layout.sample[0], layout.sample[int(header) :]
+    (header_line, names), body = dialect.sample[0], dialect.sample[int(header) :]
     if not body:
         raise ValueError(f"{path} has no rows below its header on line {header_line}.")
     width = Counter(len(cells) for _, cells in body).most_common(1)[0][0]
@@ -175,7 +175,7 @@ def read_text(path: Path, layout: text.Layout, header: bool = True) -> Table:
         )
 
     def irregular(row: Any) -> str:
-        return "error" if row.text.strip(f' \t"{layout.separator}') else "skip"
+        return "error" if row.text.strip(f' \t"{dialect.separator}') else "skip"
 
     def parsed(handler: Any) -> Any:
         with _stream(path) as source:
@@ -185,7 +185,7 @@ def read_text(path: Path, layout: text.Layout, header: bool = True) -> Table:
                     use_threads=False, skip_rows=header_line, column_names=numbers, block_size=1 << 24
                 ),
                 pyarrow.csv.ParseOptions(
-                    delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=handler
+                    delimiter=dialect.separator, newlines_in_values=True, invalid_row_handler=handler
                 ),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.string())),
             )
@@ -196,11 +196,11 @@ def read_text(path: Path, layout: text.Layout, header: bool = True) -> Table:
         except pa.ArrowInvalid:  # perhaps only rows of spaces or of too few separators
             cells = parsed(irregular)
     except pa.ArrowInvalid as error:
-        for line, row in text.rows(path, layout.separator):
+        for line, row in text.rows(path, dialect.separator):
             if line > header_line and len(row) != width:
                 raise ValueError(
                     f"{path}, line {line} has {len(row)} cells, but the other rows have {width}. Complete "
-                    f"or remove that line, and quote cells that hold {layout.separator!r}."
+                    f"or remove that line, and quote cells that hold {dialect.separator!r}."
                 ) from None
         raise ValueError(f"{path} cannot be read as a table: {error}") from None
     columns = [pc.utf8_trim_whitespace(column) for column in cells.columns]
@@ -209,10 +209,10 @@ def read_text(path: Path, layout: text.Layout, header: bool = True) -> Table:
     if any(names[width:]) or any(column.null_count < len(column) for column in columns[len(names) :]):
         raise ValueError(
             f"{path}, line {header_line} names {len(names)} columns, but the rows below have {width} cells. "
-            f"Name each column, and quote cells that hold {layout.separator!r}."
+            f"Name each column, and quote cells that hold {dialect.separator!r}."
         )
     kept = [(name, c) for name, c in zip(names, columns, strict=False) if name or c.null_count < len(c)]
     table = pa.table([column for _, column in kept], names=[name for name, _ in kept])
     rows = pc.indices_nonzero(filled)
     blanks = len(rows) > 0 and rows[-1].as_py() - rows[0].as_py() >= len(rows)
-    return Table(str(path), table.filter(filled), layout, header_line, has_blank_rows=blanks)
+    return Table(str(path), table.filter(filled), dialect, header_line, has_blank_rows=blanks)

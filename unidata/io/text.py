@@ -48,20 +48,20 @@ def rows(path: Path, separator: str) -> Iterator[tuple[int, list[str]]]:
         raise ValueError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
 
 
-def plain(name: object) -> str:
+def folded(name: object) -> str:
     """A column's name without its letter case and spacing."""
     words = unicodedata.normalize("NFC", str(name)).casefold().replace("_", " ").replace("-", " ").split()
     return "".join(words)
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dialect:
     separator: str
     sample: list[tuple[int, list[str]]]
     """The table's first rows, from the header on, with their line numbers."""
 
 
-def layout(path: Path, expected: Collection[str] = ()) -> Layout:
+def dialect_of(path: Path, expected: Collection[str] = ()) -> Dialect:
     """Find the separator and the first row. A row with one of the `expected` names is surely the header."""
     with closing(lines(path)) as source:  # type: ignore[type-var]
         head, size = [], 0
@@ -79,8 +79,8 @@ def layout(path: Path, expected: Collection[str] = ()) -> Layout:
             break
     if not sample:
         raise ValueError(f"{path} is empty. Check that it was saved or downloaded whole.")
-    wanted = {plain(name) for name in expected}
-    named = [i for i, (_, cells) in enumerate(sample) if wanted and wanted & set(map(plain, cells))]
+    wanted = {folded(name) for name in expected}
+    named = [i for i, (_, cells) in enumerate(sample) if wanted and wanted & set(map(folded, cells))]
     widths = [max(i for i, cell in enumerate(cells) if cell) + 1 for _, cells in sample]
     usual = max(Counter(widths).items(), key=lambda pair: pair[::-1])[0]
     full = [i for i, width in enumerate(widths) if width >= usual and not sample[i][1][0].startswith("# ")]
@@ -88,7 +88,7 @@ def layout(path: Path, expected: Collection[str] = ()) -> Layout:
     # Readings whose last cells are empty are no title.
     while start and all(_is_data(cells, usual) for _, cells in sample[start - 1 : start + 1]):
         start -= 1
-    return Layout(separator, sample[start:])
+    return Dialect(separator, sample[start:])
 
 
 def _is_data(cells: list[str], width: int) -> bool:
@@ -105,13 +105,13 @@ def _agreement(head: list[str], separator: str) -> int:
     return most if 2 * most >= min(widths[1], 2 * most + 1) else 0
 
 
-def decimal_mark(layout: Layout) -> str | None:
+def decimal_mark(dialect: Dialect) -> str | None:
     """The mark that the first rows' numbers show; None if each could also be one that groups thousands."""
     votes: Counter[str] = Counter()
-    for _, cells in layout.sample:
+    for _, cells in dialect.sample:
         for cell in cells[:200]:
             if (match := _DECIMAL.fullmatch(cell)) and not (votes[","] and cell.endswith(".0")):
                 votes[match[2]] += (
-                    not _THOUSANDS.fullmatch(cell) or (layout.separator, match[2]) in _USUAL_MARKS
+                    not _THOUSANDS.fullmatch(cell) or (dialect.separator, match[2]) in _USUAL_MARKS
                 )
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None

@@ -6,18 +6,13 @@ Each check takes a small dataset and a framework's name, leaves the dataset as i
 
 from collections.abc import Iterable
 
-from unidata import frameworks as bridges
-from unidata.dataset import BaseDataset
-from unidata.testing.bytes import (
-    check_batch_is_the_callers,
-    check_cache_changes_nothing,
-    check_global_random_state,
-    check_native,
-    check_same_bytes,
-)
+from unidata.dataset.base import BaseDataset
+from unidata.frameworks import installed
+from unidata.testing.batches import check_batch_is_the_callers, check_native
 from unidata.testing.epochs import check_exact_resume, check_honest_evaluation, check_ranks
 from unidata.testing.leaks import check_splits_are_apart, check_statistics_follow_train
 from unidata.testing.processes import check_errors_arrive, check_light, check_no_thread_is_left, check_pickles
+from unidata.testing.sameness import check_cache_changes_nothing, check_global_random_state, check_same_bytes
 from unidata.testing.tools import BrokenPromise
 
 CHECKS = (
@@ -43,7 +38,7 @@ __all__ = ["CHECKS", "BrokenPromise", "check_dataset"]
 def check_dataset(data: BaseDataset, frameworks: Iterable[str] | None = None) -> None:
     """Run every check in each framework (by default those installed), and report all that fail."""
     failures = []
-    for framework in frameworks or bridges.installed():
+    for framework in frameworks or installed():
         for check in CHECKS:
             try:
                 check(data, framework)

@@ -1,13 +1,18 @@
 """What the checks share."""
 
 import copy
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from unidata import batches, frameworks
-from unidata.dataset import BaseDataset
+from unidata import frameworks
+from unidata.dataset.base import BaseDataset
+from unidata.loading.batches import leaves, map_fields, map_leaves, sample_of
+from unidata.support.types import Tensor
+
+Content: TypeAlias = list[Hashable]
+"""A batch or a sample as something comparable: an entry for each array, and for each text."""
 
 
 class BrokenPromise(AssertionError):
@@ -28,61 +33,48 @@ def prepared(data: BaseDataset, framework: str) -> BaseDataset:
     return data
 
 
-def leaves(batch: Any) -> list[Any]:
-    if isinstance(batch, tuple | list | dict):
-        return [
-            leaf for part in (batch.values() if isinstance(batch, dict) else batch) for leaf in leaves(part)
-        ]
-    return [batch]
-
-
-def frozen(batch: Any) -> Any:
-    """A NumPy copy of a batch of any framework."""
-
-    def copied(field: Any) -> Any:
-        if isinstance(field, list):
-            return [frozen(item) for item in field]
-        return np.array(frameworks.to_numpy(field))
-
-    return batches.map_fields(copied, batch)
-
-
-def content(value: Any) -> list[Any]:
-    """Something comparable. Unsigned types count as the wider signed ones that Paddle needs."""
-    found: list[Any] = []
+def content(value: object, as_in: str | None = None) -> Content:
+    """`as_in` names a framework whose dtypes to cast to first, so that NumPy's batches compare with its own."""
+    found: Content = []
     for leaf in leaves(value):
         array = frameworks.to_numpy(leaf)
         if array.dtype.kind not in "biufc":
             found += array.ravel().tolist()
             continue
-        if array.dtype.kind == "u" and array.itemsize > 1:
-            array = array.astype(np.int32 if array.itemsize == 2 else np.int64)
-        found.append((array.dtype.str, array.shape, array.tobytes()))
+        dtype = array.dtype.newbyteorder("=")
+        if as_in is not None:
+            dtype = frameworks.bridge(as_in).dtype_for(dtype)
+        found.append((dtype.str, array.shape, array.astype(dtype, copy=False).tobytes()))
     return found
 
 
-def samples_in(batch: Any) -> list[list[Any]]:
-    """The content of each sample of a batch that ends in `ids`."""
-    batch, sizes = frozen(batch), set()
-    batches.map_fields(lambda field: sizes.add(_rows(field)), batch)
-    require(len(sizes) == 1, f"The fields of a batch need one row for each sample, but have {sorted(sizes)}.")
-    return [content(batches.sample_of(batch, row)) for row in range(sizes.pop()[0])]
+def samples_in(batch: object, as_in: str | None = None) -> list[Content]:
+    """The content of each sample of a batch."""
+    arrays = map_leaves(frameworks.to_numpy, batch)
+    sizes: set[int | None] = set()
+    map_fields(lambda field: sizes.add(_row_count(field)), arrays)
+    size = next(iter(sizes))
+    if len(sizes) > 1 or size is None:
+        raise BrokenPromise(f"The fields of a batch need one row for each sample, but have {sizes}.")
+    return [content(sample_of(arrays, row), as_in) for row in range(size)]
 
 
-def _rows(field: Any) -> tuple[int, ...]:
-    return (len(field),) if isinstance(field, list) else field.shape[:1]
+def _row_count(field: Tensor) -> int | None:
+    return len(field) if isinstance(field, list) or np.ndim(field) else None
 
 
-def samples(loader: Iterable[Any]) -> list[list[Any]]:
-    return [sample for batch in loader for sample in samples_in(batch)]
+def samples(batches: Iterable[object], as_in: str | None = None) -> list[Content]:
+    return [sample for batch in batches for sample in samples_in(batch, as_in)]
 
 
-def epoch(data: BaseDataset, split: str = "train", **options: Any) -> list[list[Any]]:
-    """The content of each sample of one pass, by default epoch 0."""
-    return samples(data.loader(split, **{"epoch": 0, "with_ids": True, **options}))
+def epoch(data: BaseDataset, split: str = "train", as_in: str | None = None, **options: Any) -> list[Content]:
+    """The content of each sample of one pass, by default epoch 0. Its last entry is the sample's index."""
+    return samples(data.loader(split, **{"epoch": 0, "with_ids": True, **options}), as_in)
 
 
 def other_batch_size(data: BaseDataset) -> int:
-    """Data that is preprocessed for batches of 1 may not fit in larger ones."""
-    size: int = data.options.batch_size
-    return {1: 1, 3: 2}.get(size, 3)
+    """A small one. Data that is preprocessed for batches of 1 may not fit in larger ones."""
+    usual: int = data.options.batch_size
+    if usual == 1:
+        return 1
+    return 2 if usual == 3 else 3

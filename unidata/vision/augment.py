@@ -13,10 +13,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from unidata.aliases import Array
-from unidata.errors import one_of, whole_number
+from unidata.support.arguments import one_of, whole_number
+from unidata.support.types import Array
 from unidata.vision.decode import to_rgb
-from unidata.vision.resize import Size, resize
+from unidata.vision.resizing import Size, resize
 
 if hasattr(os, "register_at_fork"):  # OpenCV's own threads do not survive a fork
     os.register_at_fork(after_in_child=lambda: cv2.setNumThreads(0))
@@ -253,10 +253,12 @@ class UserCallable(Augmentation):
         return own
 
 
-STANDARD = (HFlip, VFlip, Rotate, RandomResizedCrop, Crop, ColorJitter, Blur)
+STANDARD_AUGMENTATIONS = (HFlip, VFlip, Rotate, RandomResizedCrop, Crop, ColorJitter, Blur)
 
 
-def parse(add_aug: Any, known: Sequence[type[Augmentation]] = STANDARD) -> tuple[Augmentation, ...]:
+def parse_augmentations(
+    add_aug: Any, known: Sequence[type[Augmentation]] = STANDARD_AUGMENTATIONS
+) -> tuple[Augmentation, ...]:
     """The `add_aug` option: names, objects, dicts with a name and parameters, and callables."""
     items = add_aug if isinstance(add_aug, list | tuple) else [] if add_aug is None else [add_aug]
     parsed = tuple(_parse_one(item, {cls.name: cls for cls in known}) for item in items)

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from unidata import frameworks
-from unidata.aliases import Array, Indices
-from unidata.dataset import BaseDataset
-from unidata.parallel import thread_map
-from unidata.progress import tracked
-from unidata.scalers import Summary
+from unidata.dataset.base import BaseDataset
+from unidata.parallel.threads import thread_map
+from unidata.statistics.summary import Summary
+from unidata.support.progress import tracked
+from unidata.support.types import Array, Batch, Indices
 
 Moments: TypeAlias = tuple[tuple[float, ...], tuple[float, ...]]
 
@@ -35,14 +35,14 @@ def normalize_option(value: Any, channels: int) -> str | Moments | None:
     )
 
 
-class PictureDataset(BaseDataset):
+class VisionDataset(BaseDataset[Batch]):
     """A kind whose options have `normalize`, as `normalize_option` returns it."""
 
     channels = 3
     full_scale = 255.0
     """The stored value that `mean` and `std` count as 1."""
 
-    def fit_pictures(self, read: Callable[[Indices], Iterable[Array]]) -> dict[str, Any]:
+    def fit_images(self, read: Callable[[Indices], Iterable[Array]]) -> dict[str, Any]:
         """What `fit` should return: each channel's statistics over the pictures that `read` gives."""
         if self.options.normalize != "fit":
             return {}
@@ -86,11 +86,11 @@ class PictureDataset(BaseDataset):
 
     def denormalize(self, images: Any) -> Any:
         """`[..., channels, height, width]` of any framework, back at 0 to 1, or at raw values if not 8-bit."""
-        bridge = frameworks.bridge(frameworks.name_of(images))
+        bridge = frameworks.bridge_of(images)
         mean, std = np.array(self._moments)[..., None, None]
         if "uint8" in str(images.dtype):
-            return images / bridge.like(np.array(self.full_scale), images)
-        return images * bridge.like(std, images) + bridge.like(mean, images)
+            return images / bridge.constant(np.array(self.full_scale), images)
+        return images * bridge.constant(std, images) + bridge.constant(mean, images)
 
 
 def image_grid(images: Any, columns: int = 8, padding: int = 0, pad_value: float = 0) -> Array:

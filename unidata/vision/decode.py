@@ -15,10 +15,10 @@ from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import TiffImageFile
 
 from unidata import frameworks
-from unidata.aliases import Array
 from unidata.io import files
+from unidata.support.types import Array
 
-SUFFIXES: tuple[str, ...] = (
+IMAGE_SUFFIXES: tuple[str, ...] = (
     ".jpg",
     ".jpeg",
     ".jpe",
@@ -30,8 +30,8 @@ SUFFIXES: tuple[str, ...] = (
     ".tif",
     ".tiff",
 )
-SUFFIXES += (".ppm", ".pgm", ".pbm", ".avif")
-VERSIONS = (PIL.__version__, simplejpeg.__version__, imagecodecs.__version__)
+IMAGE_SUFFIXES += (".ppm", ".pgm", ".pbm", ".avif")
+DECODER_VERSIONS = (PIL.__version__, simplejpeg.__version__, imagecodecs.__version__)
 MOST_PIXELS = 150_000_000
 
 # Pillow hands some other formats, such as EPS, to outside programs.
@@ -153,7 +153,7 @@ def to_rgb(image: Any, channels_last: bool = False) -> Array:
             return np.asarray(image if image.mode == "RGB" else _via_alpha(image).convert("RGB"))
         sixteen_bit = image.mode == "I" and image.format == "PPM"
         image = np.asarray(image, np.uint16 if sixteen_bit else None)
-    return stack_to_rgb(frameworks.to_numpy(image)[None], channels_last, frameworks.name_of(image))[0]  # type: ignore[no-any-return]
+    return stack_to_rgb(frameworks.to_numpy(image)[None], channels_last, frameworks.framework_of(image))[0]  # type: ignore[no-any-return]
 
 
 def _via_alpha(image: Image.Image) -> Image.Image:

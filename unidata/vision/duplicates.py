@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from unidata import randomness
-from unidata.aliases import Array
-from unidata.vision.resize import resize
+from unidata.sampling import randomness
+from unidata.support.types import Array
+from unidata.vision.resizing import resize
 
 SIDE = 16
 _BANDS, _BITS, _NEIGHBOURS = 12, 24, 3

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from unidata.aliases import Array
-from unidata.batches import Unscaled
-from unidata.context import Context
-from unidata.packed import Arrays
-from unidata.parallel import stop_if_abandoned
+from unidata.loading.context import Context
+from unidata.loading.packed import Arrays
+from unidata.loading.unscaled import Unscaled
+from unidata.parallel.workers import stop_if_abandoned
+from unidata.support.types import Array
 from unidata.vision.augment import Augmentation, Crop, HFlip, RandomResizedCrop, VFlip
 from unidata.vision.render import render
-from unidata.vision.resize import Size
+from unidata.vision.resizing import Size
 
 
 @dataclass(frozen=True)

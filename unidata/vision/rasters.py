@@ -8,12 +8,14 @@ import imagecodecs
 import numpy as np
 import tifffile
 
-from unidata.aliases import Array
 from unidata.io import files
+from unidata.support.types import Array
 from unidata.vision import decode
-from unidata.vision.tiff import Tiff, open_tiff
+from unidata.vision.tiff import Tiff, open_tiff, paste
 
-VERSIONS = (*decode.VERSIONS, tifffile.__version__)
+__all__ = ["VERSIONS", "Raster", "paste", "probe", "read"]
+
+VERSIONS = (*decode.DECODER_VERSIONS, tifffile.__version__)
 MOST_SCENE_PIXELS = 1 << 34
 MOST_BANDS = 512
 _WHOLE_UP_TO = 1 << 24

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
-from unidata.aliases import Array
-from unidata.batches import UnevenBatchError
-from unidata.context import Context
-from unidata.jit import kernel
-from unidata.packed import Arrays, Packed
+from unidata.loading.batches import UnevenBatchError
+from unidata.loading.context import Context
+from unidata.loading.packed import Arrays, Packed
+from unidata.support.jit import kernel
+from unidata.support.types import Array
 
 
 def render(

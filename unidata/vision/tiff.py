@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from unidata.aliases import Array
 from unidata.io import files
+from unidata.support.types import Array
 
 
 def open_tiff(path: str) -> "Tiff":

@@ -1,0 +1,659 @@
+"""`BaseDataset`: what every kind of data offers its users, and what a kind may define.
+
+The class holds the present `State`, and hands the work to the rooms below it: `splits`, `planning`, `saving`
+and `inspection`.
+"""
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unidata import frameworks
+from unidata.cache.folder import Cache
+from unidata.dataset import saving
+from unidata.dataset.attributes import require_free_name
+from unidata.dataset.derived import derived, without_derived
+from unidata.dataset.options import Options
+from unidata.dataset.planning import Planner
+from unidata.dataset.state import KeptStatistics, State
+from unidata.inspection import findings, summaries
+from unidata.inspection.findings import Finding, Report
+from unidata.loading.context import Context
+from unidata.loading.loader import Loader
+from unidata.loading.reader import Transform
+from unidata.loading.subset import Subset
+from unidata.sampling.epochs import EpochLedger
+from unidata.sampling.orders import Order, random_order
+from unidata.splits.groups import Grouping
+from unidata.splits.names import SPLIT_NAMES, split_named
+from unidata.splits.split import Split, checked_indices
+from unidata.splits.splitter import Request, Splitter
+from unidata.support.arguments import one_of, whole_number
+from unidata.support.digests import digest
+from unidata.support.json_values import to_json
+from unidata.support.messages import differences
+from unidata.support.types import Array, Batch, Indices, JsonObject, MaybeNone, PathLike, Selection
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class BaseDataset(Generic[Batch]):
+    """Describes a dataset once, and makes loaders for any framework.
+
+    A new kind defines `__len__` and `read`. The other methods under "What a kind may define" are optional.
+
+    Args:
+        framework: "numpy", or the name of another; the default follows where the class was imported from.
+        seed: fixes splits, order and augmentation. Global random state is not used.
+        cache: True for the user's cache folder, False for none, a folder, or a `Cache`.
+        dataset_name: by default the name of `dataset_dir`.
+    """
+
+    framework: str = frameworks.DEFAULT
+    cache: Cache | None = None
+    dataset_dir: Path | None = None
+    dataset_catalog: str = "custom"
+
+    _state: State
+    _epoch_ledger: EpochLedger
+    _given_name: str | None
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        data = super().__new__(cls)  # here, so that a kind need not call our __init__
+        vars(data).update(_state=State(), _epoch_ledger=EpochLedger(), _given_name=None)
+        return data
+
+    def __init__(
+        self,
+        *,
+        framework: str | None = None,
+        seed: int = 0,
+        cache: bool | PathLike | Cache = True,
+        dataset_name: str | None = None,
+    ) -> None:
+        if framework is not None:
+            one_of("framework", framework, frameworks.NAMES)
+            self.framework = framework
+        self.seed = seed
+        self.cache = Cache.of(cache)
+        if dataset_name:
+            self.dataset_name = dataset_name
+
+    # What a kind may define: reading
+
+    kind: ClassVar[str] = "custom"
+
+    random_evaluation: ClassVar[bool] = False
+    """Whether held-out samples are meant to follow the seed, as episodes do. The shared checks ask."""
+
+    def __len__(self) -> int:
+        raise NotImplementedError(f"{type(self).__name__} must define __len__.")
+
+    def read(self, indices: Indices, context: Context) -> Batch:
+        """The samples at `indices`: new NumPy arrays with a leading batch axis, usually in a NamedTuple.
+
+        Several threads call this at once. Take any randomness from `context`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define read(indices, context).")
+
+    def preprocess(self, *args: Any, **kwargs: Any) -> Self:
+        """Set `batch_size` and the kind's own options. A kind overrides this and calls `configure`."""
+        return self.configure(Options(*args, **kwargs))
+
+    def fit(self) -> JsonObject:
+        """Statistics of the samples at `self.fit_indices`, as JSON values. They become `self.fitted`."""
+        return {}
+
+    def served(self, indices: Indices) -> Indices:
+        """Those of a split's samples that loaders deliver, if the options leave some out."""
+        return indices
+
+    def training_draws(self, indices: Indices) -> tuple[Array | None, int]:
+        """The weights by which a shuffled training epoch picks from `indices`, if any, and its length."""
+        return None, len(indices)
+
+    def training_order(self, indices: Indices, seed: int, weights: Array | None) -> Order:
+        """The order of a shuffled training epoch over `indices`. `weights` are those that the user gave."""
+        own_weights, length = self.training_draws(indices)
+        weights = own_weights if weights is None else weights
+        lineage = self._state.lineage
+        if lineage is not None and lineage.mix is not None:
+            return lineage.mix.order(indices, seed, length, weights)
+        return random_order(len(indices), seed, length, weights)
+
+    # What a kind may define: splitting
+
+    keep_order_because: ClassVar[str | None] = None
+    """Why this kind must be split in order, if it must. Shuffled splits and k-fold are then refused."""
+
+    shuffles_by_default = True
+
+    def split_classes(self) -> Array | None:
+        """Each sample's class, for `stratify=True`."""
+        return None
+
+    def split_groups(self) -> Array | None:
+        """Each sample's group, if some samples must stay in one split."""
+        return None
+
+    def overlapping(self, indices: Indices, held_out: Indices) -> Array:
+        """Which of `indices` share data with `held_out`, as neighbouring windows do. Splits drop them."""
+        return np.zeros(len(indices), bool)
+
+    # What a kind may define: `select` and `concat`. Each is called on a copy, whose attributes it replaces.
+
+    def keep_samples(self, indices: Indices) -> None:
+        """Hold only the samples at `indices`, in that order."""
+        raise TypeError(
+            f"{type(self).__name__} cannot select samples, because it does not define keep_samples(indices). "
+            "Leave samples out with set_split() instead."
+        )
+
+    def append_samples(self, others: Sequence[Self]) -> None:
+        """Hold the samples of `others` too, after the present ones."""
+        raise TypeError(
+            f"{type(self).__name__} cannot be concatenated, because it does not define append_samples(others)."
+        )
+
+    def sample_sources(self) -> Array | None:
+        """Text that says where each sample comes from, such as its file. `concat` keeps equal ones together."""
+        return None
+
+    # What a kind may define: saved state
+
+    def identity(self) -> JsonObject:
+        """JSON values that change when the data does, but not with `restore`. `load_state` compares them."""
+        return {}
+
+    def extra_state(self) -> JsonObject:
+        """The schema, as JSON values: what was inferred from the data and a model relies on, by name."""
+        return {}
+
+    def restore(self, extra_state: Mapping[str, Any]) -> None:
+        """Read this data with a saved schema from now on, or raise ValueError. It is called on a copy."""
+
+    def restore_options(self, saved: JsonObject) -> None:
+        """Call `preprocess` with options as they were saved."""
+        self.preprocess(**saved)
+
+    def schema_from_version_1(self, extra_state: JsonObject, identity: JsonObject) -> JsonObject:
+        """What `restore` gets from a file of version 1, which had these two."""
+        return extra_state
+
+    # What a kind may define: inspection and the command line
+
+    def describe(self) -> JsonObject:
+        """What `info` should add: whatever was inferred from the files."""
+        return {}
+
+    def findings(self) -> Iterable[Finding]:
+        """What `check` should report beside overlaps. By default, whether everything can be read."""
+        return findings.unreadable(self.loader(framework=frameworks.DEFAULT))
+
+    def draw(self, figure: "Figure", samples: Sequence[Any], ids: Indices) -> None:
+        """Draw NumPy samples on a Matplotlib figure, for `show`."""
+        from unidata.inspection.figures import draw_fields
+
+        draw_fields(figure, samples)
+
+    def suggested_options(self) -> JsonObject:
+        """What `preprocess` should be given for this data, for `unidata inspect` and a first `show`."""
+        return {}
+
+    @classmethod
+    def recognise(cls, path: Path) -> int:
+        """How well `path` fits this kind, for `load_dataset`: 0 not at all, 1 possibly, 2 surely."""
+        return 0
+
+    @classmethod
+    def sample(cls, folder: Path) -> Self:
+        """A small preprocessed dataset, generated in `folder`, for the demo and the shared tests."""
+        raise NotImplementedError(f"{cls.__name__} has no sample data.")
+
+    # Splits
+
+    def shuffle_split(
+        self,
+        train_pct: float = 0.75,
+        val_pct: float = 0.25,
+        test_pct: float = 0.0,
+        shuffle_files: bool | None = None,
+        seed: int | None = None,
+        *,
+        stratify: ArrayLike = False,
+        groups: ArrayLike | None = None,
+        resplit: bool = False,
+    ) -> Self:
+        """Split by shares. Shares that add up to 1 use every sample.
+
+        Args:
+            shuffle_files: False splits in order; None is the kind's default.
+            seed: None is the dataset's seed.
+            stratify: True keeps the class shares in each split; or give a class for each sample.
+            groups: a value for each sample. Samples with the same one stay together, in later splits too.
+            resplit: also pool a test split that came with the data, which otherwise stays held out.
+        """
+        request = Request(shuffle_files, self.seed if seed is None else seed, stratify, groups, resplit)
+        return self._set_split(self._splitter().by_shares((train_pct, val_pct, test_pct), request))
+
+    def kfold(
+        self,
+        n: int = 5,
+        shuffle_files: bool | None = None,
+        seed: int | None = None,
+        *,
+        stratify: ArrayLike = False,
+        groups: ArrayLike | None = None,
+        resplit: bool = False,
+    ) -> list[Self]:
+        """`n` datasets that share the data, each validating on another fold. A test split stays held out."""
+        request = Request(shuffle_files, self.seed if seed is None else seed, stratify, groups, resplit)
+        return [copy.copy(self)._set_split(split) for split in self._splitter().folds(n, request)]
+
+    def set_split(
+        self,
+        train: Selection | None = None,
+        validation: Selection | None = None,
+        test: Selection | None = None,
+        *,
+        resplit: bool = False,
+    ) -> Self:
+        """Split by indices or boolean masks. Splits that share a sample or a group are refused.
+
+        A test split that came with the data stays held out, unless `resplit` is set.
+        """
+        given = {"train": train, "validation": validation, "test": test}
+        return self._set_split(self._splitter().explicit(given, resplit))
+
+    def adopt_split(self, given: Mapping[str, Selection]) -> None:
+        """Take the split that came with the data. Its test part stays held out of later splits."""
+        split = self._splitter().explicit(given, resplit=True)
+        self._set_split(replace(split, given_test=split.parts.get("test")))
+
+    def select(self, indices: Selection) -> Self:
+        """A dataset of only these samples, given as indices or as a mask. They keep their splits and groups."""
+        chosen = checked_indices("indices", frameworks.to_numpy(indices), len(self))
+        if not len(chosen):
+            raise ValueError("select() was given no sample. Pass at least one index, or a mask with a True.")
+        state = self._state.take(chosen, len(self))
+        if self.is_split and not state.split.parts:
+            raise ValueError("None of the selected samples is in a split. Select before splitting.")
+        if self.train_indices is not None and "train" not in state.split.parts:  # nothing is left to fit on
+            state = replace(state, kept_statistics=KeptStatistics(self.fitted, self.options.for_statistics()))
+        selected = copy.copy(self)
+        selected.keep_samples(chosen)
+        return selected._set_state(state)
+
+    def indices(self, split: str) -> Indices | None:
+        """The read-only indices of "all", "train", "validation" or "test"; None if that split is absent."""
+        name = split_named(str(split)) or split
+        one_of("split", name, ("all", *SPLIT_NAMES))
+        indices = np.arange(len(self)) if name == "all" else self._state.split.parts.get(name)
+        if indices is not None:
+            indices.flags.writeable = False  # here, because pickling forgets the flag
+        return indices
+
+    def required_indices(self, split: str) -> Indices:
+        """As `indices`, but an absent split is an error."""
+        indices = self.indices(split)
+        if indices is None:
+            raise ValueError(
+                f"This data has no {split} split. Make one with shuffle_split() or set_split(), "
+                "or read everything through data_loader."
+            )
+        return indices
+
+    @property
+    def train_indices(self) -> Indices | MaybeNone:
+        return self.indices("train")
+
+    @property
+    def validation_indices(self) -> Indices | MaybeNone:
+        return self.indices("validation")
+
+    @property
+    def test_indices(self) -> Indices | MaybeNone:
+        return self.indices("test")
+
+    @property
+    def is_split(self) -> bool:
+        return bool(self._state.split.parts)
+
+    @property
+    def split_sizes(self) -> dict[str, int]:
+        """The number of samples in each split that there is."""
+        return {name: len(indices) for name, indices in self._state.split.parts.items()}
+
+    def _splitter(self) -> Splitter:
+        lineage = self._state.lineage
+        own_groups = (self._own_grouping(), lineage.groups if lineage else None)
+        return Splitter(
+            size=len(self),
+            present=self._state.split,
+            own_groups=tuple(grouping for grouping in own_groups if grouping is not None),
+            split_classes=self.split_classes,
+            overlapping=self.overlapping,
+            keep_order_because=self.keep_order_because,
+            shuffles_by_default=self.shuffles_by_default,
+        )
+
+    def _own_grouping(self) -> Grouping | None:
+        groups = self.split_groups()
+        return None if groups is None else Grouping.of("groups", groups, len(self))
+
+    # Preprocessing
+
+    def configure(self, options: Options) -> Self:
+        """Take the options that `preprocess` has made. Others than the present ones are an error."""
+        present = self._state.options
+        if present is None:
+            self._set_state(self._state.with_options(options))
+        elif options != present:
+            changes = differences(to_json(present), to_json(options)) or "another callable"
+            raise ValueError(
+                f"The data is already preprocessed with other options ({changes}). "
+                "Call reset_preprocessing() first."
+            )
+        return self
+
+    def reset_preprocessing(self) -> Self:
+        """Forget the options, so that `preprocess` takes others."""
+        return self._set_state(self._state.with_options(None))
+
+    @derived
+    def options(self) -> Any:
+        """The options that `preprocess` was given, or its defaults."""
+        return self._state.options or copy.copy(self).preprocess()._state.options
+
+    @derived
+    def fit_indices(self) -> Indices:
+        """What statistics may be taken from: train, or everything while there is no split."""
+        indices = self.indices("train" if self.is_split else "all")
+        if indices is None:
+            raise ValueError(
+                "These options need statistics from train, but there is no train split. "
+                "Take those of the training data with load_state(path, split=False)."
+            )
+        return indices
+
+    @property
+    def fitted(self) -> JsonObject:
+        """What `fit` found for the present split and options, unless statistics were loaded."""
+        statistics = self._state.statistics
+        if statistics is None:
+            kept = self._kept_statistics()
+            statistics = to_json(self.fit()) if kept is None else kept.values
+            vars(self)["_state"] = replace(self._state, statistics=statistics)  # what is derived stays true
+        return statistics
+
+    def _kept_statistics(self) -> KeptStatistics | None:
+        kept = self._state.kept_statistics
+        return kept if kept is not None and kept.suit(self.options) else None
+
+    # Loaders and subsets
+
+    def loader(
+        self,
+        split: str = "all",
+        *,
+        framework: str | None = None,
+        batch_size: int | None = None,
+        training: bool | None = None,
+        shuffle: bool | None = None,
+        drop_last: bool = False,
+        seed: int | None = None,
+        epoch: int | None = None,
+        weights: ArrayLike | None = None,
+        threads: int | None = None,
+        num_workers: int = 0,
+        rank: int = 0,
+        world_size: int = 1,
+        device: object = None,
+        with_ids: bool = False,
+        transform: Transform | None = None,
+    ) -> Loader[Any]:
+        """A new native loader, which keeps the present split and preprocessing.
+
+        Args:
+            split: "all", "train", "validation" (or "val") or "test".
+            training: shuffle and augment; by default on for "train" alone.
+            shuffle: overrides `training` for the order.
+            epoch: that of the first pass; by default the first that no loader of this dataset has used.
+            weights: one for each sample of the dataset, or of the split; picks with replacement.
+            threads: threads that read ahead; 0 reads in the caller's, and None chooses.
+            num_workers: processes that read ahead instead, for callables that hold the GIL.
+            rank, world_size: this process's share of each step. Never taken from the environment.
+            device: where the tensors are delivered, such as "cuda"; by default the framework's choice.
+            with_ids: adds the samples' indices to each batch, as its last field `ids`.
+            transform: `transform(batch, context)` gets each NumPy batch on a reading thread, and returns one.
+        """
+        bridge = frameworks.bridge(framework or self.framework)
+        plan = self._planner.plan(
+            split,
+            batch_size=batch_size,
+            training=training,
+            shuffle=shuffle,
+            drop_last=drop_last,
+            seed=seed,
+            epoch=epoch,
+            weights=weights,
+            threads=threads,
+            num_workers=num_workers,
+            rank=rank,
+            world_size=world_size,
+            device=device,
+            with_ids=with_ids,
+            transform=transform,
+        )
+        return bridge.loader(plan)
+
+    @derived
+    def data_loader(self) -> Loader[Batch]:
+        """Every sample in order, not augmented."""
+        return self.loader("all")
+
+    @derived
+    def train_loader(self) -> Loader[Batch] | MaybeNone:
+        """Shuffled and augmented. It is None if the split has no train, and an error if there is no split."""
+        return None if self.is_split and self.train_indices is None else self.loader("train")
+
+    @derived
+    def validation_loader(self) -> Loader[Batch] | MaybeNone:
+        return None if self.validation_indices is None else self.loader("validation")
+
+    @derived
+    def test_loader(self) -> Loader[Batch] | MaybeNone:
+        return None if self.test_indices is None else self.loader("test")
+
+    @derived
+    def dataset(self) -> Subset[Batch]:
+        """Every sample, as the framework's own `Dataset`."""
+        return self._subset("all")
+
+    @derived
+    def train_subset(self) -> Subset[Batch] | MaybeNone:
+        return None if self.train_indices is None else self._subset("train")
+
+    @derived
+    def validation_subset(self) -> Subset[Batch] | MaybeNone:
+        return None if self.validation_indices is None else self._subset("validation")
+
+    @derived
+    def test_subset(self) -> Subset[Batch] | MaybeNone:
+        return None if self.test_indices is None else self._subset("test")
+
+    def get_batch(self, subset: str = "all") -> Batch:
+        """The first batch that a new loader would give. No loader and no epoch count changes."""
+        loader: Loader[Batch] = self.loader(subset, threads=0)
+        loader.set_epoch(loader.state_dict()["epoch"])  # a peek at a named epoch does not use it up
+        return next(iter(loader))
+
+    def get_inc_dataloaders(self) -> tuple[Loader[Batch], Loader[Batch]]:
+        """Loaders for quantisation: train to calibrate, and validation, test or else train to evaluate."""
+        self.required_indices("train")
+        candidates = (self.validation_loader, self.test_loader, self.train_loader)
+        return self.train_loader, next(loader for loader in candidates if loader is not None)
+
+    def to_ray(self, split: str = "all", *, training: bool | None = None, epoch: int | None = None) -> Any:
+        """One epoch as a lazy `ray.data.Dataset`: a column for each field, `ids`, and `position` in the epoch."""
+        from unidata.loading.ray import to_ray
+
+        return to_ray(self._planner.plan(split, training=training, epoch=epoch))
+
+    @derived
+    def _planner(self) -> Planner:
+        _ = self.fitted  # so that the copy has the statistics too
+        return Planner(copy.copy(self), self.seed, self.options.batch_size, self._epoch_ledger)
+
+    def _subset(self, split: str) -> Subset[Batch]:
+        return frameworks.bridge(self.framework).subset(self._planner.reader(split))
+
+    # Saved state
+
+    def save_state(self, path: PathLike) -> None:
+        """Write the seed, split, groups, schema, preprocessing and statistics as JSON, atomically."""
+        saved = saving.SavedState(
+            kind=self.kind,
+            identity=self._whole_identity(),
+            seed=self.seed,
+            schema=self.extra_state(),
+            preprocessing=to_json(self._state.options),
+            statistics=self.fitted,
+            statistics_are_kept=self._kept_statistics() is not None,
+            split=self._state.split,
+        )
+        saving.write(saved, Path(path))
+
+    def load_state(self, path: PathLike, *, split: bool = True) -> Self:
+        """Restore what `save_state` wrote, or say how the data has changed and alter nothing.
+
+        `split=False` is for new data. It takes the schema, the preprocessing and the statistics, and later
+        splits keep those statistics.
+        """
+        saved = saving.read(Path(path), with_split=split)
+        if saved.kind != self.kind:
+            raise ValueError(f"{path} holds the state of {saved.kind!r} data, but this is {self.kind!r}.")
+        loaded = copy.copy(self)
+        if split:
+            loaded._restore_split(saved, path)
+        is_old = saved.version == 1
+        loaded.restore(loaded.schema_from_version_1(saved.schema, saved.identity) if is_old else saved.schema)
+        loaded._restore_preprocessing(saved, path)
+        kept = None
+        if saved.statistics_are_kept or not split:
+            kept = KeptStatistics(saved.statistics, loaded.options.for_statistics())
+        loaded._set_state(replace(loaded._state, statistics=saved.statistics, kept_statistics=kept))
+        self.__dict__ = {**vars(loaded), "_epoch_ledger": self._epoch_ledger}
+        return self
+
+    def _restore_split(self, saved: saving.SavedState, path: PathLike) -> None:
+        if changes := differences(saved.identity, self._whole_identity()):
+            raise ValueError(
+                f"The data has changed since {path} was saved: {changes}. Restore the data, or pass "
+                "split=False to take only the preprocessing and statistics."
+            )
+        split = self._splitter().restored(saved.split, str(path))
+        self._set_state(replace(self._state.with_split(split), seed=saved.seed))
+
+    def _restore_preprocessing(self, saved: saving.SavedState, path: PathLike) -> None:
+        # Equal options stay as they are, which is how a user's callable gets back in.
+        if saved.preprocessing == to_json(self._state.options):
+            self._set_state(self._state)
+            return
+        self.reset_preprocessing()
+        if saved.preprocessing is not None:
+            try:
+                self.restore_options(saved.preprocessing)
+            except TypeError as error:
+                raise ValueError(
+                    f"The options in {path} do not suit {type(self).__name__}: {error}."
+                ) from error
+
+    def _whole_identity(self) -> JsonObject:
+        grouping, lineage = self._own_grouping(), self._state.lineage
+        identity = {"samples": len(self), **self.identity(), "groups": grouping and digest(grouping.codes)}
+        if lineage is not None:
+            identity["selection"] = digest(lineage.origins[:, 1])
+        return dict(to_json(identity))
+
+    # Inspection
+
+    @property
+    def info(self) -> JsonObject:
+        """What this is, how it is split and preprocessed, and what was inferred from the files."""
+        lineage = self._state.lineage
+        return {
+            "name": self.dataset_name,
+            "kind": self.kind,
+            "folder": None if self.dataset_dir is None else str(self.dataset_dir),
+            "samples": len(self),
+            "splits": self.split_sizes,
+            **({"shares": lineage.mix.shares.tolist()} if lineage and lineage.mix else {}),
+            "framework": self.framework,
+            "seed": self.seed,
+            "preprocessing": to_json(self._state.options),
+            **self.describe(),
+        }
+
+    def check(self) -> Report:
+        """Read everything, and report what is wrong: findings with a severity, the items and a remedy."""
+        return Report.of([*findings.split_overlaps(self._splitter()), *self.findings()])
+
+    def show(self, split: str | None = None, count: int = 12, **options: Any) -> "Figure":
+        """A Matplotlib figure of `count` samples as the model will get them; by default from train, if any."""
+        from unidata.inspection.figures import figure_of
+
+        split = split or ("all" if self.train_indices is None else "train")
+        data = self if self._state.options else copy.copy(self).preprocess(**self.suggested_options())
+        # Shuffled even if the split is not, since the first files of a folder are all of one class.
+        plan = data._planner.plan(split, batch_size=whole_number("count", count), shuffle=True, epoch=0)
+        return figure_of(plan, f"{data.dataset_name}: {split}", data.draw, options)
+
+    def _repr_html_(self) -> str:
+        return summaries.as_html(self.info)
+
+    def __repr__(self) -> str:
+        sizes = "".join(f", {name}={size}" for name, size in self.split_sizes.items())
+        return f"{type(self).__name__}({self.dataset_name!r}, {len(self)} samples{sizes}, {self.framework})"
+
+    # The state itself
+
+    @property
+    def seed(self) -> int:
+        return self._state.seed
+
+    @seed.setter
+    def seed(self, seed: int) -> None:
+        self._set_state(replace(self._state, seed=whole_number("seed", seed, 0)))
+
+    @property
+    def dataset_name(self) -> str:
+        return self._given_name or (self.dataset_dir.name if self.dataset_dir else type(self).__name__)
+
+    @dataset_name.setter
+    def dataset_name(self, name: str) -> None:
+        vars(self)["_given_name"] = name
+
+    def _set_split(self, split: Split) -> Self:
+        return self._set_state(self._state.with_split(split))
+
+    def _set_state(self, state: State) -> Self:
+        """Take a new state, and drop all that was derived from the old one."""
+        self.__dict__ = {**without_derived(self), "_state": state}
+        return self
+
+    def __setattr__(self, name: str, value: object) -> None:
+        require_free_name(self, BaseDataset, name, value)
+        super().__setattr__(name, value)
+        if name in ("framework", "cache"):  # loaders and cache entries were made for the old one
+            self._set_state(self._state)
+
+    def __getstate__(self) -> dict[str, object]:
+        """For copies and pickles. Each counts its own epochs from here on."""
+        return {**without_derived(self), "_epoch_ledger": copy.deepcopy(self._epoch_ledger)}

@@ -1,0 +1,115 @@
+"""From the arguments of `BaseDataset.loader` to the `Plan` that a framework builds its loader from."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unidata import frameworks
+from unidata.loading.buffers import BufferPool
+from unidata.loading.loader import Plan
+from unidata.loading.prefetch import Prefetch
+from unidata.loading.reader import Readable, Reader, Transform
+from unidata.sampling.epochs import EpochLedger, Series
+from unidata.sampling.orders import InOrder, Order, random_order
+from unidata.sampling.schedule import OrderSchedule, Shard
+from unidata.sampling.tracker import Tracker
+from unidata.splits.names import split_named
+from unidata.support.arguments import whole_number
+from unidata.support.types import Array, Indices
+
+
+class Loadable(Readable, Protocol):
+    """What planning needs of a dataset."""
+
+    def __len__(self) -> int: ...
+    def required_indices(self, split: str) -> Indices: ...
+    def served(self, indices: Indices) -> Indices: ...
+    def training_order(self, indices: Indices, seed: int, weights: Array | None) -> Order: ...
+
+
+@dataclass(frozen=True)
+class Planner:
+    """Makes the plans of one state of a dataset. They share its snapshot and its recycled memory."""
+
+    data: Loadable
+    """A copy of the dataset, which later changes do not reach."""
+    seed: int
+    batch_size: int
+    ledger: EpochLedger
+    buffers: BufferPool = field(default_factory=BufferPool)
+
+    def plan(
+        self,
+        split: str,
+        *,
+        batch_size: int | None = None,
+        training: bool | None = None,
+        shuffle: bool | None = None,
+        drop_last: bool = False,
+        seed: int | None = None,
+        epoch: int | None = None,
+        weights: ArrayLike | None = None,
+        threads: int | None = None,
+        num_workers: int = 0,
+        rank: int = 0,
+        world_size: int = 1,
+        device: object = None,
+        with_ids: bool = False,
+        transform: Transform | None = None,
+    ) -> Plan:
+        """The arguments are those of `BaseDataset.loader`."""
+        if transform is not None and not callable(transform):
+            raise TypeError(f"transform={transform!r} is not valid: give a function of (batch, context).")
+        if weights is not None and shuffle is False:
+            raise ValueError("weights pick samples at random, so they cannot go with shuffle=False.")
+        indices = self.data.required_indices(split)
+        split = split_named(split) or split
+        training = split == "train" if training is None else bool(training)
+        shuffle = training or weights is not None if shuffle is None else bool(shuffle)
+        seed = self.seed if seed is None else whole_number("seed", seed, 0)
+        batch_size = self.batch_size if batch_size is None else whole_number("batch_size", batch_size)
+        shard = Shard.checked(rank, world_size)
+
+        served = self._served(indices)
+        served_weights = None if weights is None else self._weights_of_served(weights, indices, served)
+        order: Order
+        if shuffle and training:
+            order = self.data.training_order(served, seed, served_weights)
+        elif shuffle:
+            order = random_order(len(served), seed, len(served), served_weights)
+        else:
+            order = InOrder(len(served))
+        schedule = OrderSchedule(order, seed, batch_size, drop_last, shard, training, served)
+        count = (
+            self.ledger.count_of(Series(split, seed, training, shard)) if schedule.varies_by_epoch else None
+        )
+        return Plan(
+            reader=Reader(self.data, served, training, seed, self.buffers, with_ids, transform),
+            schedule=schedule,
+            tracker=Tracker(schedule, count, epoch),
+            prefetch=Prefetch(threads, num_workers, start_worker=frameworks.start_worker),
+            device=device,
+        )
+
+    def reader(self, split: str) -> Reader:
+        """The reader of a split's subset."""
+        served = self._served(self.data.required_indices(split))
+        return Reader(self.data, served, split == "train", self.seed, self.buffers)
+
+    def _served(self, indices: Indices) -> Indices:
+        return np.ascontiguousarray(self.data.served(indices))
+
+    def _weights_of_served(self, weights: ArrayLike, indices: Indices, served: Indices) -> Array:
+        given = np.asarray(frameworks.to_numpy(weights), np.float64)
+        if given.shape == (len(self.data),):
+            return given[served]
+        if given.shape != indices.shape:
+            raise ValueError(
+                f"weights needs one number for each of the dataset's {len(self.data)} samples, or of the "
+                f"split's {len(indices)}, not shape {given.shape}."
+            )
+        of_all = np.zeros(len(self.data))
+        of_all[indices] = given
+        return of_all[served]

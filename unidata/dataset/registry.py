@@ -1,0 +1,64 @@
+"""The kinds of dataset that are known, and `load_dataset`."""
+
+import warnings
+from collections.abc import Callable
+from functools import cache
+from pkgutil import resolve_name
+from typing import Any
+
+from unidata.dataset.base import BaseDataset
+from unidata.io import files
+from unidata.support.arguments import one_of
+from unidata.support.types import PathLike
+
+ENTRY_POINT_GROUP = "unidata.datasets"
+
+
+@cache
+def _targets() -> dict[str, type[BaseDataset] | str]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point.value for point in entry_points(group=ENTRY_POINT_GROUP)}
+
+
+def register(kind: str, dataset: type[BaseDataset] | str) -> None:
+    """Make a kind known to `load_dataset`. A "module:Class" string is imported on first use."""
+    _targets()[kind] = dataset
+
+
+def kinds() -> list[str]:
+    """The names of the registered kinds."""
+    return sorted(_targets())
+
+
+def dataset_class(kind: str) -> type[BaseDataset]:
+    """The class that is registered as `kind`."""
+    one_of("kind", kind, kinds())
+    target = _targets()[kind]
+    cls = resolve_name(target) if isinstance(target, str) else target
+    if not (isinstance(cls, type) and issubclass(cls, BaseDataset)):
+        raise TypeError(f"The kind {kind!r} is registered as {target!r}, which is not a BaseDataset class.")
+    return cls
+
+
+def recognise(path: PathLike) -> str:
+    """The kind that fits `path` best."""
+    path = files.existing(path)
+    scores = {}
+    for kind in kinds():
+        try:
+            scores[kind] = dataset_class(kind).recognise(path)
+        except Exception as error:  # one broken plug-in must not hide the other kinds
+            warnings.warn(f"The kind {kind!r} could not look at {path}: {error!r}", stacklevel=3)
+    highest = max(scores.values(), default=0)
+    best = [kind for kind, score in scores.items() if score and score == highest]
+    if len(best) != 1:
+        found = f"could be {' or '.join(best)} data" if best else "is not recognised as a dataset"
+        raise ValueError(f"{path} {found}. Pass kind=, one of {', '.join(best or kinds())}.")
+    return best[0]
+
+
+def load_dataset(path: PathLike, kind: str | None = None, **options: Any) -> Any:
+    """Open `path` as a dataset of `kind`, which is recognised when left out. `options` go to its class."""
+    opener: Callable[..., BaseDataset] = dataset_class(kind or recognise(path))
+    return opener(path, **options)

@@ -1,0 +1,1 @@
+"""Looking at a dataset: the findings of `check`, the figure of `show`, and the summary of `info`."""

@@ -1,0 +1,74 @@
+"""Holding millions of paths compactly."""
+
+import os
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from unidata.io import files
+from unidata.support.digests import digest
+from unidata.support.types import Array, Indices
+
+_PIECES_AT_A_TIME = 16  # few, so that no second copy of all the paths is held
+_BYTES_AT_A_TIME = 1 << 20
+
+
+class Paths:
+    """Paths under one root, in two flat arrays: worker processes share those, but would copy a list.
+
+    `_text` is the relative paths with a NUL before, between and after them, and `_borders` is where the NULs
+    are. A piece of `relative` may itself be several paths, joined by NULs.
+    """
+
+    def __init__(self, root: Path, relative: Iterable[str]) -> None:
+        self.root = root
+        self._prefix = os.path.join(root, "")
+        self._text = bytearray(b"\0")
+        pieces = iter(relative)
+        while some := list(islice(pieces, _PIECES_AT_A_TIME)):
+            self._text += os.fsencode("\0".join([*some, ""]))
+        self._borders = _nul_positions(np.frombuffer(self._text, np.uint8))
+
+    def __len__(self) -> int:
+        return len(self._borders) - 1
+
+    def __getitem__(self, index: int) -> str:
+        """The full path."""
+        index = range(len(self))[index]  # counts a negative index from the end, and refuses one outside
+        start, stop = self._borders[index] + 1, self._borders[index + 1]
+        return self._prefix + os.fsdecode(bytes(self._text[start:stop]))
+
+    def __repr__(self) -> str:
+        return f"Paths({len(self)} under {str(self.root)!r})"
+
+    def relative(self, indices: Indices) -> list[str]:
+        starts, stops = self._borders[indices].tolist(), self._borders[indices + 1].tolist()
+        joined = b"".join([self._text[start:stop] for start, stop in zip(starts, stops, strict=True)])
+        return os.fsdecode(joined).split("\0")[1:]
+
+    def full(self, indices: Indices) -> list[str]:
+        return [self._prefix + path for path in self.relative(indices)]
+
+    def stamps(self, indices: Indices) -> Array:
+        """`files.stamp` of each of these files."""
+        return np.array([files.stamp(path) for path in self.full(indices)], np.int64)
+
+    def digest(self) -> str:
+        """A fingerprint of the relative paths."""
+        return digest(np.frombuffer(self._text, np.uint8))
+
+    def identity(self) -> dict[str, str]:
+        """For saved state. It leaves out the root and the times, so a copied dataset is the same."""
+        sizes = np.array([files.size(path) for path in self.full(np.arange(len(self)))], np.int64)
+        return {"file names": self.digest(), "file sizes": digest(sizes)}
+
+
+def _nul_positions(text: Array) -> Array:
+    dtype = np.uint32 if len(text) < 1 << 32 else np.int64
+    positions = []
+    for start in range(0, len(text), _BYTES_AT_A_TIME):
+        found = np.flatnonzero(text[start : start + _BYTES_AT_A_TIME] == 0)
+        positions.append((start + found).astype(dtype))
+    return np.concatenate(positions)

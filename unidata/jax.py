@@ -1,0 +1,23 @@
+"""The dataset classes and `load_dataset`, with JAX as their framework."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from unidata.dataset import doors, registry
+
+__all__ = [
+    "ArrayDataset",
+    "BaseDataset",
+    "ChangeDataset",
+    "EpisodeDataset",
+    "ImageDataset",
+    "TrafficDataset",
+    "load_dataset",
+]
+
+load_dataset = partial(registry.load_dataset, framework="jax")
+
+if TYPE_CHECKING:
+    from unidata import ArrayDataset, BaseDataset, ChangeDataset, EpisodeDataset, ImageDataset, TrafficDataset
+else:
+    __getattr__ = partial(doors.class_for, "jax")

@@ -1,0 +1,50 @@
+"""Many `[height, width, channels]` arrays inside one flat one, so that a kernel takes them in one call."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from unidata.loading.context import Context
+from unidata.support.types import Array, Indices
+
+
+@dataclass(frozen=True)
+class Packed:
+    """The array `n` begins at `values[starts[n]]`, and has the shape `shapes[n]`."""
+
+    values: Array
+    starts: Indices
+    shapes: Indices
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __iter__(self) -> Iterator[Array]:
+        for start, (height, width, channels) in zip(self.starts.tolist(), self.shapes.tolist(), strict=True):
+            yield self.values[start : start + height * width * channels].reshape(height, width, channels)
+
+    @classmethod
+    def rows(cls, stack: Array, rows: Indices) -> "Packed":
+        """Rows of a contiguous `[count, height, width, channels]` array, not copied."""
+        return cls(stack.reshape(-1), rows * stack[0].size, np.full((len(rows), 3), stack.shape[1:]))
+
+    @classmethod
+    def of(cls, arrays: "Arrays", context: Context) -> "Packed":
+        """`arrays` as they are if they are packed, and otherwise copied into recycled memory."""
+        if isinstance(arrays, Packed):
+            return arrays
+        shapes = np.array([array.shape for array in arrays])
+        sizes = shapes.prod(axis=1)
+        values = context.empty([int(sizes.sum())], arrays[0].dtype)
+        packed = cls(values, np.cumsum(sizes) - sizes, shapes)
+        for place, array in zip(packed, arrays, strict=True):
+            if array.flags.c_contiguous:  # unlike NumPy this keeps the GIL, which costs more to pass on
+                place.data.cast("B")[:] = array.data.cast("B")
+            else:
+                place[...] = array
+        return packed
+
+
+Arrays: TypeAlias = Packed | Sequence[Array]

@@ -1,0 +1,88 @@
+"""From a step to its NumPy batch. Every loader, subset, Ray task and figure gets its batches here."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeAlias
+
+from unidata.loading import batches, unscaled
+from unidata.loading.buffers import BufferPool
+from unidata.loading.context import Context
+from unidata.sampling import randomness
+from unidata.sampling.schedule import Step
+from unidata.support.messages import listed
+from unidata.support.types import Indices
+
+Transform: TypeAlias = Callable[[Any, Context], object]
+"""A user's step on the NumPy batch."""
+
+
+class Readable(Protocol):
+    """What a reader needs of a dataset."""
+
+    @property
+    def dataset_name(self) -> str: ...
+
+    def read(self, indices: Indices, context: Context) -> object: ...
+
+
+class StepReader(ABC):
+    """What a loader needs: a batch for each step."""
+
+    @abstractmethod
+    def read(self, step: Step) -> object: ...
+
+    def for_device(self) -> "StepReader":
+        """The reader to use if the batches go on to a device."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Reader(StepReader):
+    """Reads the samples of one split. A step's items are places in `indices`."""
+
+    data: Readable
+    """A copy of the dataset, which later changes do not reach."""
+    indices: Indices
+    training: bool
+    seed: int
+    buffers: BufferPool
+    with_ids: bool = False
+    transform: Transform | None = None
+    unscaled: bool = False
+
+    def read(self, step: Step) -> object:
+        indices = self.indices.take(step.items)
+        if self.training:
+            key = randomness.derive_key(self.seed, "training", step.epoch)
+            context = Context(True, key, step.positions, self.buffers, self.unscaled)
+        else:
+            context = Context(False, self.seed, indices, self.buffers, self.unscaled)
+        try:
+            batch = self.data.read(indices.copy(), context)
+            if self.transform is not None:
+                batch = self._transformed(batch, context, self.transform)
+        except Exception as error:
+            error.add_note(f"While reading samples {listed(indices, 8)} of {self.data.dataset_name!r}.")
+            raise
+        return batches.with_ids(batch, indices) if self.with_ids else batch
+
+    def samples(self, step: Step) -> list[Any]:
+        """The step's samples one by one. They may differ in shape."""
+        rows = range(len(step.items))
+        try:
+            batch = self.read(step)
+        except batches.UnevenBatchError:
+            singles = [Step(step.items[[row]], step.positions[[row]], step.epoch) for row in rows]
+            return [batches.sample_of(self.read(single), 0) for single in singles]
+        return [batches.sample_of(batch, row) for row in rows]
+
+    def for_device(self) -> "Reader":
+        return replace(self, unscaled=self.transform is None and unscaled.is_marked(self.data.read))
+
+    @staticmethod
+    def _transformed(batch: object, context: Context, transform: Transform) -> object:
+        result = transform(batch, context)
+        if result is None:
+            raise TypeError(f"transform={transform!r} returned None. Return the batch.")
+        return result

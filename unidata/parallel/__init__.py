@@ -1,0 +1,1 @@
+"""Running work on threads or processes, ahead of the consumer and in order."""

@@ -1,0 +1,121 @@
+"""The one import for the author of a kind. docs/adapters.md explains each name, and the built-in kinds use no other.
+
+Importing this loads no framework and no heavy reader. The toolkits that need one load when they are first
+asked for, as in `from unidata.plugin import vision`.
+"""
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from unidata.cache.folder import Cache
+from unidata.cache.notes import notes
+from unidata.cache.records import Records
+from unidata.cache.stores import MOST_BYTES, Allocate, Store
+from unidata.dataset.base import BaseDataset
+from unidata.dataset.derived import derived
+from unidata.dataset.options import Options
+from unidata.frameworks import framework_of, to_numpy, to_tensor
+from unidata.inspection.colours import SPLIT_COLOURS
+from unidata.inspection.findings import Finding, split_of_each_sample
+from unidata.io import files, pickles, text
+from unidata.io.paths import Paths
+from unidata.loading.batches import UnevenBatchError, named_tuple
+from unidata.loading.context import Context
+from unidata.loading.loader import Loader, worker_batches
+from unidata.loading.packed import Arrays, Packed
+from unidata.loading.rows import Picks, Rows
+from unidata.loading.unscaled import may_return_unscaled
+from unidata.parallel.threads import thread_map
+from unidata.parallel.workers import stop_if_abandoned
+from unidata.sampling.orders import Order
+from unidata.sampling.randomness import derive_key
+from unidata.splits.names import SPLIT_NAMES, split_named
+from unidata.statistics.scaler import Scaler
+from unidata.statistics.summary import Summary
+from unidata.support.arguments import one_of, whole_number
+from unidata.support.digests import digest
+from unidata.support.jit import kernel
+from unidata.support.memory_maps import SharedArray
+from unidata.support.messages import differences, listed, printable
+from unidata.support.progress import tracked
+from unidata.support.types import Array, Indices, JsonObject, PathLike, Tensor
+
+if TYPE_CHECKING:
+    from unidata import vision
+    from unidata.io import cells, tables
+    from unidata.vision import duplicates, rasters
+
+__all__ = [
+    "MOST_BYTES",
+    "SPLIT_COLOURS",
+    "SPLIT_NAMES",
+    "Allocate",
+    "Array",
+    "Arrays",
+    "BaseDataset",
+    "Cache",
+    "Context",
+    "Finding",
+    "Indices",
+    "JsonObject",
+    "Loader",
+    "Options",
+    "Order",
+    "Packed",
+    "PathLike",
+    "Paths",
+    "Picks",
+    "Records",
+    "Rows",
+    "Scaler",
+    "SharedArray",
+    "Store",
+    "Summary",
+    "Tensor",
+    "UnevenBatchError",
+    "cells",
+    "derive_key",
+    "derived",
+    "differences",
+    "digest",
+    "duplicates",
+    "files",
+    "framework_of",
+    "kernel",
+    "listed",
+    "may_return_unscaled",
+    "named_tuple",
+    "notes",
+    "one_of",
+    "pickles",
+    "printable",
+    "rasters",
+    "split_named",
+    "split_of_each_sample",
+    "stop_if_abandoned",
+    "tables",
+    "text",
+    "thread_map",
+    "to_numpy",
+    "to_tensor",
+    "tracked",
+    "vision",
+    "whole_number",
+    "worker_batches",
+]
+
+_HEAVY_TOOLKITS = {
+    "cells": "unidata.io.cells",
+    "duplicates": "unidata.vision.duplicates",
+    "rasters": "unidata.vision.rasters",
+    "tables": "unidata.io.tables",
+    "vision": "unidata.vision",
+}
+
+if not TYPE_CHECKING:  # a type checker would otherwise accept any misspelt name
+
+    def __getattr__(name: str) -> ModuleType:
+        if name not in _HEAVY_TOOLKITS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return import_module(_HEAVY_TOOLKITS[name])

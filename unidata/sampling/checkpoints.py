@@ -1,0 +1,35 @@
+"""The format of a loader's checkpoint: a place, and the identity of the schedule that it is a place in."""
+
+from collections.abc import Mapping
+
+from unidata.sampling.schedule import Place
+from unidata.support.arguments import whole_number
+from unidata.support.types import JsonObject
+
+VERSION = 1
+
+
+def write(place: Place, identity: JsonObject) -> JsonObject:
+    return {"version": VERSION, "epoch": place.epoch, "position": place.position, **identity}
+
+
+def read(checkpoint: Mapping[str, object], identity: JsonObject) -> Place:
+    """The place in `checkpoint`. Raises ValueError if that belongs to another schedule."""
+    if checkpoint.get("version") != VERSION:
+        raise ValueError(
+            f"This is not a loader checkpoint that this unidata reads: its version is "
+            f"{checkpoint.get('version')!r}, not {VERSION}. Pass what state_dict() returned, or upgrade unidata."
+        )
+    changes = [
+        f"{name} was {checkpoint.get(name)!r} and is {identity.get(name)!r}"
+        for name in dict.fromkeys([*identity, "weights", "split", "parts"])
+        if checkpoint.get(name) != identity.get(name)
+    ]
+    if changes:
+        raise ValueError(
+            f"The checkpoint belongs to another order of samples: {'; '.join(changes)}. Make the loader "
+            "as it was made then; batch size, threads and world size are free to change."
+        )
+    epoch = whole_number("epoch", checkpoint.get("epoch"), 0)
+    position = whole_number("position", checkpoint.get("position"), 0)
+    return Place(epoch, min(position, identity["samples"]))

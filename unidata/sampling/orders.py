@@ -1,0 +1,120 @@
+"""The order of an epoch: which item stands at each position, as a pure function of the epoch."""
+
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from unidata.sampling import randomness
+from unidata.support.types import Array, Indices, JsonObject
+
+
+class Order(ABC):
+    """Maps each of an epoch's `length` positions to an item: a place in the list of a split's samples."""
+
+    length: int
+
+    @abstractmethod
+    def items(self, epoch: int, start: int, stop: int) -> Indices:
+        """The items at the positions from `start` up to `stop`, which lie within the epoch."""
+
+    @abstractmethod
+    def identity(self) -> JsonObject:
+        """Plain values that tell this order from others. A checkpoint must have the same."""
+
+
+def checksum(array: Array) -> int:
+    """What stands for an array in a checkpoint."""
+    return zlib.crc32(np.ascontiguousarray(array).data)
+
+
+class InOrder(Order):
+    """Every item once, from the first to the last."""
+
+    def __init__(self, length: int) -> None:
+        self.length = length
+
+    def items(self, epoch: int, start: int, stop: int) -> Indices:
+        return np.arange(start, stop)
+
+    def identity(self) -> JsonObject:
+        return {"shuffle": False}
+
+
+class Shuffled(Order):
+    """A new permutation of `size` items in each epoch. A longer epoch goes on with further permutations."""
+
+    def __init__(self, size: int, seed: int, length: int | None = None) -> None:
+        self.size = size
+        self.seed = seed
+        self.length = size if length is None else length
+
+    def items(self, epoch: int, start: int, stop: int) -> Indices:
+        epoch_key = randomness.derive_key(self.seed, "order", epoch)
+        pieces = []
+        for lap in range(start // self.size, (stop - 1) // self.size + 1):
+            key = randomness.derive_key(epoch_key, lap) if lap else epoch_key
+            lap_start = lap * self.size
+            pieces.append(randomness.permutation(key, self.size, max(start - lap_start, 0), stop - lap_start))
+        return np.concatenate(pieces)
+
+    def identity(self) -> JsonObject:
+        return {"shuffle": True}
+
+
+class Weighted(Order):
+    """`length` items, each picked with replacement and in proportion to its weight."""
+
+    def __init__(self, weights: Array, seed: int, length: int) -> None:
+        if not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
+            raise ValueError("weights must be finite and not negative, and at least one must be above 0.")
+        running_total = np.cumsum(weights, dtype=np.float64)
+        self._upper_bounds = running_total / running_total[-1]
+        self.seed = seed
+        self.length = length
+
+    def items(self, epoch: int, start: int, stop: int) -> Indices:
+        key = randomness.derive_key(self.seed, "order", epoch)
+        numbers = randomness.uniform(key, np.arange(start, stop))
+        return np.asarray(self._upper_bounds.searchsorted(numbers, "right"))
+
+    def identity(self) -> JsonObject:
+        return {"shuffle": True, "weights": checksum(self._upper_bounds)}
+
+
+def random_order(size: int, seed: int, length: int, weights: Array | None) -> Order:
+    """An epoch of `length` from `size` items: by their weights if there are any, and otherwise shuffled."""
+    return Shuffled(size, seed, length) if weights is None else Weighted(weights, seed, length)
+
+
+class Interleaved(Order):
+    """Several orders, spread evenly over one epoch, so that every stretch holds each in proportion.
+
+    `members[n]` lists the items that the items of `orders[n]` stand for.
+    """
+
+    def __init__(self, orders: Sequence[Order], members: Sequence[Indices]) -> None:
+        self._orders = orders
+        self._members = members
+        self.length = sum(order.length for order in orders)
+
+    def items(self, epoch: int, start: int, stop: int) -> Indices:
+        items = np.empty(stop - start, np.int64)
+        # Each order in turn takes its evenly spaced positions. The positions left are numbered anew.
+        open_rows, positions, length_left = np.arange(stop - start), np.arange(start, stop), self.length
+        for order, members in zip(self._orders, self._members, strict=True):
+            taken_before = (positions * order.length + length_left // 2) // length_left
+            taken_after = ((positions + 1) * order.length + length_left // 2) // length_left
+            is_taken = taken_after > taken_before
+            if is_taken.any():
+                own_items = order.items(epoch, int(taken_before[0]), int(taken_after[-1]))
+                items[open_rows[is_taken]] = members[own_items]
+            open_rows = open_rows[~is_taken]
+            positions = (positions - taken_before)[~is_taken]
+            length_left -= order.length
+        return items
+
+    def identity(self) -> JsonObject:
+        parts = [{"samples": order.length, **order.identity()} for order in self._orders]
+        return {"shuffle": True, "parts": parts}

@@ -1,0 +1,1 @@
+"""Running statistics of columns, and the scaler that applies them."""

@@ -1,0 +1,1 @@
+"""Small helpers that every other room uses: types, checks of arguments, messages, JSON and progress."""

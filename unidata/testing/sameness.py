@@ -1,0 +1,94 @@
+"""Promise 1: same bytes."""
+
+import copy
+import tempfile
+from collections.abc import Iterator
+from dataclasses import fields, replace
+
+from unidata import frameworks
+from unidata.cache.folder import Cache
+from unidata.dataset.base import BaseDataset
+from unidata.testing.tools import Content, epoch, other_batch_size, prepared, require
+
+
+def check_same_bytes(data: BaseDataset, framework: str) -> None:
+    """Framework, threads, worker processes and batch size do not change a sample."""
+    data = prepared(data, framework)
+    for split in ("train", "validation"):
+        expected = epoch(data, split, as_in=framework, framework=frameworks.DEFAULT, threads=0)
+        for options in ({"threads": 0}, {"threads": 3}, {"batch_size": other_batch_size(data)}):
+            require(epoch(data, split, None, **options) == expected, f"{split} changes with {options}.")
+    require(epoch(data, num_workers=2) == epoch(data), "train changes in worker processes.")
+
+
+def check_global_random_state(data: BaseDataset, framework: str) -> None:
+    """Splitting and loading take nothing from the global generators."""
+    bridges = [frameworks.bridge(frameworks.DEFAULT), frameworks.bridge(framework)]
+    before = [bridge.global_random_state() for bridge in bridges]
+    epoch(prepared(data, framework))
+    after = [bridge.global_random_state() for bridge in bridges]
+    require(after == before, "A global generator was used. Take random numbers from `context` instead.")
+
+
+def check_cache_changes_nothing(data: BaseDataset, framework: str) -> None:
+    """No cache, a filling one and a full one give the same samples, also where other options filled it."""
+    data = prepared(data, framework)
+    expected = _both_splits(_with_cache(data, None))
+    with tempfile.TemporaryDirectory() as folder:
+        cache = Cache.of(folder)
+        require(_both_splits(_with_cache(data, cache)) == expected, "Samples change while the cache fills.")
+        require(
+            _both_splits(_with_cache(data, cache)) == expected,
+            "Samples change when they come from the cache.",
+        )
+        if cache is None or not cache.entries():
+            return
+        for option, variant in _with_other_options(data):
+            try:
+                expected = epoch(_with_cache(variant, None), "validation")
+            except Exception:  # the data does not suit that value
+                continue
+            require(
+                epoch(_with_cache(variant, cache), "validation") == expected,
+                f"With another {option}, the cache gives the samples of the first. Put that option in its key.",
+            )
+
+
+def _both_splits(data: BaseDataset) -> list[Content]:
+    return epoch(data, "train") + epoch(data, "validation")
+
+
+def _with_cache(data: BaseDataset, cache: Cache | None) -> BaseDataset:
+    """A copy in which `cache` stands wherever the old one stood, so that what the constructor stored is reopened."""
+    try:
+        other = copy.deepcopy(data, {} if data.cache is None else {id(data.cache): cache})
+    except TypeError:  # it holds something that does not pickle, which `check_pickles` reports
+        other = copy.copy(data)
+    other.cache = cache
+    return other
+
+
+def _with_other_options(data: BaseDataset) -> Iterator[tuple[str, BaseDataset]]:
+    """Copies with the default options, and with another value of each option that has an obvious one."""
+    yield "set of options", copy.copy(data).reset_preprocessing()
+    for field in fields(data.options):
+        value = _another_value(getattr(data.options, field.name))
+        if value is None or field.name == "batch_size":
+            continue
+        try:
+            options = replace(data.options, **{field.name: value})
+        except (ValueError, TypeError):
+            continue
+        yield field.name, copy.copy(data).reset_preprocessing().configure(options)
+
+
+def _another_value(value: object) -> object:
+    if isinstance(value, bool):
+        return not value
+    if isinstance(value, int):
+        return value // 2 if value > 1 else value + 1
+    if isinstance(value, float):
+        return value / 2 or 0.5
+    if isinstance(value, tuple) and value and all(isinstance(item, int | float) for item in value):
+        return tuple(map(_another_value, value))
+    return None

@@ -60,6 +60,37 @@ class FitsOnEverything(Numbers):
         return {"mean": np.arange(self.size).mean()}
 
 
+class FitsOnEverySplit(Numbers):
+    def fit(self):
+        return {"mean": np.concatenate([self.indices(name) for name in self.split_sizes]).mean()}
+
+
+class AsksForTrainAndIgnoresIt(Numbers):
+    def fit(self):
+        return {"count": len(self.fit_indices) * 0, "mean": np.arange(self.size).mean()}
+
+
+class ReadsHeldOutSamples(Numbers):
+    def fit(self):
+        everything = self.read(np.arange(self.size), unidata.Context.outside_loader(self.size))[0]
+        return {"words": [str(index) for index in everything]}
+
+
+class AugmentsValidation(Numbers):
+    def read(self, indices, context):
+        return (indices + context.random("noise"),)
+
+
+class Sound(Numbers):
+    """Its statistics go by `train_indices`, and some are the same for any train."""
+
+    def fit(self):
+        return {"mean": self.train_indices.mean(), "words": ["a", "b"], "unit": 1.0}
+
+    def read(self, indices, context):
+        return (indices - self.fitted["mean"] + (context.random("noise") if context.training else 0.0),)
+
+
 class KeepsOldStatistics(Numbers):
     def read(self, indices, context):
         return (indices - self.mean,)
@@ -122,6 +153,10 @@ FAULTS = [
     ("check_ranks", IgnoresRank),
     ("check_splits_are_apart", SplitsGroups),
     ("check_statistics_follow_train", FitsOnEverything),
+    ("check_statistics_follow_train", FitsOnEverySplit),
+    ("check_statistics_follow_train", AsksForTrainAndIgnoresIt),
+    ("check_statistics_follow_train", ReadsHeldOutSamples),
+    ("check_honest_evaluation", AugmentsValidation),
     ("check_statistics_follow_train", KeepsOldStatistics),
     ("check_exact_resume", ForgetsCheckpoints),
     ("check_batch_is_the_callers", ReusesItsBuffer),
@@ -161,3 +196,11 @@ def test_check_dataset_names_each_failure():
         testing.BrokenPromise, match=r"(?s)check_same_bytes in numpy.*check_global_random_state"
     ):
         testing.check_dataset(GlobalNoise(), ["numpy"])
+
+
+@pytest.mark.parametrize("size", range(4, 26))
+def test_no_check_accuses_a_sound_kind_of_any_size(size):
+    data = Sound(size).preprocess(batch_size=4)
+    slow = (testing.check_pickles, testing.check_light, testing.check_same_bytes)
+    for check in set(testing.CHECKS) - set(slow):
+        check(data, "numpy")

@@ -3,6 +3,7 @@ from collections import namedtuple
 
 import numpy as np
 import pytest
+import torch
 
 from helpers import Numbers, flat
 from unidata import DataLoader
@@ -77,3 +78,32 @@ def test_own_collation_or_none():
 def test_a_subset_gives_what_the_datasets_own_loader_does():
     data = Numbers().shuffle_split()
     assert flat(DataLoader(data.train_subset, 4, shuffle=True)) == flat(data.loader("train", epoch=0))
+
+
+def test_a_batch_sampler_gives_the_batches_and_resumes():
+    batches = [[4], np.array([0, 1, 2]), (3, 3)]
+    loader = DataLoader(np.arange(10, 15), batch_sampler=batches, threads=2)
+    assert as_lists(loader) == [[14], [10, 11, 12], [13, 13]] and len(loader) == 3
+    as_lists(itertools.islice(loader, 2))
+    resumed = DataLoader(np.arange(10, 15), batch_sampler=batches)
+    resumed.load_state_dict(loader.state_dict())
+    assert as_lists(resumed) == [[13, 13]]
+    resumed.load_state_dict(resumed.state_dict())
+    assert len(as_lists(resumed)) == 3
+    assert flat(DataLoader(Numbers().dataset, batch_sampler=batches)) == [4, 0, 1, 2, 3, 3]
+
+
+def test_torchs_batch_sampler_hears_of_the_epoch():
+    sampler = torch.utils.data.DistributedSampler(range(9), num_replicas=1, rank=0)
+    loader = DataLoader(range(9), batch_sampler=torch.utils.data.BatchSampler(sampler, 4, drop_last=False))
+    loader.set_epoch(5)
+    assert sampler.epoch == 5 and np.concatenate(list(loader)).tolist() == list(sampler)
+
+
+def test_bad_batch_samplers():
+    with pytest.raises(ValueError, match="Leave out batch_size"):
+        DataLoader(range(4), 2, batch_sampler=[[0]])
+    with pytest.raises(ValueError, match="list of keys"):
+        list(DataLoader(range(4), batch_sampler=[0, 1]))
+    with pytest.raises(TypeError, match="second pass"):
+        DataLoader(range(4), batch_sampler=iter([[0]]))

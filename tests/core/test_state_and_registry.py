@@ -3,6 +3,7 @@ import os
 import pickle
 import subprocess
 import sys
+from dataclasses import dataclass
 
 import numpy as np
 import paddle
@@ -10,6 +11,7 @@ import pytest
 import torch
 
 import unidata
+import unidata.jax
 import unidata.paddle
 import unidata.torch
 from helpers import Numbers, write_images
@@ -113,3 +115,64 @@ def test_the_demo_runs_every_kind():
     command = [sys.executable, "-c", "import unidata.cli; unidata.cli.main()", "demo"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert all(kind in output for kind in unidata.kinds()) and output.count("yes") == len(unidata.kinds())
+
+
+def test_a_front_doors_kinds_derive_from_its_base():
+    for door in (unidata.torch, unidata.paddle, unidata.jax):
+        assert issubclass(door.ImageDataset, door.BaseDataset) and issubclass(
+            door.ImageDataset, unidata.ImageDataset
+        )
+    assert not issubclass(unidata.torch.ImageDataset, unidata.paddle.BaseDataset)
+
+
+def test_new_arrays_are_read_in_the_saved_order_or_refused(tmp_path):
+    path = tmp_path / "s.json"
+    ArrayDataset({"a": np.zeros((4, 2), np.float32), "b": np.zeros(4, int), "label": np.zeros(4)}).save_state(
+        path
+    )
+    new = {"b": np.ones(3, int), "a": np.ones((3, 2), np.float32)}
+    assert ArrayDataset(new).load_state(path, split=False).get_batch()._fields == ("a", "b")
+    for odd, message in [
+        ({"a": np.ones((3, 2))}, "float64"),
+        ({"b": np.ones((3, 1), int)}, r"\[1\]"),
+        ({"c": [1] * 3}, "'c'"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            ArrayDataset(new | odd).load_state(path, split=False)
+
+
+@dataclass(frozen=True)
+class CentreOptions(unidata.Options):
+    method: str = "mean"
+    noise: float = 0.0
+    statistics_depend_on = ("method",)
+
+
+class Centred(Numbers):
+    def preprocess(self, **options):
+        return self.configure(CentreOptions(**options))
+
+    def fit(self):
+        return {"centre": getattr(np, self.options.method)(self.fit_indices)}
+
+
+def test_new_data_keeps_loaded_statistics_until_an_option_that_they_depend_on_changes(tmp_path):
+    Centred(101).preprocess().save_state(tmp_path / "trained.json")
+    new = Centred(11).load_state(tmp_path / "trained.json", split=False).shuffle_split()
+    new.save_state(tmp_path / "new.json")
+    again = Centred(11).load_state(tmp_path / "new.json").set_split([1, 2])
+    for data in (new, *new.kfold(2), again, new.reset_preprocessing().preprocess(batch_size=2, noise=1.0)):
+        assert data.fitted == {"centre": 50}
+    assert again.reset_preprocessing().preprocess(method="max").fitted == {"centre": 2}
+    assert Centred(101).load_state(tmp_path / "trained.json").set_split([1, 2]).fitted == {"centre": 1.5}
+
+
+class Careless(Numbers):
+    def restore(self, extra_state):
+        self.no_such_method()
+
+
+def test_a_fault_in_restore_is_not_blamed_on_the_file(tmp_path):
+    Careless().save_state(tmp_path / "s.json")
+    with pytest.raises(AttributeError, match="no_such_method"):
+        Careless().load_state(tmp_path / "s.json")

@@ -163,6 +163,13 @@ def accelerate_ranks(folder):
     train, test = driver.prepare(data.train_loader, data.test_loader)
     seen = {"train": [driver.gather_for_metrics(x).tolist() for _ in range(2) for (x,) in train]}
     seen["test"] = [driver.gather_for_metrics(x).tolist() for (x,) in test]
+    for step, _ in enumerate(train):
+        if step == 2:
+            break
+    seen["skipped"] = [driver.gather_for_metrics(x).tolist() for (x,) in driver.skip_first_batches(train, 3)]
+    resumed = data.loader("train")
+    resumed.load_state_dict({**resumed.state_dict(), "epoch": 7, "position": 12})
+    seen["resumed"] = [driver.gather(x).tolist() for (x,) in driver.prepare(resumed)]
     try:
         list(driver.prepare(data.loader("train", rank=driver.process_index, world_size=2)))
     except ValueError as error:

@@ -87,4 +87,7 @@ def test_accelerate_gathers_each_sample_once_and_will_not_shard_twice(tmp_path):
         for x in batch.x.tolist()
     ]
     assert together([seen["train"]]) == expected and together([seen["test"]]) == list(range(46, 53))
+    for name, epoch in (("skipped", 2), ("resumed", 7)):
+        whole = [x for batch in jobs.numbers().loader("train", epoch=epoch) for x in batch.x.tolist()]
+        assert together([seen[name]])[:29] == whole[12:]
     assert "shards it again" in seen["twice"]

@@ -1,6 +1,7 @@
 """Trainers and devices in one process, for every kind."""
 
 import threading
+from itertools import islice
 
 import jobs
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import torch
 from accelerate import Accelerator
 from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.strategies import DDPStrategy
 
 import unidata
 from unidata.dataset import registry
@@ -131,3 +133,60 @@ def test_cuda(data):
 def test_an_unusable_device_is_named(framework):
     with pytest.raises(ValueError, match="device='nowhere'"):
         jobs.numbers().loader(framework=framework, device="nowhere")
+
+
+@pytest.mark.parametrize("stop", [3, "the end"])
+def test_a_checkpoint_that_is_loaded_before_prepare_resumes(stop):
+    data = jobs.numbers().preprocess(4)
+    first = data.loader("train", epoch=2)
+    done = len(list(islice(first, len(first) if stop == "the end" else stop)))
+    resumed = data.loader("train")
+    resumed.load_state_dict(first.state_dict())
+    prepared = Accelerator(cpu=True).prepare(resumed)
+    next(iter(prepared))
+    seen = [jobs.marks(batch) for _ in range(2) for batch in prepared]
+    assert seen == passes(data, "train", 5)[2 * len(first) + done :][: len(seen)]
+    assert len(seen) == 2 * len(first) - done % len(first)
+
+
+def test_the_data_module_shards_by_data_parallel_rank():
+    class TensorParallel(DDPStrategy):
+        """Eight ranks, of which four share each copy of the model."""
+
+        global_rank, world_size = 5, 8
+        distributed_sampler_kwargs = property(lambda self: {"rank": 1, "num_replicas": 2})
+
+    module = DataModule(jobs.numbers())
+    module.trainer = jobs.trainer(strategy=TensorParallel(), devices=1)
+    expected = jobs.numbers().loader("train", rank=1, world_size=2)
+    assert list(map(jobs.marks, module.train_dataloader())) == list(map(jobs.marks, expected))
+
+
+def test_a_batch_is_staged_on_a_reading_thread_and_constants_are_sent_once(monkeypatch):
+    stagers, constants = set(), []
+    stage, constant = devices._Mover.stage, devices.constant
+    monkeypatch.setattr(
+        devices._Mover, "stage", lambda *args: stagers.add(threading.current_thread().name) or stage(*args)
+    )
+    monkeypatch.setattr(devices, "constant", lambda *args: constants.append(args) or constant(*args))
+    data = unidata.ImageDataset(np.zeros((40, 8, 8, 3), np.uint8), framework="torch")
+    for options in ({}, {"num_workers": 1}):
+        constants.clear()
+        assert len(list(data.loader(batch_size=2, device="meta", **options))) == 20
+        assert stagers == {"unidata"} and len(constants) == 2
+
+
+def test_paddle_names_a_gpu_that_its_build_lacks():
+    if paddle.device.is_compiled_with_cuda():
+        pytest.skip("needs Paddle's CPU build")
+    with pytest.raises(ValueError, match=r"device='gpu'.*no CUDA"):
+        jobs.numbers().loader(framework="paddle", device="gpu")
+
+
+def test_paddles_gpu_is_the_ranks_own_card(monkeypatch):
+    monkeypatch.setenv("FLAGS_selected_gpus", "3")
+    assert [paddle_bridge._with_card(name) for name in ("gpu", "cuda", "gpu:1")] == [
+        "gpu:3",
+        "gpu:3",
+        "gpu:1",
+    ]

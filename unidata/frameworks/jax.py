@@ -19,7 +19,6 @@ from unidata.loading.loader import Delivery, Loader, Plan
 from unidata.loading.reader import Reader
 from unidata.loading.subset import Subset
 from unidata.loading.unscaled import Unscaled
-from unidata.parallel.cores import default_threads
 from unidata.support.types import Array, Batch, Tensor
 
 _WHOLE_IN_FLOAT32 = 2**24  # above this, float32 skips whole numbers
@@ -35,8 +34,6 @@ class JaxLoader(DataLoader[Batch]):
     def __init__(self, plan: Plan) -> None:
         sender = _Sender(_target_of(plan.device, plan.schedule.batch_size))
         prefetch = replace(plan.prefetch, start_method="spawn")  # JAX runs threads, which a fork would lose
-        if sender.leaves_the_cpu and prefetch.threads is None:  # even a quick batch is sent ahead
-            prefetch = replace(prefetch, threads=default_threads())
         delivery = Delivery(stage=sender.send, to_device=sender.leaves_the_cpu)
         Loader.__init__(self, plan.reader, plan.tracker, prefetch, delivery)
         self._plan = plan

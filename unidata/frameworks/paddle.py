@@ -1,5 +1,6 @@
 """Paddle: a real `DataLoader` with our iterator. The stock one copies each batch, and hangs on an error."""
 
+import os
 import pickle
 from collections.abc import Hashable
 from typing import Any
@@ -76,12 +77,17 @@ def _place_of(device: Any) -> Any:
     if isinstance(device, str) and device.lower().startswith(("gpu", "cuda")):
         if not paddle.device.is_compiled_with_cuda():
             raise unusable_device(device, "this build of Paddle has no CUDA")
-        if ":" not in device:  # Paddle would take card 0 on every rank
-            device = f"gpu:{paddle.distributed.ParallelEnv().device_id}"
+        device = _with_card(device)
     try:
         return paddle.to_tensor([0], place=device).place
     except (ValueError, RuntimeError) as error:
         raise unusable_device(device, error) from None
+
+
+def _with_card(gpu: str) -> str:
+    """For a bare "gpu", Paddle's `to_tensor` takes card 0 on every rank. Its launcher has named the rank's own."""
+    selected = os.environ.get("FLAGS_selected_gpus", "0")  # noqa: SIM112
+    return gpu if ":" in gpu else f"gpu:{selected.split(',')[0]}"
 
 
 class _Mover:

@@ -49,7 +49,10 @@ class Loader(Generic[Batch]):
     drop_last: bool
 
     def __init__(self, reader: StepReader, tracker: Tracker, prefetch: Prefetch, delivery: Delivery) -> None:
-        self._reader = reader.for_device() if delivery.to_device else reader
+        if delivery.to_device:
+            reader = reader.for_device()
+            prefetch = prefetch.always_ahead()
+        self._reader = reader
         self._tracker = tracker
         self._read_ahead = prefetch.read_ahead(self._reader.read, delivery.stage)
         self._finish = delivery.finish

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeAlias
 
+from unidata.parallel.cores import default_threads
 from unidata.parallel.threads import thread_map
 from unidata.sampling.schedule import Step
 from unidata.support.arguments import whole_number
@@ -34,6 +35,10 @@ class Prefetch:
         if self.threads is not None:
             whole_number("threads", self.threads, 0)
         whole_number("num_workers", self.num_workers, 0)
+
+    def always_ahead(self) -> "Prefetch":
+        """On threads even while batches are quick, so that the caller never does a device's work."""
+        return replace(self, threads=default_threads()) if self.threads is None else self
 
     def read_ahead(self, read: Read, stage: Stage | None) -> ReadAhead:
         """`stage` follows `read` on a thread of this process, as work for a device must."""

@@ -7,6 +7,7 @@ from unidata.support.arguments import whole_number
 from unidata.support.types import JsonObject
 
 VERSION = 1
+_IDENTITY_KEYS = ("samples", "seed", "shuffle", "weights", "split", "order")  # an absent one counts as None
 
 
 def write(place: Place, identity: JsonObject) -> JsonObject:
@@ -22,7 +23,7 @@ def read(checkpoint: Mapping[str, object], identity: JsonObject) -> Place:
         )
     changes = [
         f"{name} was {checkpoint.get(name)!r} and is {identity.get(name)!r}"
-        for name in dict.fromkeys([*identity, "weights", "split", "parts"])
+        for name in _IDENTITY_KEYS
         if checkpoint.get(name) != identity.get(name)
     ]
     if changes:

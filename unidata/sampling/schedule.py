@@ -9,6 +9,7 @@ import numpy as np
 
 from unidata.sampling.orders import InOrder, Order, checksum
 from unidata.support.arguments import whole_number
+from unidata.support.json_values import to_json
 from unidata.support.types import Array, Indices, JsonObject
 
 _POSITIONS_AT_A_TIME = 1 << 15
@@ -142,9 +143,15 @@ class OrderSchedule(Schedule):
         return self._step_size(place.position) == 0
 
     def identity(self) -> JsonObject:
-        own = {"samples": self.order.length, "seed": self.seed, "shuffle": True, "weights": None}
-        split = None if self.indices is None else checksum(self.indices)
-        return {**own, **self.order.identity(), "split": split}
+        of_order = to_json(self.order.identity())
+        identity = {
+            "samples": self.order.length,
+            "seed": self.seed,
+            "shuffle": of_order.pop("shuffle", True),
+            "weights": of_order.pop("weights", None),
+            "split": None if self.indices is None else checksum(self.indices),
+        }
+        return {**identity, "order": of_order} if of_order else identity
 
     def _step_size(self, position: int) -> int:
         """How many positions all ranks together take in the step at `position`; 0 at the epoch's end."""

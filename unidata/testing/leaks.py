@@ -25,11 +25,11 @@ def check_statistics_follow_train(data: BaseDataset, framework: str) -> None:
     """Statistics come from train alone, and a new split replaces them."""
     data = prepared(data, framework)
     train = data.required_indices("train")
-    half = train[: len(train) // 2 + 1]
-    expected = epoch(_with_only_train(data, half))
+    fewer = np.delete(train, slice(1, None, 3))
+    expected = epoch(_with_only_train(data, fewer))
     used = copy.copy(data)
     epoch(used)
-    used.set_split(train=half, resplit=True)
+    used.set_split(train=fewer, resplit=True)
     require(epoch(used) == expected, "Something from the earlier split survives a new one. Use `derived`.")
 
     statistics = _fit_without_held_out_reads(data)
@@ -39,7 +39,7 @@ def check_statistics_follow_train(data: BaseDataset, framework: str) -> None:
     )
     if _holds_fractions(statistics):  # a vocabulary or a count may well be the same for any samples
         require(
-            _changes_with_train(data, statistics, [half, train[:1], train[-1:]]),
+            _changes_with_train(data, statistics, [fewer, train[:1], train[-1:]]),
             "fit() ignores the split. Take statistics from `fit_indices`.",
         )
 

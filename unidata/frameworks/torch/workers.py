@@ -37,7 +37,9 @@ class StockWorkers:
         self, read: Read, settings: stock.DataLoader[Any], steps: Iterator[Step]
     ) -> Generator[object, None, None]:
         """The steps' batches as tensors. `settings` is the loader whose worker options apply."""
-        inner = self._idle.pop(os.getpid(), None) or _inner_loader(read, settings)
+        inner = self._idle.pop(os.getpid(), None)
+        if inner is None:
+            inner = _inner_loader(read, settings)
         assert isinstance(inner.sampler, _Steps)
         inner.sampler.steps = steps
         with suppress(GeneratorExit):  # the pass was left, and the workers are sound

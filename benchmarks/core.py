@@ -1,20 +1,23 @@
-"""Arrays, opening a large folder, splitting, checking, and importing."""
+"""Arrays, the thread pool, opening a large folder, splitting, checking, and importing."""
 
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import torch
 from PIL import Image
 from torchvision.datasets import ImageFolder
 
-from harness import compare, contest, in_fresh_process, report, verdict
-from unidata import ArrayDataset, ImageDataset
+from harness import compare, contest, drain, in_fresh_process, report, verdict
+from unidata import ArrayDataset, ImageDataset, TrafficDataset
+from unidata.parallel.pool import ThreadPool
 
 
 def arrays():
@@ -30,17 +33,45 @@ def arrays():
         verdict(f"{name} to the peer", rates[name] / rates["TensorDataset"], 10)
 
 
+class StandardPool(ThreadPoolExecutor):
+    def shutdown(self):
+        super().shutdown(cancel_futures=True)
+
+
+def threads():
+    """Why unidata has a thread pool of its own: the same loaders, with the standard one in its place."""
+    rng = np.random.default_rng(0)
+    small_images = ImageDataset(rng.integers(0, 256, (20_000, 32, 32, 3), np.uint8))
+    loaders = {
+        "traffic windows": TrafficDataset(rng.random((16992, 307, 1), np.float32)).loader(training=True),
+        "32-pixel images": small_images.preprocess(32, 64, ["crop", "hflip"]).loader(training=True),
+    }
+
+    def rate_with(pool, loader):
+        with mock.patch("unidata.parallel.threads.ThreadPool", pool):
+            return drain(loader, seconds=0.3)
+
+    for title, loader in loaders.items():
+        pools = {"ThreadPoolExecutor": StandardPool, "ours": ThreadPool}
+        runs = {name: partial(rate_with, pool, loader) for name, pool in pools.items()}
+        report(title, "samples/s", compare(runs, 9), ["ThreadPoolExecutor"])
+
+
 def count(opener, folder):
     return len(opener(folder))
 
 
+def write_million_files(folder):
+    for number in range(1000):  # links to one file for each class, which are quick to make
+        (first := Path(folder, f"n{number:08}", f"n{number:08}_0.JPEG")).parent.mkdir(parents=True)
+        first.touch()
+        for other in range(1, 1000):
+            os.link(first, f"{first.parent}/n{number:08}_{other}.JPEG")
+
+
 def opening():
     with tempfile.TemporaryDirectory() as folder:
-        for number in range(1000):  # links to one file for each class, which are quick to make
-            (first := Path(folder, f"n{number:08}", f"n{number:08}_0.JPEG")).parent.mkdir()
-            first.touch()
-            for other in range(1, 1000):
-                os.link(first, f"{first.parent}/n{number:08}_{other}.JPEG")
+        write_million_files(folder)
         peer, own = (
             min((in_fresh_process(count, opener, folder) for _ in range(2)), key=lambda run: run.seconds)
             for opener in (ImageFolder, ImageDataset)
@@ -104,6 +135,6 @@ def importing():
 
 
 if __name__ == "__main__":
-    for part in (arrays, opening, splitting, checking, importing):
+    for part in (arrays, threads, opening, splitting, checking, importing):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

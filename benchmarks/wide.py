@@ -13,7 +13,7 @@ from rich.table import Table
 
 from harness import photo_like
 from unidata import ArrayDataset, ChangeDataset, EpisodeDataset, ImageDataset, TrafficDataset
-from unidata.vision.augment import STANDARD_AUGMENTATIONS
+from unidata.vision import STANDARD_AUGMENTATIONS
 from unidata_change.samples import write_towns
 from unidata_episodes.samples import write_ads
 

@@ -13,7 +13,7 @@ import unidata
 from helpers import write_images
 from unidata_change.samples import write_towns
 from unidata_episodes.samples import write_ads
-from unidata_images.samples import write_shapes
+from unidata_images.sample_data import write_shapes
 from unidata_traffic.samples import write_speeds
 
 ROOT = Path(__file__).parent.parent

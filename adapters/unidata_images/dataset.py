@@ -1,10 +1,11 @@
-"""`ImageDataset`."""
+"""`ImageDataset`: a source of pixels, each sample's labels, and the options that make batches of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from unidata.plugin import (
     Array,
@@ -12,31 +13,43 @@ from unidata.plugin import (
     Context,
     Finding,
     Indices,
+    JsonObject,
     PathLike,
     Paths,
+    Tensor,
     derived,
-    digest,
     files,
     listed,
     may_return_unscaled,
     one_of,
+    split_of_each_sample,
     vision,
     whole_number,
 )
-from unidata_images import checking, opening, plotting, recognising, samples, sources
-from unidata_images.labels import UNLABELLED, Labels
-from unidata_images.manifests import Columns
+from unidata_images import inspection, sample_data
+from unidata_images.labels import schema
+from unidata_images.labels.class_map import UNLABELLED, Labels
+from unidata_images.opening import recognising
+from unidata_images.opening.manifests import ManifestOptions
+from unidata_images.opening.opened import names_files, open_files, open_in_memory
 from unidata_images.options import ImageOptions
+from unidata_images.reading.picked import Picked
+from unidata_images.reading.sources import Reader
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class ImageBatch(NamedTuple):
-    images: Any
+    """What a loader of `ImageDataset` yields."""
+
+    images: Tensor
     """float32 or uint8 `[batch, 3, height, width]`."""
-    labels: Any
+    labels: Tensor
     """int64 `[batch]`, -1 where there is none; `[batch, classes]` of 0s and 1s for several labels."""
 
 
-class ImageDataset(vision.VisionDataset):
+class ImageDataset(vision.VisionDataset[ImageBatch]):
     """Images and their classes.
 
     Args:
@@ -60,9 +73,9 @@ class ImageDataset(vision.VisionDataset):
     def __init__(
         self,
         source: Any,
-        labels: Any = None,
+        labels: Sequence[object] | Tensor | None = None,
         *,
-        classes: Sequence[Any] | None = None,
+        classes: Sequence[object] | None = None,
         root: PathLike | None = None,
         path_column: str = "path",
         label_column: str | Sequence[str] | None = None,
@@ -78,34 +91,33 @@ class ImageDataset(vision.VisionDataset):
     ) -> None:
         super().__init__(framework=framework, seed=seed, cache=cache, dataset_name=dataset_name)
         one_of("on_error", on_error, ("raise", "skip"))
-        if opening.names_files(source):
-            columns = Columns(
-                files.existing(root) if root else None,
-                path_column,
-                label_column,
-                split_column,
-                group_column,
-                label_separator,
+        if names_files(source):
+            folder = files.existing(root) if root else None
+            manifest = ManifestOptions(
+                folder, path_column, label_column, split_column, group_column, label_separator
             )
-            most = None if max_skipped is None else whole_number("max_skipped", max_skipped, 0)
-            opened = opening.open_files(source, labels, columns, on_error == "skip", most, self.cache)
+            if max_skipped is not None:
+                max_skipped = whole_number("max_skipped", max_skipped, 0)
+            opened = open_files(source, labels, manifest, on_error == "skip", max_skipped, self.cache)
         elif on_error == "skip":
             raise ValueError("on_error='skip' screens files. Pass their folder or a list of them as source.")
         else:
-            opened = opening.open_in_memory(source, labels)
-            library = type(source).__module__.partition(".")[0]
-            self.dataset_catalog = library if library in ("torchvision", "paddle") else "custom"
-        self._source, self._own_labels = opened.source, opened.labels
-        self._groups, self._notes = opened.groups, opened.notes
+            opened = open_in_memory(source, labels)
+
         self.dataset_dir = opened.root
+        self.dataset_catalog = opened.catalog
         self.skipped = opened.skipped
         """Why each file was left out, by its path."""
-        self._opened_labels = opened.labels
+        self._source = opened.source
+        self._groups = opened.groups
+        self._facts = opened.facts
+        self._known_labels = opened.labels
+        """None while those of a wrapped dataset's items serve as they come. Read them through `_labels`."""
         if classes is not None:
-            self._own_labels = self._labels.with_classes(classes)
+            self._known_labels = self._labels.with_classes(classes)
         if opened.split:
             self.adopt_split(opened.split)
-            self._require_labels()
+            self._require_labels(self)
 
     def __len__(self) -> int:
         return len(self._source)
@@ -114,12 +126,12 @@ class ImageDataset(vision.VisionDataset):
         self,
         image_size: int | tuple[int, int] | Literal["variable"] = "variable",
         batch_size: int = 32,
-        add_aug: Any = None,
+        add_aug: vision.AddAug = None,
         *,
         resize: Literal["stretch", "crop"] = "stretch",
         crop_fraction: float = 1.0,
         interpolation: Literal["bilinear", "bicubic", "lanczos", "box", "nearest"] = "bilinear",
-        normalize: Literal["imagenet", "fit"] | tuple[Any, Any] | None = "imagenet",
+        normalize: Literal["imagenet", "fit"] | tuple[ArrayLike, ArrayLike] | None = "imagenet",
         dtype: Literal["float32", "uint8"] = "float32",
     ) -> Self:
         """Choose what a batch looks like.
@@ -149,23 +161,22 @@ class ImageDataset(vision.VisionDataset):
 
     @may_return_unscaled
     def read(self, indices: Indices, context: Context) -> ImageBatch:
-        pictures, labels = (self._read_training if context.training else self._read_plain)(indices)
-        if labels is None or self._own_labels is not None:
+        reader = self._training_reader if context.training else self._evaluation_reader
+        images, labels = reader(indices)
+        if labels is None or self._known_labels is not None:
             labels = self._labels.batch(indices)
-        return ImageBatch(self._pipeline(pictures, context), labels)
+        return ImageBatch(self._pipeline(images, context), labels)
 
     @derived
-    def _read_plain(self) -> sources.Reader:
-        return self._source.reader(self.options.fit(training=False), self.cache)
+    def _evaluation_reader(self) -> Reader:
+        return self._source.reader(self.options.resizing(training=False), self.cache)
 
     @derived
-    def _read_training(self) -> sources.Reader:
-        fit = self.options.fit(training=True)
-        return (
-            self._read_plain
-            if fit == self.options.fit(training=False)
-            else self._source.reader(fit, self.cache)
-        )
+    def _training_reader(self) -> Reader:
+        resizing = self.options.resizing(training=True)
+        if resizing == self.options.resizing(training=False):
+            return self._evaluation_reader
+        return self._source.reader(resizing, self.cache)
 
     @derived
     def _pipeline(self) -> vision.Pipeline:
@@ -175,37 +186,19 @@ class ImageDataset(vision.VisionDataset):
             options.add_aug, options.size, options.interpolation, scale, bias, options.dtype
         )
 
-    def fit(self) -> dict[str, Any]:
-        self._require_labels()
-        return self.fit_images(lambda chunk: self._read_plain(chunk)[0])
+    def fit(self) -> JsonObject:
+        return self.fit_images(lambda chunk: self._evaluation_reader(chunk).pixels)
 
-    # Classes
-
-    @property
-    def _source_labels(self) -> Labels:
-        return self._opened_labels or self._source.labels  # type: ignore[attr-defined]
-
-    @property
-    def _labels(self) -> Labels:
-        return self._own_labels or self._source_labels
-
-    def _require_labels(self) -> None:
-        """In labelled data, only test may lack labels."""
-        labels = self._own_labels
-        if labels is None or labels.multi or labels.ids.max() == UNLABELLED:
-            return
-        for name in ("train", "validation"):
-            indices = self.indices(name)
-            if indices is not None and len(bare := indices[labels.ids[indices, 0] == UNLABELLED]):
-                which = listed(self.paths.relative(bare) if self.paths else bare)
-                raise ValueError(
-                    f"{name} has images with no label: {which}. Label them, or keep them in test."
-                )
+    def served(self, indices: Indices) -> Indices:
+        self._require_labels(self)  # a split made after opening is first seen here
+        return indices
 
     @property
     def paths(self) -> Paths | None:
-        """Each sample's file, as `paths[index]`; None unless the images are files."""
-        return self._source.paths if isinstance(self._source, sources.Files) else None
+        """Each sample's file, as `paths[index]`; None unless all the images are files."""
+        return self._source.paths
+
+    # Classes
 
     @property
     def class_names(self) -> list[str]:
@@ -218,59 +211,112 @@ class ImageDataset(vision.VisionDataset):
         return self._labels.batch(np.arange(len(self)))
 
     def class_counts(self, split: str = "all") -> dict[str, int]:
+        """How many images of a split each class has."""
         counts = self._labels.counts(self.required_indices(split))
         return dict(zip(self._labels.names, counts.tolist(), strict=True))
 
     @property
     def class_weights(self) -> Array:
         """float32 `[classes]` for a loss: train's mean count over each class's own; 0 for an absent one."""
-        counts = self._labels.counts(self.fit_indices)
-        if not counts.any():
-            raise ValueError("Balancing weights need labels, and these images have none.")
-        return np.where(counts > 0, counts[counts > 0].mean() / counts.clip(1), 0).astype(np.float32)
+        return self._labels.class_weights(self.fit_indices)
 
     @property
     def sample_weights(self) -> Array:
-        """`[samples]` for `loader(weights=)`, which then draws each class equally often."""
-        weights = np.append(self.class_weights, np.float32(0))[self._labels.ids].max(axis=1)
-        return np.where(self._labels.multi & (weights == 0), 1, weights)
+        """`[samples]` for `loader(weights=)`, which then picks each class equally often."""
+        return self._labels.sample_weights(self.fit_indices)
 
     def split_classes(self) -> Array | None:
-        ids = self._labels.ids
-        return None if ids.max() == UNLABELLED else ids if self._labels.multi else ids[:, 0] + 1
+        labels = self._labels
+        if labels.ids.max() == UNLABELLED:
+            return None
+        return labels.ids if labels.multi else labels.ids[:, 0] - UNLABELLED  # so that none is negative
 
     def split_groups(self) -> Array | None:
         return self._groups
 
-    # Description and saved state
+    @property
+    def _labels(self) -> Labels:
+        return self._source.labels if self._known_labels is None else self._known_labels
 
-    def describe(self) -> dict[str, Any]:
-        facts = {**self._notes, "classes": self.class_counts(), "multi-label": self._labels.multi}
+    def _require_labels(self, part: Self, start: int = 0) -> None:
+        """In labelled data, only test may lack labels. The samples of `part` begin at `start` here."""
+        if self._known_labels is None:
+            return
+        is_missing = self._known_labels.is_missing()
+        if is_missing.all() or not is_missing.any():
+            return
+        for split in ("train", "validation"):
+            indices = part.indices(split)
+            unlabelled = [] if indices is None else indices[is_missing[start + indices]].tolist()
+            if unlabelled:
+                names = listed(self._source.name_of(start + index) for index in unlabelled)
+                raise ValueError(
+                    f"{split} has images with no label: {names}. Label them, or keep them in test."
+                )
+
+    # `select` and `concat`
+
+    def keep_samples(self, indices: Indices) -> None:
+        self._source = Picked.selection(self._source, indices)
+        if self._known_labels is not None:
+            self._known_labels = self._known_labels.take(indices)
+        if self._groups is not None:
+            self._groups = self._groups[indices]
+
+    def append_samples(self, others: Sequence[Self]) -> None:
+        parts = [self, *others]
+        starts = np.cumsum([0, *map(len, parts[:-1])]).tolist()
+        self._known_labels = Labels.concatenated([part._labels for part in parts])
+        self._source = Picked.concatenation([part._source for part in parts])
+        self._groups = None  # `concat` joins them by name
+        self._facts = {"layout": "concatenation", "parts": [part._facts for part in parts]}
+        self.skipped = {path: reason for part in parts for path, reason in part.skipped.items()}
+        if any(other.dataset_dir != self.dataset_dir for other in others):
+            self.dataset_dir = None
+        if any(other.dataset_catalog != self.dataset_catalog for other in others):
+            self.dataset_catalog = "custom"
+        for part, start in zip(parts, starts, strict=True):
+            self._require_labels(part, start)
+
+    def sample_sources(self) -> Array | None:
+        if not self._source.folders:
+            return None
+        return np.array(self._source.origins(np.arange(len(self))))
+
+    # Saved state
+
+    def identity(self) -> JsonObject:
+        return self._source.identity()
+
+    def extra_state(self) -> JsonObject:
+        return schema.of(self._labels)
+
+    def schema_from_version_1(self, extra_state: JsonObject, identity: JsonObject) -> JsonObject:
+        return schema.from_version_1(extra_state, identity)
+
+    def restore(self, extra_state: Mapping[str, Any]) -> None:
+        labels = schema.applied(extra_state, self._labels)
+        if labels is not self._labels:
+            self._known_labels = labels
+
+    # Inspection and the command line
+
+    def describe(self) -> JsonObject:
+        facts = {**self._facts, "classes": self.class_counts(), "multi-label": self._labels.multi}
         return {**facts, "skipped": self.skipped} if self.skipped else facts
 
     def findings(self) -> Iterator[Finding]:
-        yield from checking.pictures(self, self._source, self._labels)
-        yield from checking.classes(self)
+        indices_by_split = {split: self.required_indices(split) for split in self.split_sizes}
+        yield from inspection.skipped_findings(self.skipped)
+        yield from inspection.image_findings(self._source, self._labels, split_of_each_sample(self))
+        yield from inspection.class_findings(self._labels, indices_by_split)
 
-    def draw(self, figure: Any, samples: Sequence[Any], ids: Indices) -> None:
-        plotting.draw(self, figure, samples)
+    def draw(self, figure: "Figure", samples: Sequence[ImageBatch], ids: Indices) -> None:
+        images = [self.denormalize(sample.images) for sample in samples]
+        inspection.draw_grid(figure, images, [sample.labels for sample in samples], self.class_names)
 
-    def suggested_options(self) -> dict[str, Any]:
+    def suggested_options(self) -> JsonObject:
         return {"image_size": 224}
-
-    def identity(self) -> dict[str, Any]:
-        labels = self._source_labels  # so that the same labels under another class map are the same data
-        counts = {
-            name: count for name, count in zip(labels.names, labels.counts().tolist(), strict=True) if count
-        }
-        return {"classes": counts, **self._source.identity(), "labels": digest(labels.ids)}
-
-    def extra_state(self) -> dict[str, Any]:
-        return {"classes": self.class_names}
-
-    def restore(self, extra_state: Mapping[str, Any]) -> None:
-        if extra_state["classes"] != self.class_names:
-            self._own_labels = self._labels.with_classes(extra_state["classes"])
 
     @classmethod
     def recognise(cls, path: Path) -> int:
@@ -278,5 +324,5 @@ class ImageDataset(vision.VisionDataset):
 
     @classmethod
     def sample(cls, folder: Path) -> Self:
-        data = cls(samples.write_shapes(folder), cache=folder / ".cache")
+        data = cls(sample_data.write_shapes(folder), cache=folder / ".cache")
         return data.preprocess(64, 16, ["random_resized_crop", "hflip", "color_jitter"], normalize="fit")

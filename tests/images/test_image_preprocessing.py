@@ -118,7 +118,7 @@ def augmented(image, add_aug, count=200, **options):
     return pixels(data, training=True)
 
 
-@pytest.mark.parametrize("name", [cls.name for cls in vision.augment.STANDARD_AUGMENTATIONS])
+@pytest.mark.parametrize("name", [cls.name for cls in vision.STANDARD_AUGMENTATIONS])
 def test_only_train_is_augmented(name):
     data = (
         ImageDataset(np.stack([noise()] * 40))
@@ -220,11 +220,11 @@ def test_albumentations_is_fresh_for_each_sample_and_repeatable():
     assert np.array_equal(first, pixels(data, training=True, epoch=0, threads=2))
 
 
-def test_state_with_a_callable_needs_it_again(tmp_path):
+def test_state_with_a_callable_needs_it_again_to_train(tmp_path):
     def make():
         return ImageDataset(np.stack([noise()] * 4))
 
     make().shuffle_split().preprocess(add_aug=[v2.Grayscale(3)]).save_state(tmp_path / "s.json")
     with pytest.raises(ValueError, match=r"Grayscale.*preprocess"):
-        make().load_state(tmp_path / "s.json")
+        make().load_state(tmp_path / "s.json").get_batch("train")
     assert make().preprocess(add_aug=[v2.Grayscale(3)]).load_state(tmp_path / "s.json").is_split

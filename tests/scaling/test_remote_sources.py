@@ -12,7 +12,7 @@ from s3_server import s3_server
 from unidata.testing.tools import epoch
 from unidata_change.samples import write_towns
 from unidata_episodes.samples import write_ads
-from unidata_images.samples import write_shapes
+from unidata_images.sample_data import write_shapes
 from unidata_traffic.samples import write_speeds
 
 ADS = {"task": "ad", "label": "click", "features": ["taste", "city"]}

@@ -1,33 +1,16 @@
 """Decoding, resizing, augmenting and normalising images, for every kind that has them."""
 
-from unidata.vision.augment import (
-    STANDARD_AUGMENTATIONS,
-    Augmentation,
-    Blur,
-    ColorJitter,
-    Crop,
-    Draws,
-    HFlip,
-    RandomResizedCrop,
-    Range,
-    Rotate,
-    UserCallable,
-    VFlip,
-    between,
-    parse_augmentations,
-)
-from unidata.vision.dataset import VisionDataset, image_grid, normalize_option
-from unidata.vision.decode import (
-    DECODER_VERSIONS,
-    IMAGE_SUFFIXES,
-    UnreadableImageError,
-    blaming,
-    read_rgb,
-    stack_to_rgb,
-    to_rgb,
-)
+from unidata.vision.augment.base import Augmentation, Draws, Range, between
+from unidata.vision.augment.callables import UserCallable
+from unidata.vision.augment.colour import Blur, ColorJitter
+from unidata.vision.augment.geometry import Crop, HFlip, RandomResizedCrop, Rotate, VFlip
+from unidata.vision.augment.parsing import STANDARD_AUGMENTATIONS, AddAug, parse_augmentations
+from unidata.vision.dataset import MeanAndStd, VisionDataset, normalize_option
+from unidata.vision.decode import DECODER_VERSIONS, IMAGE_SUFFIXES, UnreadableImageError, blaming, read_rgb
+from unidata.vision.grid import image_grid
 from unidata.vision.pipeline import Pipeline
 from unidata.vision.resizing import INTERPOLATIONS, RESIZER_VERSION, Resizing, Size, resize, size_of
+from unidata.vision.rgb import stack_to_rgb, to_rgb
 
 __all__ = [
     "DECODER_VERSIONS",
@@ -35,12 +18,14 @@ __all__ = [
     "INTERPOLATIONS",
     "RESIZER_VERSION",
     "STANDARD_AUGMENTATIONS",
+    "AddAug",
     "Augmentation",
     "Blur",
     "ColorJitter",
     "Crop",
     "Draws",
     "HFlip",
+    "MeanAndStd",
     "Pipeline",
     "RandomResizedCrop",
     "Range",

@@ -1,8 +1,7 @@
-"""What every dataset of pictures shares: normalising, undoing that, and a grid for logging."""
+"""What every dataset of images shares: normalising, undoing that, and loading saved augmentations."""
 
-import math
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -11,18 +10,24 @@ from unidata.dataset.base import BaseDataset
 from unidata.parallel.threads import thread_map
 from unidata.statistics.summary import Summary
 from unidata.support.progress import tracked
-from unidata.support.types import Array, Batch, Indices
+from unidata.support.types import Array, Batch, Indices, JsonObject, Tensor
+from unidata.vision.augment.parsing import SavedAugmentation
 
-Moments: TypeAlias = tuple[tuple[float, ...], tuple[float, ...]]
+MeanAndStd: TypeAlias = tuple[tuple[float, ...], tuple[float, ...]]
+"""A mean for each channel, and a standard deviation for each."""
 
-IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
-_CHUNK = 16
+IMAGENET: MeanAndStd = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+_SAMPLES_AT_A_TIME = 16  # what one thread holds while fitting
 
 
-def normalize_option(value: Any, channels: int) -> str | Moments | None:
-    """ "fit", None, or a mean and a deviation for each channel, from any spelling of `normalize`."""
-    if value is None or (isinstance(value, str) and (value == "fit" or (value, channels) == ("imagenet", 3))):
-        return value
+def normalize_option(value: Any, channels: int) -> Literal["fit", "imagenet"] | MeanAndStd | None:
+    """The one spelling of a `normalize` option, for images with so many channels."""
+    if value is None:
+        return None
+    if isinstance(value, str) and value == "fit":
+        return "fit"
+    if isinstance(value, str) and value == "imagenet" and channels == 3:
+        return "imagenet"
     try:
         mean, std = (np.broadcast_to(np.asarray(part, float), channels) for part in value)
         if np.isfinite([mean, std]).all() and (std > 0).all():
@@ -36,81 +41,93 @@ def normalize_option(value: Any, channels: int) -> str | Moments | None:
 
 
 class VisionDataset(BaseDataset[Batch]):
-    """A kind whose options have `normalize`, as `normalize_option` returns it."""
+    """A kind whose options have `normalize` from `normalize_option`, and `add_aug` from `parse_augmentations`."""
 
     channels = 3
+    """How many channels each image has."""
     full_scale = 255.0
     """The stored value that `mean` and `std` count as 1."""
 
-    def fit_images(self, read: Callable[[Indices], Iterable[Array]]) -> dict[str, Any]:
-        """What `fit` should return: each channel's statistics over the pictures that `read` gives."""
+    def fit_images(self, read: Callable[[Indices], Iterable[Array]]) -> JsonObject:
+        """What `fit` should return: each channel's statistics over the images that `read` gives."""
         if self.options.normalize != "fit":
             return {}
 
-        def summary(chunk: Indices) -> Summary:  # column by column first, which NumPy vectorises
-            weighed = (
-                (p.astype(np.float32), np.isfinite(p) if p.dtype.kind == "f" else None) for p in read(chunk)
-            )
-            return Summary.merged(Summary.of(*pair, extremes=False).pooled(0) for pair in weighed)
+        def summary_of(chunk: Indices) -> Summary:
+            return Summary.merged(map(_channel_summary, read(chunk)))
 
-        chunks = np.split(self.fit_indices, range(_CHUNK, len(self.fit_indices), _CHUNK))
-        total = Summary.merged(
-            tracked(thread_map(summary, chunks), "Fitting mean and deviation", len(chunks))
-        )
-        mean, std = total.scaling("std")
+        indices = self.fit_indices
+        chunks = np.split(indices, range(_SAMPLES_AT_A_TIME, len(indices), _SAMPLES_AT_A_TIME))
+        summaries = tracked(thread_map(summary_of, chunks), "Fitting mean and std", len(chunks))
+        mean, std = Summary.merged(summaries).scaling("std")
         return {"mean": mean / self.full_scale, "std": std / self.full_scale}
 
-    @property
-    def _moments(self) -> Moments:
-        if (normalize := self.options.normalize) == "fit":
-            return tuple(self.fitted["mean"]), tuple(self.fitted["std"])
-        return (
-            IMAGENET
-            if normalize == "imagenet"
-            else normalize or ((0.0,) * self.channels, (1.0,) * self.channels)
-        )
+    def restore_options(self, saved: JsonObject) -> None:
+        """Call `preprocess` with saved options. The user's own augmentations are only needed to train."""
+        entries = saved.get("add_aug")
+        if isinstance(entries, list):
+            saved = {**saved, "add_aug": [_marked_as_saved(entry) for entry in entries]}
+        super().restore_options(saved)
 
     @property
     def mean(self) -> tuple[float, ...]:
-        """What is taken from each channel; for 8-bit pictures, on a scale of 0 to 1."""
-        return self._moments[0]
+        """What is taken from each channel; for 8-bit images, on a scale of 0 to 1."""
+        mean, _ = self._mean_and_std()
+        return mean
 
     @property
     def std(self) -> tuple[float, ...]:
-        return self._moments[1]
+        """What each channel is then divided by, on the same scale."""
+        _, std = self._mean_and_std()
+        return std
 
     def scale_and_bias(self) -> tuple[list[float], list[float]]:
-        """From stored pixels to normalised ones."""
-        mean, std = np.array(self._moments)
-        return (1 / std / self.full_scale).tolist(), (-mean / std).tolist()
+        """For each channel, the numbers for which `pixel * scale + bias` is the normalised value."""
+        mean, std = np.array(self._mean_and_std())
+        scale = 1 / std / self.full_scale
+        bias = -mean / std
+        return scale.tolist(), bias.tolist()
 
-    def denormalize(self, images: Any) -> Any:
+    def denormalize(self, images: Tensor) -> Tensor:
         """`[..., channels, height, width]` of any framework, back at 0 to 1, or at raw values if not 8-bit."""
         bridge = frameworks.bridge_of(images)
-        mean, std = np.array(self._moments)[..., None, None]
         if "uint8" in str(images.dtype):
             return images / bridge.constant(np.array(self.full_scale), images)
+        mean, std = np.array(self._mean_and_std())[..., None, None]
         return images * bridge.constant(std, images) + bridge.constant(mean, images)
 
+    def _mean_and_std(self) -> MeanAndStd:
+        normalize = self.options.normalize
+        if normalize is None:
+            return (0.0,) * self.channels, (1.0,) * self.channels
+        if normalize == "fit":
+            mean, std = self.fitted.get("mean"), self.fitted.get("std")
+        elif normalize == "imagenet":
+            mean, std = IMAGENET
+        else:
+            mean, std = normalize
+        return self._for_each_channel("mean", mean), self._for_each_channel("std", std)
 
-def image_grid(images: Any, columns: int = 8, padding: int = 0, pad_value: float = 0) -> Array:
-    """One NumPy `[height, width, 3]` picture of `[batch, channels, height, width]`, or of masks, for logging.
+    def _for_each_channel(self, name: str, values: Any) -> tuple[float, ...]:
+        """Statistics may come from a state file, and so from other data."""
+        has_one_each = isinstance(values, list | tuple) and len(values) == self.channels
+        if not has_one_each or not all(isinstance(value, int | float) for value in values):
+            raise ValueError(
+                f"The {name} to normalise with is {values!r:.200}, but these images need one number for each of "
+                f"their {self.channels} channels. Load the state of data with the same channels, or call "
+                "reset_preprocessing() and give normalize=(mean, std)."
+            )
+        return tuple(values)
 
-    One channel becomes grey, and of more than three the first are shown.
-    """
-    stack = frameworks.to_numpy(images)
-    stack = stack[:, None] if stack.ndim == 3 else stack
-    if stack.ndim != 4:
-        raise ValueError(f"images must be [batch, channels, height, width], not {list(stack.shape)}.")
-    count, channels, height, width = stack.shape
-    columns = min(columns, count)
-    steps = (height + padding, width + padding)
-    grid = np.full(
-        (math.ceil(count / columns) * steps[0] + padding, columns * steps[1] + padding, 3),
-        pad_value,
-        stack.dtype,
-    )
-    for number, image in enumerate(stack):
-        top, left = np.multiply(divmod(number, columns), steps) + padding
-        grid[top : top + height, left : left + width] = image[: 3 if channels >= 3 else 1].transpose(1, 2, 0)
-    return grid
+
+def _channel_summary(image: Array) -> Summary:
+    is_valid = np.isfinite(image) if image.dtype.kind == "f" else None
+    by_column = Summary.of(image.astype(np.float32), is_valid, extremes=False)  # NumPy vectorises that
+    return by_column.pooled(0)
+
+
+def _marked_as_saved(entry: object) -> object:
+    """Anything but a named entry is damage, which the parser then reports."""
+    if isinstance(entry, dict) and isinstance(entry.get("name"), str):
+        return SavedAugmentation(entry)
+    return entry

@@ -1,9 +1,11 @@
-"""From fitted pictures to a batch: the augmentations in their order, then `render`."""
+"""From resized images to a batch: the augmentations in their order, and then `render`."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -11,16 +13,40 @@ from unidata.loading.context import Context
 from unidata.loading.packed import Arrays
 from unidata.loading.unscaled import Unscaled
 from unidata.parallel.workers import stop_if_abandoned
-from unidata.support.types import Array
-from unidata.vision.augment import Augmentation, Crop, HFlip, RandomResizedCrop, VFlip
-from unidata.vision.render import render
+from unidata.support.types import Array, Tensor
+from unidata.vision.augment.base import Augmentation
+from unidata.vision.augment.callables import UserCallable
+from unidata.vision.augment.geometry import Crop, HFlip, RandomResizedCrop, VFlip
+from unidata.vision.augment.parsing import SavedAugmentation
+from unidata.vision.render import FLIP_COLUMNS, FLIP_ROWS, SHIFTS, no_moves, render
 from unidata.vision.resizing import Size
+
+if hasattr(os, "register_at_fork"):  # OpenCV's own threads do not survive a fork
+    os.register_at_fork(after_in_child=lambda: cv2.setNumThreads(0))
+
+
+class _Step(NamedTuple):
+    """An augmentation with its random numbers for one batch."""
+
+    augmentation: Augmentation
+    is_chosen: Array
+    """bool `[batch]`: the samples that it is applied to."""
+    draws: Array
+    """float64 `[batch, augmentation.draws]`."""
 
 
 @dataclass(frozen=True)
 class Pipeline:
-    """A random resized crop goes first, as it needs the original. Flips and padded crops go last, where
-    they cost nothing. The others keep their order."""
+    """Augments images while training, and makes a `[batch, channels, height, width]` array of them.
+
+    A random resized crop goes first, as it needs the original. Flips and padded crops go last, where they
+    cost nothing. The other augmentations keep their order.
+
+    Args:
+        size, interpolation: what a random resized crop resizes to, and how.
+        scale, bias: one number for each channel. The batch holds `pixel * scale + bias`, as `dtype`.
+        masks: whether the images are masks, which follow only the augmentations that move pixels.
+    """
 
     augmentations: Sequence[Augmentation]
     size: Size | None
@@ -31,45 +57,89 @@ class Pipeline:
     masks: bool = False
 
     def resizes(self, context: Context) -> bool:
-        """Whether it brings the pictures to `size` itself."""
+        """Whether it brings the images to `size` itself."""
         return context.training and any(isinstance(step, RandomResizedCrop) for step in self.augmentations)
 
-    def __call__(self, pictures: Arrays, context: Context, layer: str = "") -> Any:
-        """The layers of a sample share one geometry, and each has colour changes of its own."""
-        moves = np.zeros((len(pictures), 4), np.int64)
-        stream: Iterable[Array] = pictures
-        steps = enumerate(self.augmentations if context.training else ())
-        for place, step in sorted(steps, key=lambda pair: not isinstance(pair[1], RandomResizedCrop)):
-            if self.masks and not step.moves_pixels:
-                continue
-            shared = step.moves_pixels or getattr(step, "shared", False)
-            numbers = context.random(f"{place} {step.name}{'' if shared else layer}", 1 + step.draws)
-            chosen, draws = numbers[:, 0] < step.chance, numbers[:, 1:]
-            if isinstance(step, HFlip | VFlip):
-                moves[:, int(isinstance(step, VFlip))] ^= chosen
-            elif isinstance(step, Crop):
-                moves[:, 2:] += ((draws * (2 * step.padding + 1)).astype(np.int64) - step.padding) * chosen[
-                    :, None
-                ]
-            else:
-                stream = self._applied(step, stream, chosen.tolist(), draws.tolist())
-        done = pictures if stream is pictures else list(stream)
-        if context.unscaled and self.dtype == np.dtype(np.float32) and next(iter(done)).dtype == np.uint8:
-            pixels = render(done, moves, [1] * len(self.scale), [0] * len(self.scale), np.uint8, context)
-            return Unscaled(pixels, *np.array([self.scale, self.bias], np.float32)[..., None, None])
-        return render(done, moves, self.scale, self.bias, self.dtype, context)
+    def __call__(self, images: Arrays, context: Context, layer: str = "") -> Tensor:
+        """The batch. The layers of a sample share one geometry, and each has colour changes of its own."""
+        moves = no_moves(len(images))
+        if context.training:
+            images = self._augmented(images, self._steps(context, layer), moves)
+        if context.unscaled and self.dtype == np.dtype(np.float32) and next(iter(images)).dtype == np.uint8:
+            return self._unscaled(images, moves, context)
+        return render(images, moves, self.scale, self.bias, self.dtype, context)
 
-    def _applied(
-        self, step: Augmentation, pictures: Iterable[Array], chosen: list[bool], draws: list[list[float]]
-    ) -> Iterable[Array]:
-        # A generator, so that a picture goes through every step while it is in the CPU's cache.
-        for picture, is_chosen, numbers in zip(pictures, chosen, draws, strict=True):
-            stop_if_abandoned()
-            if isinstance(step, RandomResizedCrop):
-                yield step.cropped(picture, numbers, self.size, self.interpolation)
+    def _steps(self, context: Context, layer: str) -> list[_Step]:
+        """The augmentations that these images get, in the order in which they run."""
+        steps: list[_Step] = []
+        for place, augmentation in enumerate(self.augmentations):
+            if isinstance(augmentation, SavedAugmentation):
+                augmentation.refuse_training()
+            if self.masks and not augmentation.moves_pixels:
+                continue
+            is_shared = augmentation.moves_pixels or getattr(augmentation, "shared", False)
+            name = f"{place} {augmentation.name}{'' if is_shared else layer}"
+            numbers = context.random(name, 1 + augmentation.draws)
+            step = _Step(augmentation, is_chosen=numbers[:, 0] < augmentation.p, draws=numbers[:, 1:])
+            if isinstance(augmentation, RandomResizedCrop):
+                steps.insert(0, step)
             else:
-                yield (
-                    (step.apply_to_mask if self.masks else step.apply)(picture, numbers)
-                    if is_chosen
-                    else picture
+                steps.append(step)
+        return steps
+
+    def _augmented(self, images: Arrays, steps: list[_Step], moves: Array) -> Arrays:
+        """The images after the steps. Flips and padded crops are only written into `moves`."""
+        # A chain of generators, so that an image goes through every step while it is in the CPU's cache.
+        chain: Iterable[Array] = images
+        for step in steps:
+            augmentation = step.augmentation
+            if isinstance(augmentation, HFlip):
+                moves[:, FLIP_COLUMNS] ^= step.is_chosen
+            elif isinstance(augmentation, VFlip):
+                moves[:, FLIP_ROWS] ^= step.is_chosen
+            elif isinstance(augmentation, Crop):
+                moves[:, SHIFTS] += np.where(step.is_chosen[:, None], augmentation.shifts(step.draws), 0)
+            elif isinstance(augmentation, RandomResizedCrop):
+                chain = self._cropped(chain, augmentation, step.draws)
+            else:
+                chain = self._applied(chain, step)
+        return images if chain is images else list(chain)
+
+    def _cropped(self, images: Iterable[Array], crop: RandomResizedCrop, draws: Array) -> Iterator[Array]:
+        for image, own_draws in zip(images, draws.tolist(), strict=True):
+            stop_if_abandoned()
+            yield crop.cropped(image, own_draws, self.size, self.interpolation)
+
+    def _applied(self, images: Iterable[Array], step: _Step) -> Iterator[Array]:
+        apply = step.augmentation.apply_to_mask if self.masks else step.augmentation.apply
+        may_resize = isinstance(step.augmentation, UserCallable)
+        for image, is_chosen, draws in zip(images, step.is_chosen.tolist(), step.draws.tolist(), strict=True):
+            stop_if_abandoned()
+            if not is_chosen:
+                yield image
+                continue
+            result = apply(image, draws)
+            is_alike = (
+                isinstance(result, np.ndarray) and result.shape == image.shape and result.dtype == image.dtype
+            )
+            if not is_alike and not may_resize:
+                method = "apply_to_mask" if self.masks else "apply"
+                raise ValueError(
+                    f"{type(step.augmentation).__name__}.{method} was given {_described(image)} and returned "
+                    f"{_described(result)}. Return an array of the same shape and dtype."
                 )
+            yield result
+
+    def _unscaled(self, images: Arrays, moves: Array, context: Context) -> Unscaled:
+        """The batch as bytes, with the scaling left to the device."""
+        ones = [1] * len(self.scale)
+        zeros = [0] * len(self.bias)
+        pixels = render(images, moves, ones, zeros, np.uint8, context)
+        scale, bias = np.array([self.scale, self.bias], np.float32)[..., None, None]
+        return Unscaled(pixels, scale, bias)
+
+
+def _described(value: object) -> str:
+    return (
+        f"{value.dtype}{list(value.shape)}" if isinstance(value, np.ndarray) else f"a {type(value).__name__}"
+    )

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import cykooz_resizer as resizer
 import numpy as np
@@ -12,12 +12,11 @@ from unidata.support.arguments import whole_number
 from unidata.support.types import Array
 
 Size: TypeAlias = tuple[int, int]
-Box: TypeAlias = tuple[float, float, float, float]
+"""The height and the width, in pixels."""
 
 RESIZER_VERSION = version("cykooz.resizer")
-MOST_SIDE = 16384
-_HEADROOM = 1.6
-_SHRINK_FROM = 8_000_000  # pixels; it can cost up to a grey level, which only pays for large photos
+"""For cache keys, since another resizer may give other pixels."""
+
 INTERPOLATIONS = {
     "bilinear": resizer.ResizeAlg.convolution(resizer.FilterType.bilinear),
     "bicubic": resizer.ResizeAlg.convolution(resizer.FilterType.catmull_rom),
@@ -25,30 +24,55 @@ INTERPOLATIONS = {
     "box": resizer.ResizeAlg.convolution(resizer.FilterType.box),
     "nearest": resizer.ResizeAlg.nearest(),
 }
+"""The filters, by the names that the `interpolation` option takes."""
+
+MOST_SIDE = 16384
+_MOST_CHANNELS = 4  # that the resizer takes at once
 _PIXEL_TYPES = {np.dtype(np.uint8): "U8", np.dtype(np.uint16): "U16", np.dtype(np.float32): "F32"}
+_SHRINK_FACTORS = (8, 4, 2)  # those that a JPEG decoder offers
+_SHRINK_FROM_PIXELS = 8_000_000  # shrinking can cost up to a grey level, which only pays for large photos
+_ROOM_TO_ANTIALIAS = 1.6  # how much larger than the result a shrunk image must stay
 
 
-def size_of(name: str, value: Any) -> Size:
-    """An option given as a side or as (height, width)."""
-    pair = tuple(value) if isinstance(value, list | tuple) else (value, value)
-    if len(pair) != 2 or max(whole_number(name, side) for side in pair) > MOST_SIDE:
-        raise ValueError(f"{name}={value!r} is not valid: give a side or (height, width), up to {MOST_SIDE}.")
-    return int(pair[0]), int(pair[1])
+class Box(NamedTuple):
+    """A region of an image. Its borders may lie inside pixels."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+
+
+def size_of(name: str, value: object) -> Size:
+    """The option `name`, which is given as a side or as (height, width)."""
+    given = value if isinstance(value, list | tuple) else (value, value)
+    if len(given) == 2:
+        height, width = (whole_number(name, side) for side in given)
+        if max(height, width) <= MOST_SIDE:
+            return height, width
+    raise ValueError(f"{name}={value!r} is not valid: give a side or (height, width), up to {MOST_SIDE}.")
 
 
 def resize(image: Array, size: Size, interpolation: str, box: Box | None = None) -> Array:
-    """`image`, or its `box` (left, top, width, height), at `size`. The result may be read-only."""
+    """`image`, or only its `box`, at `size`. The result may be read-only."""
     height, width, channels = image.shape
     if box is None and (height, width) == size:
         return image
-    if channels > 4:
-        parts = (resize(image[..., at : at + 4], size, interpolation, box) for at in range(0, channels, 4))
-        return np.concatenate(list(parts), axis=2)
-    pixel_type = resizer.PixelType[_PIXEL_TYPES[image.dtype] + (f"x{channels}" if channels > 1 else "")]
-    target = resizer.ImageData(size[1], size[0], pixel_type)
-    options = resizer.ResizeOptions(INTERPOLATIONS[interpolation], False, box and resizer.CropBox(*box))
-    resizer.Resizer().resize(resizer.ImageData(width, height, pixel_type, image.tobytes()), target, options)
-    return np.frombuffer(target.get_buffer(), image.dtype, size[0] * size[1] * channels).reshape(*size, -1)
+    if channels > _MOST_CHANNELS:
+        parts = np.split(image, range(_MOST_CHANNELS, channels, _MOST_CHANNELS), axis=2)
+        return np.concatenate([resize(part, size, interpolation, box) for part in parts], axis=2)
+
+    new_height, new_width = size
+    type_name = _PIXEL_TYPES[image.dtype]
+    pixel_type = resizer.PixelType[type_name if channels == 1 else f"{type_name}x{channels}"]
+    source = resizer.ImageData(width, height, pixel_type, image.tobytes())
+    target = resizer.ImageData(new_width, new_height, pixel_type)
+    crop_box = None if box is None else resizer.CropBox(*box)
+    use_alpha = False  # a fourth channel is a band like any other
+    options = resizer.ResizeOptions(INTERPOLATIONS[interpolation], use_alpha, crop_box)
+    resizer.Resizer().resize(source, target, options)
+    values = np.frombuffer(target.get_buffer(), image.dtype, new_height * new_width * channels)
+    return values.reshape(new_height, new_width, channels)
 
 
 @dataclass(frozen=True)
@@ -56,9 +80,9 @@ class Resizing:
     """The part of preprocessing that is the same in every epoch, and so can be cached.
 
     Args:
-        size: None keeps each picture's own.
+        size: None keeps each image's own.
         crop_fraction: None stretches; otherwise the share of the shorter side that a centre crop keeps.
-        most_pixels: shrink larger pictures to this area, keeping their proportions.
+        most_pixels: shrink larger images to this area, keeping their proportions.
     """
 
     size: Size | None = None
@@ -67,48 +91,56 @@ class Resizing:
     most_pixels: int | None = None
 
     def __call__(self, image: Array) -> Array:
+        """The resized image, or `image` itself if nothing is to be done."""
         height, width = image.shape[:2]
         if self.most_pixels and height * width > self.most_pixels:
             factor = math.sqrt(self.most_pixels / (height * width))
             return resize(image, (math.ceil(height * factor), math.ceil(width * factor)), self.interpolation)
         if self.size is None:
             return image
-        return resize(image, self.size, self.interpolation, self._centre(height, width, self.size))
+        if self.crop_fraction is None:
+            return resize(image, self.size, self.interpolation)
+        box = _centre_box(height, width, self.size, self.crop_fraction)
+        return resize(image, self.size, self.interpolation, box)
 
     def shrink(self, height: int, width: int) -> int:
-        """By how much a decoder may shrink a picture first: evenly, and leaving enough to antialias."""
+        """By how much a decoder may shrink an image first: evenly, and leaving enough to antialias."""
+        if self.interpolation == "nearest" or height * width < _SHRINK_FROM_PIXELS:
+            return 1
         if self.size:
-            room = min(height, width) / (max(self.size) / (self.crop_fraction or 1)) / _HEADROOM
+            side_needed = max(self.size) / (self.crop_fraction or 1)
+            most = min(height, width) / side_needed / _ROOM_TO_ANTIALIAS
+        elif self.most_pixels:
+            most = math.sqrt(height * width / self.most_pixels)
         else:
-            room = math.sqrt(height * width / self.most_pixels) if self.most_pixels else 1
-        even = (
-            factor for factor in (8, 4, 2) if factor <= room and not height % factor and not width % factor
-        )
-        return 1 if self.interpolation == "nearest" or height * width < _SHRINK_FROM else next(even, 1)
+            return 1
+        for factor in _SHRINK_FACTORS:
+            if factor <= most and height % factor == 0 and width % factor == 0:
+                return factor
+        return 1
 
     def keeps(self, height: int, width: int) -> bool:
-        """Whether a picture of this size comes out as it is."""
-        small = not self.most_pixels or height * width <= self.most_pixels
-        return small and (
-            self.size is None or (self.size == (height, width) and self.crop_fraction in (None, 1))
-        )
+        """Whether an image of this size comes out as it is."""
+        if self.most_pixels and height * width > self.most_pixels:
+            return False
+        if self.size is None:
+            return True
+        return self.size == (height, width) and self.crop_fraction in (None, 1)
 
-    def _centre(self, height: int, width: int, size: Size) -> Box | None:
-        """The region that torchvision's Resize and then CenterCrop show, with their rounding."""
-        if self.crop_fraction is None:
-            return None
-        rows, columns = (int(side / self.crop_fraction + 1e-9) for side in size)
-        if rows * width >= columns * height:
-            columns = rows * width // height
-        else:
-            rows = columns * height // width
-        top, left = (
-            round((rows - size[0]) / 2) * height / rows,
-            round((columns - size[1]) / 2) * width / columns,
-        )
-        return (
-            left,
-            top,
-            min(size[1] * width / columns, width - left),
-            min(size[0] * height / rows, height - top),
-        )
+
+def _centre_box(height: int, width: int, size: Size, crop_fraction: float) -> Box:
+    """The region that torchvision's Resize and then CenterCrop show, with their rounding."""
+    crop_height, crop_width = size
+    # The size after Resize: at least that of the crop with its margin, in the image's proportions.
+    rows = int(crop_height / crop_fraction + 1e-9)
+    columns = int(crop_width / crop_fraction + 1e-9)
+    if rows * width >= columns * height:
+        columns = rows * width // height
+    else:
+        rows = columns * height // width
+    # CenterCrop's region of that, in the pixels of the original.
+    top = round((rows - crop_height) / 2) * height / rows
+    left = round((columns - crop_width) / 2) * width / columns
+    box_height = min(crop_height * height / rows, height - top)
+    box_width = min(crop_width * width / columns, width - left)
+    return Box(left, top, box_width, box_height)

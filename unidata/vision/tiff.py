@@ -2,8 +2,9 @@
 
 import io
 import math
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tifffile
@@ -12,7 +13,17 @@ from unidata.io import files
 from unidata.support.types import Array
 
 
+class _Page(NamedTuple):
+    """Where a page's strips or tiles lie in the file, and how to decode one."""
+
+    offsets: Sequence[int]
+    sizes: Sequence[int]
+    decode: Callable[..., Any]
+    jpeg_tables: bytes | None
+
+
 def open_tiff(path: str) -> "Tiff":
+    """The directory of a TIFF, which is parsed again only if the file has changed."""
     return _parsed(path, files.stamp(path))
 
 
@@ -42,27 +53,28 @@ class Tiff:
             self._stored = self.dtype.newbyteorder(file.byteorder)
             self._bits = first.bitspersample
             self._pages = [
-                (page.dataoffsets, page.databytecounts, page.decode, page.jpegtables) for page in pages
+                _Page(page.dataoffsets, page.databytecounts, page.decode, page.jpegtables) for page in pages
             ]
-            plain = all(page.compression == 1 and not page.is_tiled and page.fillorder == 1 for page in pages)
+            is_raw = all(
+                page.compression == 1 and not page.is_tiled and page.fillorder == 1 for page in pages
+            )
             whole_bytes = self._bits == 8 * self.dtype.itemsize or (self._bits, self.samples) == (1, 1)
-            self.mappable = plain and whole_bytes and all(_gapless(*page[:2]) for page in self._pages)
+            self.mappable = is_raw and whole_bytes and all(_is_gapless(page) for page in self._pages)
 
     def read(self, top: int, left: int, height: int, width: int) -> Array:
-        """`[height, width, bands]`. The window must lie inside the picture."""
+        """`[height, width, bands]`. The window must lie inside the image."""
         out = np.zeros((height, width, self.bands), self.dtype)
+        read_plane = self._map if self.mappable else self._decode
         for number, page in enumerate(self._pages):
             for plane in range(self.planes):
                 band = (number * self.planes + plane) * self.samples
-                (self._map if self.mappable else self._decode)(
-                    page, plane, top, left, out[..., band : band + self.samples]
-                )
+                read_plane(page, plane, top, left, out[..., band : band + self.samples])
         return out
 
-    def _map(self, page: Any, plane: int, top: int, left: int, out: Array) -> None:
+    def _map(self, page: _Page, plane: int, top: int, left: int, out: Array) -> None:
         height, width = out.shape[:2]
         row_bytes = math.ceil(self.width * self.samples * self._bits / 8)
-        offset = page[0][0] + (plane * self.height + top) * row_bytes
+        offset = page.offsets[0] + (plane * self.height + top) * row_bytes
         with self._open() as file:
             if isinstance(file, io.BufferedReader):
                 rows = np.asarray(np.memmap(file, np.uint8, "r", offset, (height, row_bytes)))
@@ -70,34 +82,30 @@ class Tiff:
                 file.seek(offset)
                 rows = np.frombuffer(file.read(height * row_bytes), np.uint8).reshape(height, row_bytes)
         if self._bits == 1:
-            out[..., 0] = np.unpackbits(rows[:, left // 8 : (left + width + 7) // 8], axis=1)[:, left % 8 :][
-                :, :width
-            ]
+            bits = np.unpackbits(rows[:, left // 8 : (left + width + 7) // 8], axis=1)
+            out[..., 0] = bits[:, left % 8 : left % 8 + width]
         else:
             out[...] = rows.view(self._stored).reshape(height, self.width, -1)[:, left : left + width]
 
-    def _decode(self, page: Any, plane: int, top: int, left: int, out: Array) -> None:
-        (offsets, sizes, decode, tables), (rows, columns) = page, self.chunk
+    def _decode(self, page: _Page, plane: int, top: int, left: int, out: Array) -> None:
+        rows, columns = self.chunk
         down, across = math.ceil(self.height / rows), math.ceil(self.width / columns)
         with self._open() as file:
             for row in range(top // rows, (top + out.shape[0] - 1) // rows + 1):
                 for column in range(left // columns, (left + out.shape[1] - 1) // columns + 1):
                     index = (plane * down + row) * across + column
-                    if not sizes[index]:  # a sparse file leaves out chunks of zeros
+                    if not page.sizes[index]:  # a sparse file leaves out chunks of zeros
                         continue
-                    file.seek(offsets[index])
-                    if len(content := file.read(sizes[index])) < sizes[index]:
+                    file.seek(page.offsets[index])
+                    content = file.read(page.sizes[index])
+                    if len(content) < page.sizes[index]:
                         raise ValueError("the TIFF data is cut short")
-                    paste(
-                        decode(content, index, jpegtables=tables)[0][0],
-                        row * rows - top,
-                        column * columns - left,
-                        out,
-                    )
+                    segment, _, _ = page.decode(content, index, jpegtables=page.jpeg_tables)
+                    paste(segment[0], row * rows - top, column * columns - left, out)
 
 
-def _gapless(offsets: Any, sizes: Any) -> bool:
-    return bool(all(sizes) and np.array_equal(np.diff(offsets), sizes[:-1]))
+def _is_gapless(page: _Page) -> bool:
+    return all(page.sizes) and np.array_equal(np.diff(page.offsets), page.sizes[:-1])
 
 
 def paste(piece: Array, top: int, left: int, out: Array) -> None:

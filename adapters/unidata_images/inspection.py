@@ -1,0 +1,124 @@
+"""What `check` finds in images, and what `show` draws."""
+
+import math
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from unidata.plugin import Array, Finding, Indices, duplicates, files, printable, thread_map, tracked, vision
+from unidata_images.labels.class_map import UNLABELLED, Labels
+from unidata_images.reading.sources import Source
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_RARE_BY = 10  # a class is rare if the largest has so many times its images
+_IMAGES_AT_A_TIME = 32
+_MOST_COLUMNS = 6
+
+
+def image_findings(source: Source, labels: Labels, splits: Sequence[str | None]) -> Iterator[Finding]:
+    """Read every image, and report the unreadable ones and the copies. `splits` has each sample's."""
+    thumbnails, faults = _thumbnails(source)
+    if faults:
+        items = [(source.name_of(index), faults[index]) for index in sorted(faults)]
+        remedy = "Replace them, or pass on_error='skip'."
+        yield Finding("error", "unreadable", f"Unreadable images: {len(items)}.", items, remedy)
+
+    readable = np.delete(np.arange(len(source)), list(faults))
+    leaks, conflicts, others = [], [], []
+    for rows in duplicates.same_pictures(thumbnails[readable]):
+        copies = readable[rows].tolist()
+        names = [source.name_of(index) for index in copies]
+        their_splits = {splits[index] for index in copies} - {None}
+        their_classes = {frozenset(ids) - {UNLABELLED} for ids in labels.ids[copies].tolist()} - {frozenset()}
+        if len(their_splits) > 1:
+            leaks.append(names)
+        if len(their_classes) > 1:
+            conflicts.append(names)
+        if len(their_splits) <= 1 and len(their_classes) <= 1:
+            others.append(names)
+    if leaks:
+        message = f"Images that are in two splits: {len(leaks)}."
+        yield Finding("error", "leak", message, leaks, "Keep one copy of each.")
+    if conflicts:
+        message = f"Images that are in two classes: {len(conflicts)}."
+        yield Finding("error", "conflict", message, conflicts, "Keep the copy with the right class.")
+    if others:
+        message = f"Images with copies, which a new split could part: {len(others)}."
+        yield Finding("warning", "copies", message, others, "Keep one of each, or give them one group.")
+
+
+def _thumbnails(source: Source) -> tuple[Array, dict[int, str]]:
+    """A row for each image, and why the unreadable ones are so, by their index."""
+    read = source.reader(vision.Resizing((duplicates.SIDE, duplicates.SIDE)), cache=None)
+    thumbnails = np.zeros((len(source), duplicates.SIDE**2 * 3), np.uint8)
+    faults: dict[int, str] = {}
+
+    def fill(chunk: Indices) -> Indices:
+        for index in chunk.tolist():  # one by one, so that a bad file does not hide the others
+            try:
+                (image,) = read(np.array([index])).pixels
+                thumbnails[index] = image.ravel()
+            except vision.UnreadableImageError as error:
+                faults[index] = error.reason
+        return chunk
+
+    chunks = np.split(np.arange(len(source)), range(_IMAGES_AT_A_TIME, len(source), _IMAGES_AT_A_TIME))
+    remote_threads = max(map(files.requests_at_once, source.folders), default=0)
+    for _ in tracked(
+        thread_map(fill, chunks, remote_threads or None), "Reading the images", len(source), len
+    ):
+        pass
+    return thumbnails, faults
+
+
+def skipped_findings(skipped: Mapping[str, str]) -> Iterator[Finding]:
+    """Report the files that `on_error="skip"` left out."""
+    if skipped:
+        message = f"Images left out as unreadable: {len(skipped)}."
+        yield Finding("warning", "skipped", message, list(skipped), "Replace them.")
+
+
+def class_findings(labels: Labels, indices_by_split: Mapping[str, Indices]) -> Iterator[Finding]:
+    """Report classes that a split lacks, and rare ones."""
+    totals = labels.counts()
+    present = np.flatnonzero(totals).tolist()
+    for split, indices in indices_by_split.items():
+        counts = labels.counts(indices)
+        absent = [labels.names[class_id] for class_id in present if not counts[class_id]]
+        if absent and counts.any():
+            message = f"Classes with no image in {split}: {len(absent)}."
+            remedy = "Add images, or split with stratify=True."
+            yield Finding(
+                "error" if split == "train" else "warning", "missing class", message, absent, remedy
+            )
+    largest = totals.max(initial=0)
+    rare = [labels.names[class_id] for class_id in present if totals[class_id] * _RARE_BY <= largest]
+    if rare:
+        message = f"Classes with at most a tenth of the largest one's {largest} images: {len(rare)}."
+        yield Finding("warning", "imbalance", message, rare, "Use class_weights or sample_weights.")
+
+
+def draw_grid(
+    figure: "Figure", images: Sequence[Array], labels: Sequence[Array], names: Sequence[str]
+) -> None:
+    """Draw `[3, height, width]` images of 0 to 1, each under the names of its classes."""
+    columns = min(len(images), _MOST_COLUMNS)
+    rows = math.ceil(len(images) / columns)
+    figure.set_size_inches(max(1.5 * columns, 3), 1.7 * rows + 0.3)
+    for number, (image, label) in enumerate(zip(images, labels, strict=True), 1):
+        title = ", ".join(names[class_id] for class_id in _class_ids(label))
+        axes = figure.add_subplot(rows, columns, number)
+        axes.imshow(image.transpose(1, 2, 0).clip(0, 1))
+        axes.set_title(textwrap.fill(printable(title), width=22, max_lines=2))
+        axes.set_axis_off()
+
+
+def _class_ids(label: Array) -> Sequence[int]:
+    """The classes of one sample of a batch."""
+    if np.ndim(label):
+        return [int(class_id) for class_id in np.flatnonzero(label)]
+    return [] if label == UNLABELLED else [int(label)]

@@ -1,0 +1,43 @@
+"""What saved state keeps of the labels, so that new data gives batches of the same meaning."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from unidata.plugin import JsonObject, listed
+from unidata_images.labels.class_map import Labels
+
+
+def of(labels: Labels) -> JsonObject:
+    """The class names in the order of their ids, and whether a sample can have several."""
+    return {"classes": list(labels.names), "multi-label": labels.multi}
+
+
+def from_version_1(schema: JsonObject, identity: JsonObject) -> JsonObject:
+    """Version 1 kept only the names. More labels than samples prove multi-label, and otherwise it is unknown."""
+    counts = identity.get("classes")
+    is_multi = isinstance(counts, dict) and sum(counts.values()) > identity["samples"]
+    return {**schema, "multi-label": True if is_multi else None}
+
+
+def applied(schema: Mapping[str, Any], labels: Labels) -> Labels:
+    """`labels` as the saved data had them. It is the same object if they already are."""
+    names, multi = schema.get("classes"), schema.get("multi-label")
+    are_names = isinstance(names, list) and all(isinstance(name, str) for name in names)
+    if not isinstance(names, list) or not are_names or len(set(names)) < len(names):
+        raise ValueError(
+            "The saved state is damaged: its classes are not a list of distinct names. Save it again."
+        )
+    if labels.multi and multi is False:
+        raise ValueError(
+            "The saved state is of data with one label for each image, but this data is multi-label. Give each "
+            "image one label, or none."
+        )
+    if names != labels.names:
+        if unknown := labels.classes_outside(names):
+            raise ValueError(
+                f"This data has the classes {listed(unknown)}, which the saved state lacks; it has "
+                f"{listed(names, 20) or 'none'}. Rename those, leave their images out with select(), or open the "
+                "images without labels."
+            )
+        labels = labels.with_classes(names)
+    return labels.as_multi() if multi else labels

@@ -1,0 +1,199 @@
+"""Telling what the constructor was given, and opening it."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unidata.plugin import (
+    SPLIT_NAMES,
+    Array,
+    Cache,
+    Indices,
+    JsonObject,
+    Paths,
+    Tensor,
+    files,
+    framework_of,
+    listed,
+    one_of,
+    split_named,
+    vision,
+)
+from unidata_images.labels.class_map import UNLABELLED, Labels
+from unidata_images.labels.parsing import parse_labels
+from unidata_images.opening.folders import list_folder
+from unidata_images.opening.listing import Listing
+from unidata_images.opening.manifests import ManifestOptions, list_manifest
+from unidata_images.opening.screening import unreadable
+from unidata_images.reading.sources import Files, InMemory, Source
+from unidata_images.reading.wrapped import Wrapped
+
+_CATALOGS = ("torchvision", "paddle")
+
+
+@dataclass(frozen=True)
+class Opened:
+    """All that opening finds out."""
+
+    source: Source
+    labels: Labels | None
+    """None for a wrapped dataset, whose labels are only gathered if they are needed."""
+    facts: JsonObject
+    """What was inferred, for `info`."""
+    root: Path | None = None
+    catalog: str = "custom"
+    split: dict[str, Indices] = field(default_factory=dict)
+    groups: Array | None = None
+    skipped: dict[str, str] = field(default_factory=dict)
+
+
+def names_files(source: Any) -> bool:
+    """Whether `source` is for `open_files`: a path, a DataFrame, or a list, column or dict of paths."""
+    is_pandas = hasattr(source, "iloc")
+    if is_pandas and hasattr(source, "columns"):
+        return True
+    if is_pandas or (isinstance(source, np.ndarray) and source.ndim == 1):
+        source = list(source)
+    if isinstance(source, Mapping):
+        source = list(source.values())
+    if isinstance(source, list | tuple):
+        return len(source) > 0 and all(map(_is_path, source))
+    return _is_path(source)
+
+
+def open_in_memory(source: Any, labels: Sequence[object] | Tensor | None) -> Opened:
+    """Open an array, a tensor or a map-style dataset."""
+    if not (hasattr(source, "__len__") and hasattr(source, "__getitem__") and len(source)):
+        raise ValueError(
+            f"source is an empty or unknown {type(source).__name__}. Give a folder, a manifest, a list of "
+            "files, an array, or a dataset of (image, label)."
+        )
+    library = type(source).__module__.partition(".")[0]
+    catalog = library if library in _CATALOGS else "custom"
+    given = None if labels is None else _given_labels(labels, len(source))
+    if isinstance(source, np.ndarray) or framework_of(source) != "numpy":
+        if given is None:
+            given = parse_labels(np.full(len(source), UNLABELLED))
+        return Opened(InMemory(source, given), given, {"layout": "array"}, catalog=catalog)
+    return Opened(
+        Wrapped(source, given), given, {"layout": f"wrapped {type(source).__name__}"}, catalog=catalog
+    )
+
+
+def open_files(
+    source: Any,
+    labels: Sequence[object] | Tensor | None,
+    options: ManifestOptions,
+    skip: bool,
+    max_skipped: int | None,
+    cache: Cache | None,
+) -> Opened:
+    """Open anything that `names_files`. With `skip`, each file is decoded, and unreadable ones are left out."""
+    listing = _list(source, options, must_exist=not skip)
+    paths = listing.paths
+    splits = listing.splits
+    groups = _groups(listing)
+    parsed = _labels(listing, labels)
+
+    faults = unreadable(paths, cache, max_skipped) if skip else {}
+    skipped = {paths[index]: reason for index, reason in faults.items()}
+    if skipped:
+        warnings.warn(
+            f"Left out {len(skipped)} unreadable images: {listed(skipped)}. `skipped` has the reasons.",
+            stacklevel=3,
+        )
+        kept = np.delete(np.arange(len(paths)), list(faults))
+        paths = Paths(paths.root, paths.relative(kept))
+        parsed = parsed.take(kept)
+        splits = None if splits is None else splits[kept]
+        groups = None if groups is None else groups[kept]
+
+    split = {}
+    if splits is not None:
+        split = {name: np.flatnonzero(splits == number) for number, name in enumerate(SPLIT_NAMES)}
+        _require_one_spelling(parsed, split["train"])
+    return Opened(
+        Files(paths, parsed), parsed, listing.facts, paths.root, split=split, groups=groups, skipped=skipped
+    )
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _list(source: Any, options: ManifestOptions, must_exist: bool, split: str | None = None) -> Listing:
+    if isinstance(source, Mapping):
+        return _list_splits(source, options, must_exist)
+    if hasattr(source, "columns"):
+        return list_manifest(source, options, must_exist)
+    if not _is_path(source):
+        paths = [str(files.absolute(path, options.root or "")) for path in source]
+        return replace(Listing.of_files(paths, [None] * len(paths)), facts={"layout": "files"})
+    path = files.existing(source)
+    if files.is_dir(path):
+        return list_folder(path, split)
+    if path.suffix.lower() in vision.IMAGE_SUFFIXES:
+        return _list([path], options, must_exist)
+    return list_manifest(path, options, must_exist)
+
+
+def _list_splits(sources: Mapping[object, object], options: ManifestOptions, must_exist: bool) -> Listing:
+    parts = {}
+    for key, source in sources.items():
+        name = split_named(str(key))
+        one_of("a key of source", name or key, SPLIT_NAMES)
+        parts[SPLIT_NAMES.index(str(name))] = _list(source, options, must_exist, name)
+    if len(parts) < len(sources) or any(part.splits is not None for part in parts.values()):
+        raise ValueError("source names a split twice, or one that has splits of its own. Name each once.")
+    return Listing.of_splits(parts)
+
+
+def _labels(listing: Listing, given: Sequence[object] | Tensor | None) -> Labels:
+    if given is None:
+        labels = parse_labels(listing.labels, listing.labels_are_names).take(listing.label_of_file)
+    else:
+        labels = _given_labels(given, len(listing))
+    return labels.with_classes(listing.class_order) if listing.class_order else labels
+
+
+def _given_labels(labels: Sequence[object] | Tensor, count: int) -> Labels:
+    if len(labels) != count:
+        raise ValueError(f"labels has {len(labels)} entries for {count} images. Give one for each.")
+    return parse_labels(labels)
+
+
+def _groups(listing: Listing) -> Array | None:
+    """The given groups. A file that is listed twice is a group too, or it could land in two splits."""
+    if listing.groups is not None:
+        paths = listing.path_list(full=False)
+        groups = [group or path for group, path in zip(listing.groups, paths, strict=True)]
+    elif listing.has_repeats:
+        paths = groups = listing.path_list(full=True)  # in full, as `concat` joins groups of the same name
+    else:
+        return None
+
+    first_row: dict[str, int] = {}
+    for row, path in enumerate(paths):
+        first = first_row.setdefault(path, row)
+        if listing.splits is not None and listing.splits[first] != listing.splits[row]:
+            raise ValueError(f"{listing.paths[row]!r} is listed in two splits, which would leak. Keep one.")
+        if groups[first] != groups[row]:
+            raise ValueError(f"{listing.paths[row]!r} is listed in two groups, which would leak. Keep one.")
+    return np.array(groups)
+
+
+def _require_one_spelling(labels: Labels, train: Indices) -> None:
+    """`train/cat` and `val/Cat` would be two classes, and validation accuracy would be near zero."""
+    counts = dict(zip(labels.names, labels.counts(train), strict=True))
+    in_train = {name.casefold(): name for name, count in counts.items() if count}
+    for name, count in counts.items():
+        if not count and name.casefold() in in_train:
+            raise ValueError(
+                f"The class {in_train[name.casefold()]!r} of train is spelled {name!r} in another split. "
+                "Use one spelling."
+            )

@@ -1,0 +1,100 @@
+"""The source of a selection or a concatenation."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from unidata.plugin import Cache, Indices, JsonObject, Paths, Picks, digest, vision
+from unidata_images.labels.class_map import Labels
+from unidata_images.reading.sources import Images, Reader, Source
+
+Item = TypeVar("Item")
+
+
+class Picked(Source):
+    """Images picked from the sources of opened datasets. They are read there, and so from the same cache entries."""
+
+    def __init__(self, sources: Sequence[Source], picks: Picks) -> None:
+        super().__init__()
+        self._sources = sources
+        self._picks = picks
+        self._paths: Paths | None = None
+        self._labels: Labels | None = None
+
+    @classmethod
+    def selection(cls, source: Source, indices: Indices) -> "Picked":
+        """The images of `source` at `indices`. Sources of which nothing is left are let go."""
+        whole = cls._all_of(source)
+        picks = whole._picks.selected(indices)
+        used, new_numbers = np.unique(picks.sources, return_inverse=True)
+        return cls([whole._sources[number] for number in used], Picks(new_numbers, picks.rows))
+
+    @classmethod
+    def concatenation(cls, sources: Sequence[Source]) -> "Picked":
+        """The images of `sources`, end to end."""
+        parts = [cls._all_of(source) for source in sources]
+        picks = Picks.concatenated([part._picks for part in parts], [len(part._sources) for part in parts])
+        return cls([source for part in parts for source in part._sources], picks)
+
+    @classmethod
+    def _all_of(cls, source: Source) -> "Picked":
+        """One `Picked` never holds another, so reading is as quick however often it was selected from."""
+        return source if isinstance(source, Picked) else cls([source], Picks.all_of(len(source)))
+
+    def __len__(self) -> int:
+        return len(self._picks)
+
+    def reader(self, resizing: vision.Resizing, cache: Cache | None) -> Reader:
+        readers = [source.reader(resizing, cache) for source in self._sources]
+        if len(readers) == 1:  # its images then stay packed, and are not copied
+            return lambda indices: readers[0](self._picks.rows[indices])
+        return lambda indices: Images(
+            self._gathered(indices, lambda number, rows: readers[number](rows).pixels)
+        )
+
+    def identity(self) -> JsonObject:
+        sources = {f"source {number}": source.identity() for number, source in enumerate(self._sources)}
+        return {**sources, "picks": digest(self._picks.sources, self._picks.rows)}
+
+    @property
+    def labels(self) -> Labels:
+        if self._labels is None:
+            starts = np.cumsum([0, *map(len, self._sources)])
+            of_all = Labels.concatenated([source.labels for source in self._sources])
+            self._labels = of_all.take(starts[self._picks.sources] + self._picks.rows)
+        return self._labels
+
+    @property
+    def paths(self) -> Paths | None:
+        if self._paths is None:
+            parts = [source.paths for source in self._sources if source.paths is not None]
+            if len(parts) < len(self._sources):
+                return None
+            root = os.path.commonpath([part.root for part in parts])
+            root_length = len(os.path.join(root, ""))
+            full = self._gathered(np.arange(len(self)), lambda number, rows: parts[number].full(rows))
+            self._paths = Paths(Path(root), (path[root_length:] for path in full))
+        return self._paths
+
+    @property
+    def folders(self) -> list[os.PathLike[str]]:
+        return [folder for source in self._sources for folder in source.folders]
+
+    def name_of(self, index: int) -> str | int:
+        if self.paths is not None:
+            return super().name_of(index)
+        own_paths = self._sources[self._picks.sources[index]].paths
+        return index if own_paths is None else own_paths[self._picks.rows[index]]
+
+    def origins(self, indices: Indices) -> list[str]:
+        return self._gathered(indices, lambda number, rows: self._sources[number].origins(rows))
+
+    def _gathered(self, indices: Indices, fetch: Callable[[int, Indices], Iterable[Item]]) -> list[Item]:
+        """Ask each source once, by `fetch(its number, rows)`, and put the answers in the order of `indices`."""
+        item_at: dict[int, Item] = {}
+        for number, places, rows in self._picks.by_source(indices):
+            item_at.update(zip(places.tolist(), fetch(number, rows), strict=True))
+        return [item_at[place] for place in range(len(indices))]

@@ -1,0 +1,117 @@
+"""Another library's dataset as a source."""
+
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from unidata.plugin import Array, Cache, Indices, JsonObject, stop_if_abandoned, vision
+from unidata_images.labels.class_map import Labels
+from unidata_images.labels.parsing import parse_labels
+from unidata_images.reading.sources import Images, Reader, Source, read_only
+
+_PROBES = 8  # how many items must agree with `targets` before that is believed
+
+
+class MapStyleDataset(Protocol):
+    """Items of (image, label), dicts with those keys, or images alone."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> Any: ...
+
+
+class _Item(NamedTuple):
+    image: object
+    label: Any = None
+
+
+class Wrapped(Source):
+    """A map-style dataset. It may be random, so it is never cached.
+
+    Without `labels`, those of the items are gathered when they are first needed, as that may read every image.
+    """
+
+    def __init__(self, dataset: MapStyleDataset, labels: Labels | None) -> None:
+        super().__init__()
+        self._dataset = dataset
+        self._labels = labels
+        self._lock_by_process: dict[int, threading.RLock] = {}
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_lock_by_process": {}}
+
+    def __len__(self) -> int:
+        return len(self._dataset)
+
+    @property
+    def labels(self) -> Labels:
+        if self._labels is None:
+            with self._lock():
+                if self._labels is None:  # unless another thread has just gathered them
+                    self._labels = self._gathered_labels()
+        return self._labels
+
+    def reader(self, resizing: vision.Resizing, cache: Cache | None) -> Reader:
+        def read(indices: Indices) -> Images:
+            images, values = [], []
+            for index in indices.tolist():
+                item = self._item(index)
+                images.append(resizing(_as_rgb(item.image)))
+                values.append(item.label)
+            labels = parse_labels(values)
+            are_ids = labels.numbered and not labels.multi  # any others need the class map of all items
+            return Images(images, labels.ids[:, 0] if are_ids else None)
+
+        return read
+
+    def identity(self) -> JsonObject:
+        return self._identity_with({"source": type(self._dataset).__name__})
+
+    def _lock(self) -> "threading.RLock":
+        """Each process has a lock of its own, since a fork may copy one that is held."""
+        return self._lock_by_process.setdefault(os.getpid(), threading.RLock())
+
+    def _item(self, index: int) -> _Item:
+        stop_if_abandoned()
+        with self._lock():  # many such datasets share a file handle
+            item = self._dataset[index]
+        if isinstance(item, Mapping):
+            if "image" not in item:
+                raise ValueError(
+                    f"Item {index} has the keys {list(item)}. ImageDataset needs 'image' and 'label'."
+                )
+            return _Item(item["image"], item.get("label"))
+        if not isinstance(item, tuple | list):
+            return _Item(item)
+        if len(item) not in (1, 2):
+            raise ValueError(f"Item {index} has {len(item)} parts, but ImageDataset takes (image, label).")
+        return _Item(*item)
+
+    def _gathered_labels(self) -> Labels:
+        targets = self._trusted_targets()
+        if targets is None:
+            return parse_labels([self._item(index).label for index in range(len(self))])
+        labels = parse_labels(targets)
+        names = getattr(self._dataset, "classes", None)
+        if names is not None and labels.numbered and len(names) >= len(labels.names):
+            return Labels([str(name) for name in names], labels.ids, labels.multi)
+        return labels
+
+    def _trusted_targets(self) -> Sequence[Any] | None:
+        """torchvision's list of labels, if the dataset has one and its items agree with it."""
+        targets: Sequence[Any] | None = getattr(self._dataset, "targets", None)
+        if targets is None or len(targets) != len(self):
+            return None
+        if getattr(self._dataset, "target_transform", None) is not None:
+            return None
+        probes = np.linspace(0, len(self) - 1, _PROBES).astype(int).tolist()
+        agree = all(np.array_equal(self._item(index).label, targets[index]) for index in probes)
+        return targets if agree else None
+
+
+def _as_rgb(image: object) -> Array:
+    if isinstance(image, str | os.PathLike):
+        return vision.read_rgb(os.fspath(image))
+    return read_only(vision.to_rgb(image))

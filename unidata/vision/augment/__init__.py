@@ -1,0 +1,1 @@
+"""Augmentations: what one is (`base`), the built-in ones, users' callables, and the `add_aug` option."""

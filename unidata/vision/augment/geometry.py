@@ -1,0 +1,126 @@
+"""The built-in augmentations that move pixels. Flips and `Crop` have no `apply`, because `render` does them."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from unidata.support.arguments import whole_number
+from unidata.support.types import Array
+from unidata.vision.augment.base import Augmentation, Draws, Range, between
+from unidata.vision.resizing import Size, resize
+
+_CROP_ATTEMPTS = 10  # as in torchvision
+
+
+@dataclass(frozen=True)
+class HFlip(Augmentation):
+    """Mirror left and right."""
+
+    name = "hflip"
+    moves_pixels = True
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
+class VFlip(Augmentation):
+    """Mirror top and bottom."""
+
+    name = "vflip"
+    moves_pixels = True
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
+class Crop(Augmentation):
+    """Pad each side with `padding` black pixels, and crop back to the same size at a random place."""
+
+    name = "crop"
+    moves_pixels = True
+    draws = 2
+    padding: int = 4
+    p: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        whole_number("padding", self.padding, 0)
+
+    def shifts(self, draws: Array) -> Array:
+        """How far down and right each sample's view moves, as int64 `[batch, 2]`."""
+        places = 2 * self.padding + 1
+        return np.asarray(draws * places, np.int64) - self.padding
+
+
+@dataclass(frozen=True)
+class Rotate(Augmentation):
+    """Turn by up to `degrees` either way, bilinearly. The corners become black."""
+
+    name = "rotate"
+    draws = 1
+    degrees: float = 15.0
+    p: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_number("degrees", 0, 360)
+
+    def apply(self, image: Array, draws: Draws) -> Array:
+        return self._turned(image, draws, cv2.INTER_LINEAR)
+
+    def apply_to_mask(self, mask: Array, draws: Draws) -> Array:
+        return self._turned(mask, draws, cv2.INTER_NEAREST)
+
+    def _turned(self, image: Array, draws: Draws, interpolation: int) -> Array:
+        height, width = image.shape[:2]
+        centre = ((width - 1) / 2, (height - 1) / 2)
+        angle = between((-self.degrees, self.degrees), draws[0])
+        matrix = cv2.getRotationMatrix2D(centre, angle, 1)
+        turned = cv2.warpAffine(image, matrix, (width, height), flags=interpolation)
+        return turned.reshape(image.shape)  # OpenCV drops the axis of a single channel
+
+
+@dataclass(frozen=True)
+class RandomResizedCrop(Augmentation):
+    """Crop a `scale` share of the original's area, with a width-to-height `ratio`, and resize that."""
+
+    name = "random_resized_crop"
+    moves_pixels = True
+    draws = 2 + 2 * _CROP_ATTEMPTS  # the corner, and then an area and a ratio for each attempt
+    scale: Range = (0.08, 1.0)
+    ratio: Range = (3 / 4, 4 / 3)
+
+    def __post_init__(self) -> None:
+        self.require_range("scale", 0.0001, 1)
+        self.require_range("ratio", 0.01, 100)
+
+    def pixels_needed(self, size: Size) -> int:
+        """The area of an image whose smallest crop still has `size` pixels each way."""
+        height, width = size
+        narrowest, widest = self.ratio
+        crop_area = max(height**2 * widest, width**2 / narrowest)
+        return math.ceil(crop_area / self.scale[0])
+
+    def cropped(self, image: Array, draws: Draws, size: Size | None, interpolation: str) -> Array:
+        """A random part of `image`, resized to `size`, or else to the size of `image`."""
+        height, width = image.shape[:2]
+        rows, columns = self._crop_size(height, width, draws)
+        top = int(draws[0] * (height - rows + 1))
+        left = int(draws[1] * (width - columns + 1))
+        part = image[top : top + rows, left : left + columns]
+        return resize(part, size or (height, width), interpolation)
+
+    def _crop_size(self, height: int, width: int, draws: Draws) -> Size:
+        narrowest, widest = self.ratio
+        log_ratios = (math.log(narrowest), math.log(widest))
+        for first_draw in range(2, self.draws, 2):
+            area = height * width * between(self.scale, draws[first_draw])
+            ratio = math.exp(between(log_ratios, draws[first_draw + 1]))
+            rows = round(math.sqrt(area / ratio))
+            columns = round(math.sqrt(area * ratio))
+            if 0 < rows <= height and 0 < columns <= width:
+                return rows, columns
+        # The image is too long or too tall for every attempt, so take the largest crop that `ratio` allows.
+        rows = min(height, round(width / narrowest))
+        columns = min(width, round(height * widest))
+        return max(rows, 1), max(columns, 1)

@@ -80,9 +80,10 @@ def test_a_nested_mix_saves_and_loads(pets, tmp_path):
     data.save_state(path)
     assert np.array_equal(pixels(nested(pets)[0].load_state(path), "train"), pixels(data, "train"))
     assert in_memory(["bee", "dog"]).load_state(path, split=False).labels.tolist() == [3, 1]
+    reopened = nested(pets)[0]
     Image.fromarray(noise(20, 20)).save(pets / PETS[3])
     with pytest.raises(ValueError, match="file sizes"):
-        nested(pets)[0].load_state(path)
+        reopened.load_state(path)
 
 
 def test_a_concatenation_under_a_loaded_class_map_is_still_the_same_data(tmp_path):

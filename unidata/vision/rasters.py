@@ -21,7 +21,7 @@ VERSIONS = (*decode.DECODER_VERSIONS, tifffile.__version__)
 MOST_SCENE_PIXELS = 1 << 34
 MOST_BANDS = 512
 _MOST_BLOCK_VALUES = 8 * decode.MOST_PIXELS
-_WHOLE_UP_TO_PIXELS = 1 << 24  # a larger TIFF is read in blocks
+_WHOLE_UP_TO = 1 << 24  # pixels; a larger TIFF is read in blocks
 _BLOCK_SIDE = 256
 _STRIP_BLOCK_ROWS = 64  # fewer, as such a block is as wide as the scene
 _PNG_DEPTH_AT = 24  # the byte that holds the bit depth
@@ -86,7 +86,7 @@ def _probe_tiff(path: str) -> Raster:
 
 def _block_of(tiff: Tiff) -> tuple[int, int]:
     """A whole number of the file's own strips or tiles, so that none is decoded for two blocks."""
-    if tiff.height * tiff.width <= _WHOLE_UP_TO_PIXELS:
+    if tiff.height * tiff.width <= _WHOLE_UP_TO:
         return tiff.height, tiff.width
     rows, columns = (1, 1) if tiff.mappable else tiff.chunk
     least_rows = _STRIP_BLOCK_ROWS if columns >= tiff.width else _BLOCK_SIDE

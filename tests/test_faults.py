@@ -27,7 +27,7 @@ from unidata.testing.tools import epoch
 from unidata_change.samples import write_towns
 from unidata_episodes.samples import write_ads
 from unidata_images.samples import write_shapes
-from unidata_traffic.samples import write_speeds
+from unidata_traffic.sample_data import write_speeds
 
 TRIALS = int(os.environ.get("UNIDATA_TRIALS", 8))
 FORK = multiprocessing.get_context("fork")

@@ -1,12 +1,9 @@
-"""`TrafficDataset`."""
+"""`TrafficDataset`: forecasting windows over one series."""
 
-import os
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from unidata.plugin import (
     Array,
@@ -15,22 +12,34 @@ from unidata.plugin import (
     Context,
     Finding,
     Indices,
+    JsonObject,
     PathLike,
     Scaler,
-    Store,
+    Summary,
     derived,
-    digest,
     one_of,
     whole_number,
 )
-from unidata_traffic import checking, clock, fitting, graphs, presets, recognising, samples, series
-from unidata_traffic.batching import Batcher
-from unidata_traffic.options import TrafficOptions
-from unidata_traffic.parts import Reading
-from unidata_traffic.windows import Windows
+from unidata_traffic import sample_data
+from unidata_traffic.inspection import checking
+from unidata_traffic.opening import graphs, recognising, sources
+from unidata_traffic.opening.clock import Duration, Moment, require_times
+from unidata_traffic.opening.parts import FileOptions, column_names
+from unidata_traffic.opening.schema import Schema
+from unidata_traffic.opening.series import Series
+from unidata_traffic.opening.shaping import Shaping, Timing
+from unidata_traffic.opening.sources import Source
+from unidata_traffic.opening.windows import Windows
+from unidata_traffic.options import Normalizer, Targets, TrafficOptions, target_positions
+from unidata_traffic.reading import fitting, scaling
+from unidata_traffic.reading.batching import Batcher, TrafficBatch
+from unidata_traffic.reading.fitting import Statistics
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
-class TrafficDataset(BaseDataset):
+class TrafficDataset(BaseDataset[TrafficBatch]):
     """Windows over a series of time x sensors x features.
 
     A batch is `x`, scaled, `[batch, lag, sensors, features]`, and `y`, raw, `[batch, horizon, sensors,
@@ -46,7 +55,8 @@ class TrafficDataset(BaseDataset):
         sensors: ids or positions of the sensors to use.
         resample: a coarser step, such as "15min"; observed values are averaged.
         start, freq, steps_per_day, days_per_week: the time, for data without timestamps.
-        missing_value: a reading that means "not observed", as NaN always does.
+        missing_value: a reading that means "not observed", as NaN always does. By default it is that of
+            the preset, or of a state that is loaded.
         span_gaps: let windows run across gaps in the timestamps.
         protocol: "published" gives the literature's windows and scaler, with their leak.
         preset: its name, if the file's name does not say it; False for none.
@@ -60,11 +70,10 @@ class TrafficDataset(BaseDataset):
         "neighbouring windows overlap, so a model would train on the steps that it is tested on"
     )
     options: TrafficOptions
-    _pool_features: ClassVar[bool] = False
 
     def __init__(
         self,
-        source: Any,
+        source: Source | Sequence[Source],
         lag: int = 12,
         horizon: int = 12,
         *,
@@ -73,9 +82,9 @@ class TrafficDataset(BaseDataset):
         history: int = 0,
         steps: int | None = None,
         sensors: Sequence[int | str] | None = None,
-        resample: Any = None,
-        start: Any = None,
-        freq: Any = None,
+        resample: Duration | None = None,
+        start: Moment | None = None,
+        freq: Duration | None = None,
         steps_per_day: int | None = None,
         days_per_week: int = 7,
         missing_value: float | Literal["preset"] | None = "preset",
@@ -96,69 +105,59 @@ class TrafficDataset(BaseDataset):
     ) -> None:
         super().__init__(framework=framework, seed=seed, cache=cache, dataset_name=dataset_name)
         one_of("protocol", protocol, ("strict", "published"))
-        self.lag, self.horizon = whole_number("lag", lag), whole_number("horizon", horizon)
-        self.stride, self.history = whole_number("stride", stride), whole_number("history", history, 0)
-        self.single, self.protocol = bool(single), protocol
+        self.protocol = protocol
+        self.lag = whole_number("lag", lag)
+        self.horizon = whole_number("horizon", horizon)
+        self.stride = whole_number("stride", stride)
+        self.history = whole_number("history", history, 0)
+        self.single = bool(single)
 
-        given = list(source) if isinstance(source, list | tuple) and source else [source]
-        paths = [presets.locate(one, root) for one in given if isinstance(one, str | os.PathLike)]
-        sources = paths if len(paths) == len(given) else given if hasattr(given[0], "iloc") else [source]
-        known = presets.named(preset) if isinstance(preset, str) else None
-        if paths:
-            self.dataset_dir = paths[0].parent
-            known = known or (presets.matching(paths[0].stem) if preset else None)
-            self.dataset_name = dataset_name or (known.name if known else paths[0].stem)
-        self.dataset_catalog = known.name if known else "custom"
-        usual_missing = known.missing_value if known else None
-        self.missing_value = usual_missing if missing_value == "preset" else missing_value
+        found = sources.find(source, root, preset)
+        if found.preset:
+            self.dataset_catalog = found.preset.name
+        if found.first_file:
+            self.dataset_dir = found.first_file.parent
+            self.dataset_name = dataset_name or (found.preset.name if found.preset else found.first_file.stem)
 
-        usual_start = (
-            int(np.datetime64(known.start, "ns").astype(np.int64)) if known and known.start else None
+        self._is_missing_value_stated = missing_value != "preset"
+        if missing_value == "preset":
+            missing_value = found.preset.missing_value if found.preset else None
+        timing = Timing.of(start, freq, steps_per_day, found.preset)
+        self._series = Series.open(
+            found.sources,
+            FileOptions(key, header, time_column, sensor_column, column_names(value_columns), time_format),
+            Shaping.of(timing, missing_value=missing_value, steps=steps, resample=resample, sensors=sensors),
+            self.cache,
+            missing_value=missing_value,
+            days_per_week=whole_number("days_per_week", days_per_week),
         )
-        usual_step = known.step_minutes * 60 * 10**9 if known and not steps_per_day else None
-        shaping = series.Shaping(
-            start=usual_start if start is None else clock.moment(start),
-            step=usual_step if freq is None else clock.duration("freq", freq),
-            steps_per_day=None if steps_per_day is None else whole_number("steps_per_day", steps_per_day),
-            stated=not known and (start, freq, steps_per_day) != (None, None, None),
-            missing_value=None if self.missing_value is None else float(self.missing_value),
-            steps=None if steps is None else whole_number("steps", steps),
-            sensors=None if sensors is None else tuple(np.asarray(sensors).reshape(-1).tolist()),
-            resample=None if resample is None else clock.duration("resample", resample),
-        )
-        columns = (value_columns,) if isinstance(value_columns, str) else tuple(value_columns or ())
-        reading = Reading(key, header, time_column, sensor_column, columns or None, time_format)
-        build = partial(series.convert, sources, reading, shaping)
-        self._store = Store(build, self.cache, "traffic", paths, (reading, shaping))
-        self._shaping = shaping
+        self._loaded_schema: Schema | None = None
 
-        times = [
-            np.array(found) if (found := self._store.arrays.get(n)) is not None else None
-            for n in ("instants", "local")
-        ]
-        self._clock = clock.Clock(
-            times[0], times[1], self._store.facts["dated"], whole_number("days_per_week", days_per_week)
-        )
-        breaks = self._clock.breaks()[: 0 if span_gaps or protocol == "published" else None]
+        breaks = None if span_gaps or self._is_published else self._series.clock.breaks()
         self._windows = Windows.between(
-            breaks, len(self.values), self.lag, self.horizon, self.history, self.stride
+            breaks,
+            len(self.values),
+            lag=self.lag,
+            horizon=self.horizon,
+            history=self.history,
+            stride=self.stride,
         )
-        if known:
-            self.shuffle_split(*known.shares)
+        if found.preset:
+            self.shuffle_split(*found.preset.shares)
 
     def __len__(self) -> int:
-        return len(self._windows.origins)
+        return len(self._windows)
 
     def preprocess(
         self,
         batch_size: int = 64,
-        normalizer: Literal["std", "max01", "max11", "cmax"] | None = "std",
+        normalizer: Normalizer = "std",
         column_wise: bool = False,
         input_dim: int | None = None,
         time_features: bool = False,
         future_time_features: bool = False,
         mask: bool = False,
-        targets: int | str | Sequence[int | str] | None = None,
+        targets: Targets = None,
     ) -> Self:
         """Choose what a batch looks like.
 
@@ -171,14 +170,11 @@ class TrafficDataset(BaseDataset):
             mask: add which targets were observed, and set the others to 0.
             targets: the features of `y`, by position or name; by default all.
         """
-        count, names = self.values.shape[2], self.features or []
-        chosen = range(count) if targets is None else np.array(targets, object).reshape(-1).tolist()
-        for target in chosen or [()]:
-            one_of("targets", target, [*range(count), *names])
+        feature_count = self.values.shape[2]
         if input_dim is not None:
-            one_of("input_dim", input_dim, range(1, count + 1))
+            one_of("input_dim", input_dim, range(1, feature_count + 1))
         if time_features or future_time_features:
-            self._clock.require("time_features")
+            require_times(self._series.clock.local, "time_features")
         options = TrafficOptions(
             batch_size,
             normalizer=normalizer,
@@ -187,7 +183,7 @@ class TrafficDataset(BaseDataset):
             time_features=bool(time_features),
             future_time_features=bool(future_time_features),
             mask=bool(mask),
-            targets=tuple(names.index(one) if one in names else int(one) for one in chosen),
+            targets=target_positions(targets, feature_count, self.features),
         )
         return self.configure(options)
 
@@ -195,23 +191,29 @@ class TrafficDataset(BaseDataset):
 
     @property
     def values(self) -> Array:
-        """The raw series: read-only float32 `[steps, sensors, features]`."""
-        return self._store.arrays["values"]
+        """The raw series, as read-only float32 `[steps, sensors, features]`."""
+        return self._series.values
 
     @property
     def sensors(self) -> list[str] | None:
         """The sensors' ids, if the source has them."""
-        ids, columns = self._store.facts["sensors"], self._store.facts["columns"]
-        return ids and [ids[column] for column in columns or range(len(ids))]
+        return self._series.facts.sensors
 
     @property
     def features(self) -> list[str] | None:
-        return self._store.facts["features"]  # type: ignore[no-any-return]
+        """The features' names, if the source has them."""
+        names = self._series.facts.features
+        return None if names is None else list(names)
+
+    @property
+    def missing_value(self) -> float | None:
+        """The reading that means "not observed", beside NaN."""
+        return self._series.missing_value
 
     @property
     def timestamps(self) -> Array | None:
         """Each step's local time as datetime64, if dates are known."""
-        return self._clock.require("timestamps").astype("M8[ns]") if self._clock.dated else None
+        return self._series.clock.timestamps
 
     @property
     def origins(self) -> Indices:
@@ -230,138 +232,133 @@ class TrafficDataset(BaseDataset):
         unknown: Literal["raise", "skip"] = "raise",
     ) -> Array:
         """`read_adjacency` in this dataset's sensor order. `sensors` gives the ids of a source that has none."""
-        facts = self._store.facts
-        order = graphs.sensor_order(sensors) or facts["sensors"] or facts["sensor count"]
-        if (count := order if isinstance(order, int) else len(order)) != facts["sensor count"]:
-            raise ValueError(f"sensors= has {count} ids, but the source has {facts['sensor count']} sensors.")
+        facts = self._series.facts
         return graphs.read_adjacency(
             source,
-            order,
+            graphs.sensors_of_source(sensors, facts.source_sensors, facts.source_sensor_count),
             weights=weights,
             threshold=threshold,
             undirected=undirected,
             normalize=normalize,
             unknown=unknown,
-            keep=facts["columns"],
+            keep=facts.columns,
         )
 
-    # Splits
+    # Splits and selections
+
+    @property
+    def _is_published(self) -> bool:
+        return self.protocol == "published"
 
     def overlapping(self, indices: Indices, held_out: Indices) -> Array:
-        if self.protocol == "published":
+        if self._is_published:
             return super().overlapping(indices, held_out)
         return self._windows.share_targets(indices, held_out)
 
     def split_by_days(self, val_days: float, test_days: float) -> Self:
         """Hold out the last `test_days` for test, and the `val_days` before them for validation."""
-        local = self._clock.require("split_by_days")
-        if not (val_days >= 0 and test_days >= 0):
-            raise ValueError(f"val_days={val_days} and test_days={test_days} must not be negative.")
-        step = clock.usual_step(local)
-        borders = (
-            local[-1] + step // 2 - (np.array([val_days + test_days, test_days]) * clock.DAY).astype(np.int64)
-        )
-        first, last = (
-            borders.searchsorted(local[self._windows.origins + at]) for at in (0, self.horizon - 1)
-        )
-        parts = [(last == part) & ((first == part) | (self.protocol == "published")) for part in range(3)]
-        if not all(part.any() for part, days in zip(parts, (1, val_days, test_days), strict=True) if days):
-            raise ValueError(
-                f"val_days={val_days} and test_days={test_days} leave a split with no window: the series "
-                f"spans {(local[-1] + step - local[0]) / clock.DAY:.3g} days. Change them."
-            )
-        return self.set_split(*parts)
+        local = require_times(self._series.clock.local, "split_by_days")
+        return self.set_split(*self._windows.by_days(local, val_days, test_days, keep_all=self._is_published))
 
-    # Reading
+    def keep_samples(self, indices: Indices) -> None:
+        self._windows = self._windows.selected(indices)
 
-    def fit(self) -> dict[str, Any]:
-        windows, arrays = self._windows, self._store.arrays
-        if published := self.protocol == "published":
-            weights = windows.coverage(self.fit_indices, self.lag, 0)
-        else:
-            weights = windows.coverage(self.fit_indices, max(self.lag, self.history), self.horizon) > 0
-            for held_out in (self.validation_indices, self.test_indices):
-                if held_out is not None:
-                    weights &= windows.coverage(held_out, 0, self.horizon) == 0
-        missing = None if published else self._shaping.missing_value
+    def append_samples(self, others: Sequence[Self]) -> None:
+        raise TypeError(
+            "Traffic datasets cannot be concatenated: their windows are cut from one series, and are split in "
+            "its time order. Open the parts as one series, with a list of files or DataFrames as the source."
+        )
+
+    # Statistics and batches
+
+    def fit(self) -> JsonObject:
+        return fitting.statistics_of(self._summary_of_train(), self.options).to_json()
+
+    def _summary_of_train(self) -> Summary:
         extremes = self.options.method in ("max01", "max11")
-        summary = fitting.summarise(arrays["values"], arrays["incomplete"], weights, missing, extremes)
-        return fitting.scaling(summary, self.options, self._pool_features)
+        if self._is_published:  # the papers count a missing value as a reading
+            weights = fitting.published_weights(self._windows, self.fit_indices)
+            return fitting.summarise(self._series, weights, None, extremes=extremes)
+        held_out = (self.validation_indices, self.test_indices)
+        weights = fitting.strict_weights(self._windows, self.fit_indices, held_out)
+        return fitting.summarise(self._series, weights, self._series.marker, extremes=extremes)
 
     @derived
     def scaler(self) -> Scaler:
-        """Scales values that hold every feature, the targets, or the leading `input_dim`."""
-        options, everything = self.options, range(self.values.shape[2])
-        layouts: list[Sequence[int]] = [options.targets]
-        if options.input_dim not in (None, len(options.targets)):
-            layouts.append(range(options.input_dim or 0))
-        if self._pool_features:
-            layouts += [range(count + 1) for count in everything]
-        layouts += [(*everything, -1, -1)] * options.time_features
-        layouts += [(*options.targets, -1, -1)] * options.future_time_features
-        return Scaler(
-            np.array(self.fitted["offset"]), np.array(self.fitted["spread"]), layouts, self.values.shape[1]
-        )
+        """Scales and unscales values that hold every feature, the targets, or the leading `input_dim`."""
+        return scaling.scaler_of(Statistics.from_json(self.fitted), self.options, self.values.shape[1])
 
     @derived
     def _batcher(self) -> Batcher:
         return Batcher(
-            self._store,
+            self._series,
             self._windows,
-            self._clock,
             self.options,
-            self.fitted,
+            Statistics.from_json(self.fitted),
             single=self.single,
-            missing_value=self._shaping.missing_value,
-            fill_missing=self.protocol != "published",
+            fill_marked=not self._is_published,
         )
 
-    def read(self, indices: Indices, context: Context) -> Any:
-        return self._batcher(indices, context)
+    def read(self, indices: Indices, context: Context) -> TrafficBatch:
+        return self._batcher.read(indices, context)
 
-    # Description and saved state
+    # Saved state
 
-    def _settings(self) -> dict[str, Any]:
-        names = ("lag", "horizon", "stride", "single", "history", "protocol", "missing_value")
+    def identity(self) -> JsonObject:
+        return {**self._window_settings(), **self._series.identity()}
+
+    def _window_settings(self) -> JsonObject:
+        names = ("lag", "horizon", "stride", "single", "history", "protocol")
         return {"shape": list(self.values.shape), **{name: getattr(self, name) for name in names}}
 
-    def describe(self) -> dict[str, Any]:
-        stamps, step = self.timestamps, self._clock.step
+    def extra_state(self) -> JsonObject:
+        schema = self._series.schema()
+        if self._loaded_schema is not None:
+            schema = schema.completed_by(self._loaded_schema)
+        return schema.to_json()
+
+    def schema_from_version_1(self, extra_state: JsonObject, identity: JsonObject) -> JsonObject:
+        return Schema.from_version_1(identity).to_json()
+
+    def restore(self, extra_state: Mapping[str, Any]) -> None:
+        schema = Schema.from_json(extra_state)
+        if self._is_missing_value_stated:
+            schema = replace(schema, missing_value=self.missing_value)
+        self._series = self._series.read_with(schema, self.cache)
+        self._loaded_schema = schema
+
+    # Inspection
+
+    def describe(self) -> JsonObject:
+        timestamps = self.timestamps
         return {
-            "layout": self._store.facts["layout"],
+            "layout": self._series.facts.layout,
             "preset": None if self.dataset_catalog == "custom" else self.dataset_catalog,
-            **self._settings(),
+            **self._window_settings(),
+            "missing_value": self.missing_value,
             "sensor ids": self.sensors is not None,
             "features": self.features,
-            "start": None if stamps is None else str(stamps[0].astype("M8[s]")),
-            "step seconds": step and step / 1e9,
-            "gaps": len(self._clock.breaks()),
-            "steps with missing values": int(self._store.arrays["incomplete"].sum()),
+            "start": None if timestamps is None else str(timestamps[0].astype("M8[s]")),
+            "step seconds": self._series.clock.step_seconds,
+            "gaps": len(self._series.clock.breaks()),
+            "steps with missing values": int(self._series.incomplete.sum()),
         }
 
     def findings(self) -> Iterator[Finding]:
-        yield from checking.times(self, self._clock)
-        incomplete = self._store.arrays["incomplete"]
-        everything = fitting.summarise(
-            self.values, incomplete, np.ones(len(incomplete)), self.missing_value, True
-        )
-        yield from checking.sensors(self, everything)
+        yield from checking.time_findings(self._series.clock)
+        yield from checking.sensor_findings(self._series)
+        if self._is_published and self.is_split:
+            yield checking.PUBLISHED_LEAK
 
-    def draw(self, figure: Any, samples: Sequence[Any], ids: Indices) -> None:
-        from unidata_traffic import plotting
+    def draw(self, figure: "Figure", samples: Sequence[TrafficBatch], ids: Indices) -> None:
+        from unidata_traffic.inspection import plotting
 
-        plotting.draw(self, figure, samples, ids)
+        splits = {name: self.required_indices(name) for name in self.split_sizes}
+        subject = plotting.Subject(self._series, self._windows, splits, self.scaler, self.options.targets[0])
+        plotting.draw(subject, figure, samples, ids)
 
-    def suggested_options(self) -> dict[str, Any]:
-        return {"mask": True} if self._store.arrays["incomplete"].any() else {}
-
-    def identity(self) -> dict[str, Any]:
-        local = self._clock.local
-        return {
-            **self._settings(),
-            "values": digest(self.values),
-            "times": None if local is None else digest(local),
-        }
+    def suggested_options(self) -> JsonObject:
+        return {"mask": True} if self._series.incomplete.any() else {}
 
     @classmethod
     def recognise(cls, path: Path) -> int:
@@ -369,5 +366,6 @@ class TrafficDataset(BaseDataset):
 
     @classmethod
     def sample(cls, folder: Path) -> Self:
-        data = cls(samples.write_speeds(folder), start="2024-01-01", freq="15min", cache=folder / ".cache")
+        path = sample_data.write_speeds(folder)
+        data = cls(path, start="2024-01-01", freq="15min", cache=folder / ".cache")
         return data.preprocess(batch_size=32, time_features=True, mask=True)

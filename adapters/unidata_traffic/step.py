@@ -1,43 +1,134 @@
 """`get_dataloader` for STEP-style training code, with that code's numbers."""
 
-from typing import Any
+from argparse import Namespace
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from unidata_traffic import TrafficDataset
+from unidata.plugin import Array, JsonObject, Loader, Scaler, derived
+from unidata_traffic.dataset import TrafficDataset
+from unidata_traffic.options import Normalizer
+from unidata_traffic.reading import fitting, scaling
+from unidata_traffic.reading.batching import TrafficBatch
+
+_SEED_LIMIT = 2**63 - 1  # the largest that torch's int64 holds
+_SCALED_CHANNELS = "the scaled channels"
+
+
+class _Settings(NamedTuple):
+    """What `get_dataloader` reads of `args`."""
+
+    type: str
+    sample: int | None
+    lag: int
+    horizon: int
+    steps_per_day: int
+    days_per_week: int
+    val_ratio: float
+    test_ratio: float
+    input_dim: int
+    column_wise: bool
+    batch_size: int
+
+
+class _StepScaler(Scaler):
+    """A scaler whose `mean` and `std` are those of the scaled channels alone, as in STEP-style code."""
+
+    @property
+    def mean(self) -> Array | float:
+        return self._of_scaled_channels(self.offset)
+
+    @property
+    def std(self) -> Array | float:
+        return self._of_scaled_channels(self.scale)
+
+    def _of_scaled_channels(self, statistic: Array) -> Array | float:
+        if statistic.ndim == 1:
+            return float(statistic[0])  # all scaled channels share it
+        scaled = next(selection for selection in self.selections if selection.name == _SCALED_CHANNELS)
+        return statistic[:, scaled.features]
 
 
 class _StepDataset(TrafficDataset):
-    _pool_features = True  # that code takes one mean and deviation over all the scaled channels
+    """STEP-style code takes one mean and one standard deviation over all the scaled channels."""
+
+    def fit(self) -> JsonObject:
+        return fitting.statistics_of(self._summary_of_train(), self.options, pool_features=True).to_json()
+
+    @derived
+    def scaler(self) -> Scaler:
+        """Scales a prediction of any number of leading channels too."""
+        _, sensor_count, channel_count = self.values.shape
+        usual = scaling.scaler_of(fitting.Statistics.from_json(self.fitted), self.options, sensor_count)
+        scaled = Scaler.Selection(_SCALED_CHANNELS, tuple(range(self.options.input_dim or channel_count)))
+        leading = [
+            Scaler.Selection("the leading channels", tuple(range(count))) for count in range(1, channel_count)
+        ]
+        return _StepScaler(usual.offset, usual.scale, [scaled, *leading, *usual.selections], usual.columns)
 
 
-def get_dataloader(args: Any, normalizer: Any = "std", single: bool = True) -> tuple[Any, Any, Any, Any]:
-    """Torch loaders for train, validation and test, and the scaler. `single` has no effect, as there."""
+def get_dataloader(
+    args: Mapping[str, Any] | Namespace | SimpleNamespace, normalizer: Normalizer = "std", single: bool = True
+) -> tuple[Loader[TrafficBatch], Loader[TrafficBatch], Loader[TrafficBatch], Scaler]:
+    """Make the torch loaders for train, validation and test, and the scaler.
+
+    The order of train follows `torch.manual_seed`: each call takes one number from torch's global generator.
+
+    Args:
+        args: a dict, or an object with attributes, that has `type`, `sample`, `lag`, `horizon`,
+            `steps_per_day`, `days_per_week`, `val_ratio`, `test_ratio`, `input_dim`, `column_wise` and
+            `batch_size`. `sample` keeps only the first so many steps; 0 or None keeps all.
+        single: has no effect, as in STEP-style code.
+    """
+    import torch
+
+    settings = _settings_of(args)
     data = _StepDataset(
-        args.type,
-        args.lag,
-        args.horizon,
+        settings.type,
+        settings.lag,
+        settings.horizon,
         root="data",
         preset=False,
         protocol="published",
-        steps=args.sample,
-        steps_per_day=args.steps_per_day,
-        days_per_week=args.days_per_week,
+        steps=settings.sample or None,
+        steps_per_day=settings.steps_per_day,
+        days_per_week=settings.days_per_week,
         framework="torch",
+        seed=int(torch.randint(_SEED_LIMIT, (), device="cpu")),
     )
-    unit = args.steps_per_day if args.test_ratio > 1 else len(data)
-    validation, test = int(unit * args.val_ratio), int(unit * args.test_ratio)
-    if (train := len(data) - validation - test) < 1:
-        raise ValueError(
-            f"val_ratio and test_ratio leave none of the {len(data)} windows for train. Lower them."
-        )
-    data.set_split(*np.split(np.arange(len(data)), [train, train + validation]))
+    data.set_split(*_split(len(data), settings))
     data.preprocess(
-        args.batch_size,
+        settings.batch_size,
         normalizer,
-        args.column_wise,
-        args.input_dim,
+        settings.column_wise,
+        settings.input_dim,
         time_features=True,
         future_time_features=True,
     )
     return data.loader("train", drop_last=True), data.validation_loader, data.test_loader, data.scaler
+
+
+def _settings_of(args: object) -> _Settings:
+    if isinstance(args, Mapping):
+        given = args
+    else:
+        given = {name: getattr(args, name) for name in _Settings._fields if hasattr(args, name)}
+    absent = [name for name in _Settings._fields if name not in given]
+    if absent:
+        raise ValueError(f"args lacks {', '.join(absent)}. Pass the settings of the data, which have them.")
+    return _Settings(**{name: given[name] for name in _Settings._fields})
+
+
+def _split(window_count: int, settings: _Settings) -> list[Array]:
+    """The indices of train, validation and test. A `test_ratio` above 1 makes both ratios count days."""
+    unit = settings.steps_per_day if settings.test_ratio > 1 else window_count
+    validation_count = int(unit * settings.val_ratio)
+    test_count = int(unit * settings.test_ratio)
+    train_count = window_count - validation_count - test_count
+    if train_count < 1:
+        raise ValueError(
+            f"val_ratio and test_ratio leave none of the {window_count} windows for train. Lower them."
+        )
+    return np.split(np.arange(window_count), [train_count, train_count + validation_count])

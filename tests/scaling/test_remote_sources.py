@@ -13,7 +13,7 @@ from unidata.testing.tools import epoch
 from unidata_change.samples import write_towns
 from unidata_episodes.samples import write_ads
 from unidata_images.samples import write_shapes
-from unidata_traffic.samples import write_speeds
+from unidata_traffic.sample_data import write_speeds
 
 ADS = {"task": "ad", "label": "click", "features": ["taste", "city"]}
 SOURCES = {

@@ -10,7 +10,8 @@ import torch
 
 import unidata
 from unidata import Cache, TrafficDataset
-from unidata_traffic import series, step
+from unidata_traffic import step
+from unidata_traffic.opening import converting
 
 TIMES = pd.date_range("2012-03-01 22:00", periods=60, freq="5min")
 VALUES = np.random.default_rng(0).uniform(900, 1500, (60, 3)).round(2)
@@ -167,10 +168,12 @@ def test_presets_by_name_folder_or_file(pems):
 
 def test_a_file_is_converted_once_and_again_after_a_change_or_damage(pems, monkeypatch):
     opened = []
-    monkeypatch.setattr(series, "_open", lambda *a, real=series._open: opened.append(1) or real(*a))
+    monkeypatch.setattr(
+        converting, "open_part", lambda *a, real=converting.open_part: opened.append(1) or real(*a)
+    )
     data = TrafficDataset("PEMS04")
     expected = data.get_batch()
-    assert len(pickle.dumps(TrafficDataset("PEMS04")._store)) < 2000 and len(opened) == 1
+    assert len(pickle.dumps(TrafficDataset("PEMS04")._series.store)) < 2000 and len(opened) == 1
     (entry,) = Cache().entries()
     for damage in (lambda file: file.write(b"x" * 999), lambda file: file.truncate(50)):
         with entry.open("r+b") as file:
@@ -222,6 +225,55 @@ def test_the_step_bridge_keeps_that_codes_numbers(pems, ratios, held_out, input_
     assert (len(train), len(test.dataset)) == (count // 16, held_out[1])
     assert not np.allclose(next(iter(train)).y, y[:16])
     assert np.allclose(scaler.inverse_transform(torch.ones(2, 3, 4, 1)), mean + std)
+
+
+def step_settings(**changes):
+    settings = {
+        "type": "PEMSD4",
+        "sample": 0,
+        "lag": 6,
+        "horizon": 3,
+        "steps_per_day": 24,
+        "days_per_week": 7,
+    }
+    settings |= {
+        "val_ratio": 0.25,
+        "test_ratio": 0.25,
+        "input_dim": 1,
+        "column_wise": False,
+        "batch_size": 16,
+    }
+    return settings | changes
+
+
+def test_the_step_bridge_takes_a_dict_and_follows_torchs_seed(pems):
+    def first_targets(args):
+        return next(iter(step.get_dataloader(args)[0])).y.numpy().tobytes()
+
+    with torch.random.fork_rng():
+        torch.manual_seed(1)
+        first, second = first_targets(step_settings()), first_targets(step_settings())
+        torch.manual_seed(1)
+        assert first_targets(SimpleNamespace(**step_settings())) == first != second
+        torch.manual_seed(2)
+        assert first_targets(step_settings()) != first
+    with pytest.raises(ValueError, match="args lacks sample, lag"):
+        step.get_dataloader({"type": "PEMSD4"})
+
+
+@pytest.mark.parametrize("column_wise", [False, True])
+@pytest.mark.parametrize("input_dim", [1, 2, 3])
+def test_the_step_scaler_has_the_mean_and_std_of_the_scaled_channels(pems, input_dim, column_wise):
+    *_, test, scaler = step.get_dataloader(step_settings(input_dim=input_dim, column_wise=column_wise))
+    train_inputs = np.stack([pems[i : i + 6, :, :input_dim] for i in range(196)])
+    axes = (0, 1) if column_wise else None
+    scaler = pickle.loads(pickle.dumps(scaler))
+    assert np.shape(scaler.mean) == np.shape(scaler.std) == train_inputs.mean(axes).shape
+    assert np.allclose(scaler.mean, train_inputs.mean(axes)) and np.allclose(
+        scaler.std, train_inputs.std(axes)
+    )
+    x = next(iter(test)).x[0, ..., :input_dim].numpy()
+    assert np.allclose(x * scaler.std + scaler.mean, pems[294:300, :, :input_dim], atol=1e-4)
 
 
 def test_real_series(real_data):

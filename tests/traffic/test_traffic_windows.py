@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from unidata import TrafficDataset
-from unidata_traffic import batching
+from unidata_traffic.reading import batching
 
 
 def series(steps=100, sensors=3, features=2, seed=0):
@@ -17,7 +17,7 @@ def whole(data, split="all"):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_batches_equal_a_plain_loop(seed, monkeypatch):
+def test_batches_equal_a_simple_loop(seed, monkeypatch):
     if seed >= 30:  # the way of a large series
         monkeypatch.setattr(batching, "_MOST_PREPARED_BYTES", 0)
     rng = np.random.default_rng(seed)
@@ -186,7 +186,7 @@ def test_three_sensors_are_not_taken_for_three_features():
     )
 
 
-def test_the_scaler_does_not_guess_between_two_layouts():
+def test_the_scaler_does_not_guess_between_two_selections():
     data = TrafficDataset(series(features=3), steps_per_day=24).preprocess(
         targets=0, future_time_features=True
     )

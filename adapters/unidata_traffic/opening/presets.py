@@ -12,11 +12,14 @@ SUFFIXES = (*ARRAY_SUFFIXES, ".parquet", ".pq", ".csv", ".tsv", ".txt")
 
 @dataclass(frozen=True)
 class Preset:
+    """A published benchmark: how it is recognised, and what its files do not say."""
+
     name: str
     spellings: str
     """A pattern for names and file stems, in lower case and without dashes or underscores."""
     start: str | None
     shares: tuple[float, float, float]
+    """Those of train, validation and test."""
     published_at: str
     step_minutes: int = 5
     missing_value: float = 0.0
@@ -38,36 +41,24 @@ PRESETS = (
 
 def matching(name: str) -> Preset | None:
     """The preset that a name or a file's stem spells. A year in it is the start of one that has none."""
+    folded = text.folded(name)
     for preset in PRESETS:
-        if re.fullmatch(preset.spellings, plain := text.folded(name)):
-            year = re.search(r"\d{4}$", plain)
-            return replace(preset, start=f"{year[0]}-01-01") if year and not preset.start else preset
+        if not re.fullmatch(preset.spellings, folded):
+            continue
+        year = re.search(r"\d{4}$", folded)
+        if year and not preset.start:
+            return replace(preset, start=f"{year[0]}-01-01")
+        return preset
     return None
 
 
 def named(name: str) -> Preset:
-    if (preset := matching(str(name))) is None:
-        raise ValueError(
-            f"preset={name!r} is not valid: choose from {listed((p.name for p in PRESETS), 20)}."
-        )
+    """The preset that `preset=` names. Any other name is a ValueError."""
+    preset = matching(str(name))
+    if preset is None:
+        choices = listed((known.name for known in PRESETS), 20)
+        raise ValueError(f"preset={name!r} is not valid: choose from {choices}.")
     return preset
-
-
-def _files_of(preset: Preset, folder: Path, depth: int) -> list[Path]:
-    """The preset's series in `folder`, or in a folder of its name there. A CSV of that name is its graph."""
-
-    def spells(name: str) -> bool:
-        other = matching(name)
-        return bool(other and other.name == preset.name and preset.start in (None, other.start))
-
-    folders, names = files.children(folder) if files.is_dir(folder) else ([], [])
-    for suffix in ARRAY_SUFFIXES:
-        if found := [
-            folder / name for name in names if name.lower().endswith(suffix) and spells(Path(name).stem)
-        ]:
-            return found
-    below = (name for name in folders if depth and (other := matching(name)) and other.name == preset.name)
-    return next((found for name in below if (found := _files_of(preset, folder / name, depth - 1))), [])
 
 
 def locate(source: PathLike, root: PathLike | None) -> Path:
@@ -78,15 +69,52 @@ def locate(source: PathLike, root: PathLike | None) -> Path:
         return files.existing(path)
     if preset is None:
         raise ValueError(f"{path} is a folder. Give the series' file in it, or a list of files in sequence.")
-    places = [path] if files.is_dir(path) else [] if path.suffix else [path.parent, path.parent / "data"]
-    for place in places:
-        if len(found := _files_of(preset, place, depth=1)) > 1:
+    folders = _folders_to_search(path)
+    for folder in folders:
+        found = _files_of(preset, folder, depth=1)
+        if len(found) > 1:
             raise ValueError(
                 f"{preset.name} could be {' or '.join(map(str, found))}. Give the file, or a list."
             )
         if found:
             return files.existing(found[0])
     raise FileNotFoundError(
-        f"{preset.name} was looked for in {' and '.join(map(str, places or [path]))}, and is not there. It is "
+        f"{preset.name} was looked for in {' and '.join(map(str, folders or [path]))}, and is not there. It is "
         f"published at {preset.published_at}. Download it, and give its file, or its folder as root=."
     )
+
+
+def _folders_to_search(path: Path) -> list[Path]:
+    if files.is_dir(path):
+        return [path]
+    if path.suffix:  # it names one file, which is absent
+        return []
+    return [path.parent, path.parent / "data"]
+
+
+def _files_of(preset: Preset, folder: Path, depth: int) -> list[Path]:
+    """The preset's series in `folder`, or in a folder of its name there. A CSV of that name is its graph."""
+    if not files.is_dir(folder):
+        return []
+    subfolders, names = files.children(folder)
+    for suffix in ARRAY_SUFFIXES:
+        found = [
+            folder / name for name in names if name.lower().endswith(suffix) and _is_file_of(preset, name)
+        ]
+        if found:
+            return found
+    if depth == 0:
+        return []
+    for name in subfolders:
+        spelled = matching(name)
+        if spelled and spelled.name == preset.name:
+            found = _files_of(preset, folder / name, depth - 1)
+            if found:
+                return found
+    return []
+
+
+def _is_file_of(preset: Preset, file_name: str) -> bool:
+    """Whether the name spells the preset, and its year if one was asked for."""
+    spelled = matching(Path(file_name).stem)
+    return spelled is not None and spelled.name == preset.name and preset.start in (None, spelled.start)

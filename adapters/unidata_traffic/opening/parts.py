@@ -2,7 +2,7 @@
 
 import math
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +14,11 @@ import numpy as np
 from unidata.plugin import MOST_BYTES, Array, files, listed
 
 MOST_STEPS = 100_000_000
+"""The limit of any axis. A header that declares more is taken to be damaged."""
 
 
 @dataclass(frozen=True)
-class Reading:
+class FileOptions:
     """The constructor's options for reading a file."""
 
     key: str | None = None
@@ -28,14 +29,25 @@ class Reading:
     time_format: str | None = None
 
 
+def column_names(value_columns: str | Sequence[str] | None) -> tuple[str, ...] | None:
+    """The constructor's `value_columns`, in the one spelling that `FileOptions` holds."""
+    if isinstance(value_columns, str):
+        return (value_columns,)
+    return tuple(value_columns or ()) or None
+
+
 @dataclass
 class Part:
+    """One opened source. Its `shape` is padded to steps, sensors and features."""
+
     origin: str
+    """What messages call it."""
     shape: tuple[int, ...]
     rows: Callable[[int, int], Array]
     """The steps from start to stop, in any shape with that many values."""
     instants: Array | None = None
-    clock: Array | None = None
+    local: Array | None = None
+    """With `instants`, the time of each step, as in `Clock`. A column that counts steps gives only those."""
     sensors: list[str] | None = None
     features: list[str] | None = None
     layout: str = "array"
@@ -49,60 +61,84 @@ class Part:
         require_within_limits(self.origin, self.shape)
         self.shape = (*self.shape, 1, 1)[:3]
 
+    @property
+    def steps(self) -> int:
+        """The length of the time axis."""
+        return self.shape[0]
+
+    @property
+    def sensor_count(self) -> int:
+        """The number of sensors."""
+        return self.shape[1]
+
+    @property
+    def feature_count(self) -> int:
+        """The number of features."""
+        return self.shape[2]
+
 
 def require_within_limits(origin: object, shape: tuple[int, ...]) -> None:
-    if max(shape, default=0) > MOST_STEPS or 4 * math.prod(shape) > MOST_BYTES:
+    """Raise ValueError if a series of this shape is too large to be stored."""
+    size = math.prod(shape) * np.float32().itemsize
+    if max(shape, default=0) > MOST_STEPS or size > MOST_BYTES:
         raise ValueError(
             f"{origin} declares the shape {list(shape)}, above the limit of {MOST_STEPS:,} on an axis and "
             f"{MOST_BYTES >> 30} GiB in all. Cut it into smaller series."
         )
 
 
-def _require_numbers(origin: str, dtype: np.dtype[Any]) -> None:
+def _require_numbers(origin: str, dtype: np.dtype[np.generic]) -> None:
     if dtype.kind not in "biuf":
         raise ValueError(f"{origin} holds {dtype} values, not numbers. Save the readings alone, as floats.")
 
 
-def of_array(array: Array, origin: str = "the array", **facts: Any) -> Part:
+def of_array(array: Array, origin: str = "the array", **fields: Any) -> Part:
+    """The part that holds `array`. `fields` are further ones of `Part`."""
     _require_numbers(origin, array.dtype)
-    return Part(origin, array.shape, lambda start, stop: array[start:stop], **facts)
+    return Part(origin, array.shape, lambda start, stop: array[start:stop], **fields)
 
 
 def choose_key(path: Path, key: str | None, keys: list[str]) -> str:
-    if key is None and (len(keys) == 1 or "data" in keys):
-        return keys[0] if len(keys) == 1 else "data"
+    """The one of a file's `keys` that holds the series: the user's `key`, the only one, or "data"."""
+    if key is None and len(keys) == 1:
+        return keys[0]
+    if key is None and "data" in keys:
+        return "data"
     if key is None or key.lstrip("/") not in keys:
         raise ValueError(f"{path} holds {listed(keys, 20) or 'no series'}. Name the series with key=.")
     return key.lstrip("/")
 
 
 def of_npz(path: Path, key: str | None, closing: ExitStack) -> Part:
-    archive = closing.enter_context(zipfile.ZipFile(closing.enter_context(files.open_binary(path))))
+    """Open the array `key` of an npz file, which stays open until `closing` ends."""
+    file = closing.enter_context(files.open_binary(path))
+    archive = closing.enter_context(zipfile.ZipFile(file))
     key = choose_key(path, key, [name.removesuffix(".npy") for name in archive.namelist()])
     member = closing.enter_context(archive.open(f"{key}.npy"))
     return of_npy(path, member, archive.getinfo(f"{key}.npy").file_size, "npz")
 
 
 def of_npy(path: Path, member: IO[bytes], size: int, layout: str) -> Part:
-    """Streamed, since `np.load` would hold the whole float64 array beside ours."""
+    """Open `size` bytes in npy format. They are streamed, since `np.load` would hold them beside ours."""
     try:
-        old = np.lib.format.read_magic(member) == (1, 0)
-        read_header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
-        shape, fortran, dtype = read_header(member)
+        if np.lib.format.read_magic(member) == (1, 0):
+            shape, fortran, dtype = np.lib.format.read_array_header_1_0(member)
+        else:
+            shape, fortran, dtype = np.lib.format.read_array_header_2_0(member)
     except (SyntaxError, TokenError, TypeError):  # NumPy lets these out of its parser
         raise EOFError("its header is damaged") from None
     _require_numbers(str(path), dtype)
-    first, row_bytes = member.tell(), math.prod(shape[1:]) * dtype.itemsize
-    if size != first + math.prod(shape) * dtype.itemsize:
+    header_bytes = member.tell()
+    row_bytes = math.prod(shape[1:]) * dtype.itemsize
+    if size != header_bytes + math.prod(shape) * dtype.itemsize:
         raise EOFError(f"its array is not of the shape {shape} that it declares")
     require_within_limits(path, shape)
-    if fortran:
-        return of_array(
-            np.frombuffer(member.read(), dtype).reshape(shape, order="F"), str(path), layout=layout
-        )
+    if fortran:  # a step's values lie all over the file, so it cannot be streamed
+        array = np.frombuffer(member.read(), dtype).reshape(shape, order="F")
+        return of_array(array, str(path), layout=layout)
 
     def rows(start: int, stop: int) -> Array:
-        member.seek(first + start * row_bytes)
+        member.seek(header_bytes + start * row_bytes)
         return np.frombuffer(member.read((stop - start) * row_bytes), dtype)
 
     return Part(str(path), shape, rows, layout=layout)

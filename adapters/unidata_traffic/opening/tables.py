@@ -8,10 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unidata.plugin import Array, cells, listed, tables, text
-from unidata_traffic.parts import Part, Reading, of_array
+from unidata.plugin import Array, Tensor, cells, listed, tables, text
+from unidata_traffic.opening.graphs.formats import EDGE_ENDS
+from unidata_traffic.opening.parts import FileOptions, Part, of_array
 
-_TIME = ("timestamp", "datetime", "date time", "date", "time", "ds", "ts", "time step", "step")
+_DATE_AND_TIME = ("timestamp", "datetime", "date time")
+_TIME = (*_DATE_AND_TIME, "date", "time", "ds", "ts", "time step", "step")
 _SENSOR = (
     "sensor",
     "sensor id",
@@ -24,18 +26,25 @@ _SENSOR = (
     "unique id",
 )
 _INDEX = ("", "index", "Unnamed: 0", "__index_level_0__")
-EDGE_ENDS = (("from", "to"), ("source", "target"), ("src", "dst"), ("from id", "to id"))
 _WHOLE = re.compile(r"\d+")
 _NUMBER = re.compile(r"|[-+]?[\d.,]+([eE][-+]?\d+)?|na|nan|n/a|null", re.IGNORECASE)
 
 
-def of_file(path: Path, reading: Reading) -> Part:
+def of_frame(frame: Tensor, options: FileOptions) -> Part:
+    """Read a pandas DataFrame, or a pandas Series as a frame of one column."""
+    if frame.ndim != 2:
+        frame = frame.to_frame()
+    return _of_table(tables.Table.of_frame(frame, index=True), options)
+
+
+def of_file(path: Path, options: FileOptions) -> Part:
+    """Read a Parquet file, or a table in text."""
     if path.suffix.lower() in tables.PARQUET_SUFFIXES:
-        return of_table(tables.read_table(path), reading)
-    layout = text.dialect_of(path, [reading.time_column] if reading.time_column else ())
-    header = _has_header(path, layout) if reading.header is None else reading.header
-    part = of_table(tables.read_text(path, layout, header), reading)
-    if not header and part.instants is None and part.shape[0] == part.shape[1] and reading.header is None:
+        return _of_table(tables.read_table(path), options)
+    dialect = text.dialect_of(path, [options.time_column] if options.time_column else ())
+    header = _has_header(path, dialect) if options.header is None else options.header
+    part = _of_table(tables.read_text(path, dialect, header), options)
+    if not header and part.instants is None and part.steps == part.sensor_count and options.header is None:
         raise _graph_error(str(path), "square matrix")
     return part if header else replace(part, sensors=None)
 
@@ -47,9 +56,9 @@ def _graph_error(source: str, form: str) -> ValueError:
     )
 
 
-def _has_header(path: Path, layout: text.Dialect) -> bool:
+def _has_header(path: Path, dialect: text.Dialect) -> bool:
     """Sensor ids are often numbers, so a header shows by being unlike the rows below it."""
-    first, *below = ([cell for cell in row if cell] for _, row in layout.sample)
+    first, *below = ([cell for cell in row if cell] for _, row in dialect.sample)
     if not below:
         return True
     if all(_NUMBER.fullmatch(cell) for cell in first) and len(first) == 3:
@@ -69,28 +78,28 @@ def _has_header(path: Path, layout: text.Dialect) -> bool:
     if numbered or 2 * len(wholes) < len(readings) or min(ids) > 10 * max(wholes):
         return True
     raise ValueError(
-        f"{path}, line {layout.sample[0][0]} could hold sensor ids or readings. "
+        f"{path}, line {dialect.sample[0][0]} could hold sensor ids or readings. "
         "Say which with header=True or header=False."
     )
 
 
-def of_table(table: tables.Table, reading: Reading) -> Part:
+def _of_table(table: tables.Table, options: FileOptions) -> Part:
     if any(table.find(start) and table.find(end) for start, end in EDGE_ENDS):
         raise _graph_error(table.source, "edge list")
     if len(set(table.names)) < len(table.names):
         twice = {name for name in table.names if table.names.count(name) > 1}
         raise ValueError(f"{table.source} has the columns {listed(sorted(twice))} twice. Rename them.")
-    times, used = _times(table, reading)
+    times, used = _times(table, options)
     sensor = (
-        table.require(reading.sensor_column, "sensor_column")
-        if reading.sensor_column
+        table.require(options.sensor_column, "sensor_column")
+        if options.sensor_column
         else table.find(*_SENSOR)
     )
-    if reading.value_columns:
-        values = [table.require(name, "value_columns") for name in reading.value_columns]
+    if options.value_columns:
+        values = [table.require(name, "value_columns") for name in options.value_columns]
     else:
         values = [name for name in table.names if name not in (*used, sensor, *_INDEX)]
-    if "" in table.names[1:] and not reading.value_columns:
+    if "" in table.names[1:] and not options.value_columns:
         raise ValueError(
             f"{table.source}: column {table.names.index('', 1) + 1} has readings but no name. Name it."
         )
@@ -111,28 +120,35 @@ def of_table(table: tables.Table, reading: Reading) -> Part:
             f"{table.source} has rows of bare separators and no time column, so they could be missing steps "
             "or spacing. Remove them, or write NaN in their cells."
         )
-    return of_array(
-        readings.T, table.source, sensors=values, layout="wide table", **(vars(times) if times else {})
-    )
+    part = of_array(readings.T, table.source, sensors=values, layout="wide table")
+    return part if times is None else replace(part, instants=times.instants, local=times.clock)
 
 
-def _times(table: tables.Table, reading: Reading) -> tuple[cells.Times | None, list[str]]:
+def _times(table: tables.Table, options: FileOptions) -> tuple[cells.Times | None, list[str]]:
     """The rows' times, and the columns that they came from."""
     day, hour = table.find("date"), table.find("time")
-    if reading.time_column:
-        name: str | None = table.require(reading.time_column, "time_column")
-    elif day and hour and not table.find(*_TIME[:3]):
-        joined = pc.binary_join_element_wise(*(table.columns[n].cast(pa.string()) for n in (day, hour)), " ")
-        return cells.times(replace(table, columns=pa.table({day: joined})), day, reading.time_format), [
-            day,
-            hour,
-        ]
-    else:
-        first = table.columns[0]
-        typed = [field.name for field in table.columns.schema if pa.types.is_temporal(field.type)]
-        dated = cells.is_text(first) and (not cells.looks_numeric(first) or str(first[0]).count(".") > 1)
-        name = table.find(*_TIME) or next(iter(typed or table.names[:dated]), None)
-    return (None, []) if name is None else (cells.times(table, name, reading.time_format), [name])
+    if not options.time_column and day and hour and not table.find(*_DATE_AND_TIME):
+        texts = [table.columns[name].cast(pa.string()) for name in (day, hour)]
+        joined = replace(table, columns=pa.table({day: pc.binary_join_element_wise(*texts, " ")}))
+        return cells.times(joined, day, options.time_format), [day, hour]
+    name = table.require(options.time_column, "time_column") if options.time_column else _time_column(table)
+    if name is None:
+        return None, []
+    return cells.times(table, name, options.time_format), [name]
+
+
+def _time_column(table: tables.Table) -> str | None:
+    """The column with a name for times, or else with a type for them, or else a first column of text."""
+    if named := table.find(*_TIME):
+        return named
+    for field in table.columns.schema:
+        if pa.types.is_temporal(field.type):
+            return str(field.name)
+    first = table.columns[0]
+    # A date such as 01.03.2012 looks like a number, but for its second dot.
+    if cells.is_text(first) and (not cells.looks_numeric(first) or str(first[0]).count(".") > 1):
+        return table.names[0]
+    return None
 
 
 def _long(
@@ -157,6 +173,12 @@ def _long(
         )
     grid = np.full((len(instants), len(sensors), len(values)), np.nan, np.float32)
     grid[steps, columns] = readings
-    clock = None if times.clock is None else times.clock[first]
-    facts = {"instants": instants, "clock": clock, "sensors": sensors.to_pylist(), "features": values}
-    return of_array(grid, table.source, layout="long table", **facts)
+    return of_array(
+        grid,
+        table.source,
+        layout="long table",
+        instants=instants,
+        local=None if times.clock is None else times.clock[first],
+        sensors=sensors.to_pylist(),
+        features=values,
+    )

@@ -1,0 +1,1 @@
+"""What `check` reports and `show` draws. Only `plotting` loads Matplotlib, and it is imported on demand."""

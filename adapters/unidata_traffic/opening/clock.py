@@ -1,0 +1,100 @@
+"""When each step of a series is. Times and lengths of time are whole nanoseconds."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import TypeAlias
+
+import numpy as np
+
+from unidata.plugin import Array, Indices
+
+Duration: TypeAlias = str | timedelta | np.timedelta64
+Moment: TypeAlias = str | date | np.datetime64
+
+SECOND = 10**9
+MINUTE = 60 * SECOND
+DAY = 86_400 * SECOND
+
+_WEEKDAY_OF_DAY_0 = 3  # 1 January 1970 was a Thursday
+_SHORTEST_DURATION = 1000  # pandas takes a bare number, such as 5, for nanoseconds, which nobody means
+
+
+def duration(name: str, value: Duration) -> int:
+    """The length of time that the option `name` gives, as in "5min" or "h"."""
+    import pandas as pd
+
+    lacks_number = isinstance(value, str) and value[:1].isalpha()
+    with suppress(ValueError):
+        nanoseconds = int(pd.Timedelta(f"1{value}" if lacks_number else value).value)
+        if nanoseconds >= _SHORTEST_DURATION:
+            return nanoseconds
+    raise ValueError(f"{name}={value!r} is not a length of time. Give one such as '5min' or '1h'.")
+
+
+def moment(value: Moment) -> int:
+    """The local time that `start=` gives."""
+    import pandas as pd
+
+    try:
+        return int(pd.Timestamp(value).tz_localize(None).value)
+    except ValueError:
+        raise ValueError(f"start={value!r} is not a time. Give one such as '2018-01-01 00:00'.") from None
+
+
+def usual_step(times: Array) -> int:
+    """The median time from one step to the next, leaving out repeated times."""
+    steps = np.diff(times)
+    steps = np.sort(steps[steps > 0])
+    if not len(steps):
+        return 1
+    return int(steps[(len(steps) - 1) // 2])
+
+
+def require_times(local: Array | None, purpose: str) -> Array:
+    """Return the local times, or raise a ValueError which says that `purpose` needs them."""
+    if local is None:
+        raise ValueError(
+            f"{purpose} needs to know the time, and the data has no timestamps. "
+            "Pass start= and freq=, or steps_per_day=."
+        )
+    return local
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """The time of each step. Either array may be unknown."""
+
+    instants: Array | None
+    """They give the order and the gaps, and do not jump when the clocks change."""
+    local: Array | None
+    """What the local clock showed, which gives the time features."""
+    dated: bool
+    """Whether `local` holds real dates, rather than the time since the first step."""
+    days_per_week: int
+
+    @property
+    def step_seconds(self) -> float | None:
+        """The usual length of a step, if it is known."""
+        return None if self.local is None else usual_step(self.local) / SECOND
+
+    @property
+    def timestamps(self) -> Array | None:
+        """Each step's local time as datetime64, if dates are known."""
+        if self.local is None or not self.dated:
+            return None
+        return self.local.astype("M8[ns]")
+
+    def breaks(self) -> Indices:
+        """The steps that do not follow the one before: they are off by half a step or more."""
+        if self.instants is None:
+            return np.empty(0, np.int64)
+        usual = usual_step(self.instants)
+        errors = np.abs(np.diff(self.instants) - usual)
+        return np.flatnonzero(2 * errors >= usual) + 1
+
+    def features(self) -> Array:
+        """The time of day from 0 to 1, and the day of the week, as float32 `[steps, 2]`."""
+        days, time_of_day = np.divmod(require_times(self.local, "time_features"), DAY)
+        weekdays = (days + _WEEKDAY_OF_DAY_0) % 7 if self.dated else days % self.days_per_week
+        return np.stack([time_of_day / DAY, weekdays], axis=1).astype(np.float32)

@@ -1,0 +1,189 @@
+"""Writing sources into a store, as the one float32 series that a dataset holds.
+
+The store's arrays are `values`, `incomplete` (for each step, whether a reading is missing) and, where they are
+known, the times `instants` and `local`. Its facts are the fields of `Facts`.
+"""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from unidata.plugin import Allocate, Array, Indices, JsonObject, listed, tracked
+from unidata_traffic.opening import clock
+from unidata_traffic.opening.joining import joined
+from unidata_traffic.opening.missing import unobserved
+from unidata_traffic.opening.parts import FileOptions, Part
+from unidata_traffic.opening.shaping import Shaping, Timing
+from unidata_traffic.opening.sources import Source, open_part
+
+_VALUES_AT_A_TIME = 1 << 18  # a chunk of this size stays in the processor's cache
+
+
+class Facts(NamedTuple):
+    """What converting found out about the source."""
+
+    layout: str
+    dated: bool
+    source_sensors: list[str] | None
+    """The ids of all the source's sensors, in its order."""
+    source_sensor_count: int
+    columns: list[int] | None
+    """The source's column of each sensor of the series, unless the series has all, as they come."""
+    features: list[str] | None
+
+    @property
+    def sensors(self) -> list[str] | None:
+        """The ids of the series' sensors, if the source has any."""
+        if self.source_sensors is None:
+            return None
+        if self.columns is None:
+            return list(self.source_sensors)
+        return [self.source_sensors[column] for column in self.columns]
+
+
+def convert(
+    sources: Sequence[Source], options: FileOptions, shaping: Shaping, allocate: Allocate
+) -> JsonObject:
+    """Build a store from `sources`, a chunk at a time, and return its facts."""
+    with ExitStack() as closing:
+        whole = joined([open_part(source, options, closing) for source in sources])
+        return write(whole, shaping, allocate)._asdict()
+
+
+def write(whole: Part, shaping: Shaping, allocate: Allocate) -> Facts:
+    """Fill a store's arrays from `whole`, whose `rows` must give `[steps, sensors, features]`."""
+    has_timestamps = whole.local is not None
+    if has_timestamps:
+        _require_agreeing_times(whole, shaping.timing)
+    else:
+        whole = _with_stated_times(whole, shaping.timing)
+    columns = _columns(whole, shaping.sensors)
+    borders = _borders(whole, shaping.resample)
+    if shaping.steps is not None:
+        borders = borders[: shaping.steps + 1]
+    _write_values(whole, shaping, columns, borders, allocate)
+    _write_times(whole, shaping.resample, borders[:-1], allocate)
+    return Facts(
+        layout=whole.layout,
+        dated=has_timestamps or shaping.timing.start is not None,
+        source_sensors=whole.sensors,
+        source_sensor_count=whole.sensor_count,
+        columns=columns,
+        features=whole.features if shaping.features is None else list(shaping.features),
+    )
+
+
+def _write_values(
+    whole: Part, shaping: Shaping, columns: list[int] | None, borders: Indices, allocate: Allocate
+) -> None:
+    steps = len(borders) - 1
+    sensor_count = whole.sensor_count if columns is None else len(columns)
+    values = allocate("values", (steps, sensor_count, whole.feature_count), np.float32)
+    incomplete = allocate("incomplete", [steps], bool)
+
+    sensor_order = None if columns is None else np.array(columns)
+    feature_order = [(whole.features or []).index(name) for name in shaping.features or ()]
+    source_values = int(borders[-1]) * whole.sensor_count * whole.feature_count
+    steps_at_a_time = max(_VALUES_AT_A_TIME * steps // source_values, 1)
+    starts = range(0, steps, steps_at_a_time)
+    for start in tracked(starts, "Converting the series", len(starts)):
+        stop = start + steps_at_a_time
+        own_borders = borders[start : stop + 1]
+        rows = whole.rows(int(own_borders[0]), int(own_borders[-1]))
+        if sensor_order is not None:
+            rows = rows[:, sensor_order]
+        if feature_order:
+            rows = rows[:, :, feature_order]
+        if shaping.resample:
+            rows = _averaged(rows, own_borders, shaping.missing_value)
+        values[start:stop] = rows
+        incomplete[start:stop] = unobserved(values[start:stop], shaping.missing_value).any(axis=(1, 2))
+
+
+def _write_times(whole: Part, resample: int | None, first_rows: Indices, allocate: Allocate) -> None:
+    # A resampled step begins on the clock's border, even if its first reading comes later.
+    delays: Array | int = 0
+    if resample and whole.local is not None:
+        delays = whole.local[first_rows] % resample
+    for name, times in (("instants", whole.instants), ("local", whole.local)):
+        if times is not None:
+            allocate(name, [len(first_rows)], np.int64)[:] = times[first_rows] - delays
+
+
+def _require_agreeing_times(whole: Part, timing: Timing) -> None:
+    if not timing.is_stated or whole.local is None:
+        return
+    step = timing.step
+    if step is None and timing.steps_per_day:
+        step = clock.DAY // timing.steps_per_day
+    if timing.start not in (None, whole.local[0]) or step not in (None, clock.usual_step(whole.local)):
+        raise ValueError(
+            f"{whole.origin} has timestamps, which disagree with start=, freq= or steps_per_day=. "
+            "Leave those out; resample= changes the step."
+        )
+
+
+def _with_stated_times(whole: Part, timing: Timing) -> Part:
+    """Give a series without timestamps the times that the options state, if they state any."""
+    step_numbers = np.arange(whole.steps)
+    if whole.instants is not None:  # a column that counts steps
+        step_numbers = (whole.instants - whole.instants[0]) // clock.usual_step(whole.instants)
+
+    if timing.steps_per_day:
+        days, steps_into_day = np.divmod(step_numbers, timing.steps_per_day)
+        # Rounded up, so that a step which does not divide the day never falls short.
+        step = (clock.DAY + timing.steps_per_day - 1) // timing.steps_per_day
+        elapsed = days * clock.DAY + steps_into_day * step
+    elif timing.step:
+        elapsed = step_numbers * timing.step
+    elif timing.start is not None:
+        raise ValueError("start= needs the length of a step too. Pass freq=, such as '5min'.")
+    else:
+        return whole
+    times = elapsed + (timing.start or 0)
+    return replace(whole, instants=times, local=times)
+
+
+def _columns(whole: Part, chosen: tuple[int | str, ...] | None) -> list[int] | None:
+    """The columns of the chosen sensors. Text is an id; whole numbers are ids if all are, or else positions."""
+    if chosen is None:
+        return None
+    column_of = {sensor: column for column, sensor in enumerate(whole.sensors or ())}
+    are_ids = all(str(sensor) in column_of for sensor in chosen)
+    could_be_positions = all(isinstance(sensor, int) and sensor < whole.sensor_count for sensor in chosen)
+    if could_be_positions and not are_ids:
+        column_of = {str(column): column for column in range(whole.sensor_count)}
+    unknown = [sensor for sensor in chosen if str(sensor) not in column_of]
+    if unknown or not chosen or len(set(chosen)) < len(chosen):
+        raise ValueError(
+            f"sensors= must name some of the {whole.sensor_count} sensors, each once, by id or position. "
+            f"Unknown: {listed(unknown) or 'none'}."
+        )
+    return [column_of[str(sensor)] for sensor in chosen]
+
+
+def _borders(whole: Part, resample: int | None) -> Indices:
+    """The first source row of each step of the result, and the end of the last."""
+    if resample is None:
+        return np.arange(whole.steps + 1)
+    local = clock.require_times(whole.local, "resample")
+    step = clock.usual_step(local)
+    if resample < step:
+        raise ValueError(
+            f"resample= is finer than the data's step of {step / clock.SECOND:g} s. Give a coarser one."
+        )
+    inner_borders = np.flatnonzero(np.diff(local // resample)) + 1
+    return np.concatenate([[0], inner_borders, [len(local)]])
+
+
+def _averaged(rows: Array, borders: Indices, missing_value: float | None) -> Array:
+    """The mean of the observed values from each border to the next. It is missing where there are none."""
+    is_unobserved = unobserved(rows.astype(np.float32, copy=False), missing_value)
+    starts = borders[:-1] - borders[0]
+    sums = np.add.reduceat(np.where(is_unobserved, 0, rows), starts, dtype=np.float64)
+    counts = np.add.reduceat(~is_unobserved, starts, dtype=np.int32)
+    missing = np.nan if missing_value is None else missing_value
+    return np.where(counts > 0, sums / counts.clip(1), missing)

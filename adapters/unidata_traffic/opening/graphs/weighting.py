@@ -1,0 +1,61 @@
+"""Turning a graph's numbers into weights, and normalising those."""
+
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from unidata.plugin import Array
+from unidata_traffic.opening.graphs.aligning import Graph
+
+Weights: TypeAlias = Literal["binary", "distance", "gaussian"] | None
+Normalize: TypeAlias = Literal["symmetric", "random_walk"] | None
+
+
+def weighted(path: Path, graph: Graph, weights: Weights, threshold: float) -> Array:
+    """The weights as float32 `[sensors, sensors]`, with 0 where there is no edge."""
+    if weights is None:
+        weights = "distance" if graph.are_weights else "binary"
+    if weights == "binary":
+        return np.asarray(np.isfinite(graph.values), np.float32)
+    if not graph.has_numbers:
+        raise ValueError(
+            f"{path} has no column of lengths for weights={weights!r}. Add one, or use 'binary'."
+        )
+    if weights == "distance":
+        return np.where(np.isfinite(graph.values), graph.values, np.float32(0))
+    matrix = _gaussian(graph, threshold)
+    if not matrix.any():
+        raise ValueError(
+            f"No Gaussian weight of {path} reaches threshold={threshold}. Lower it, or use 'binary'."
+        )
+    return matrix
+
+
+def normalized(matrix: Array, normalize: Normalize) -> Array:
+    """Divide the weights by the sensors' degrees. A sensor that no edge leaves keeps its zeros."""
+    if normalize is None:
+        return matrix
+    degrees = matrix.sum(axis=1, dtype=np.float64)
+    if normalize == "random_walk":
+        return np.asarray(matrix * _reciprocal(degrees)[:, None])
+    factors = _reciprocal(degrees**0.5)
+    return np.asarray(matrix * factors[:, None] * factors)
+
+
+def _gaussian(graph: Graph, threshold: float) -> Array:
+    """DCRNN's kernel: `exp(-(length / std)^2)`, with the standard deviation of all the lengths."""
+    if graph.is_from_matrix:  # a sensor's distance to itself is 0, which is no missing edge
+        np.fill_diagonal(graph.values, np.nan_to_num(graph.values.diagonal()))
+    is_edge = np.isfinite(graph.values)
+    lengths = graph.values[is_edge].astype(np.float64)
+    matrix = np.zeros_like(graph.values)
+    if lengths.size and lengths.std():
+        nearness = np.exp(-((lengths / lengths.std()) ** 2))
+        matrix[is_edge] = np.where(nearness < threshold, 0, nearness)
+    return matrix
+
+
+def _reciprocal(values: Array) -> Array:
+    reciprocals: Array = np.divide(1, values, out=np.zeros_like(values), where=values > 0)
+    return reciprocals.astype(np.float32)

@@ -1,0 +1,203 @@
+"""`Series`: the values that a dataset holds, with the names and times of their axes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from unidata.plugin import Allocate, Array, Cache, JsonObject, Store, digest, files
+from unidata_traffic.opening import converting, parts
+from unidata_traffic.opening.clock import Clock
+from unidata_traffic.opening.converting import Facts
+from unidata_traffic.opening.parts import FileOptions, Part
+from unidata_traffic.opening.schema import Schema
+from unidata_traffic.opening.shaping import Shaping, Timing, marker_of
+from unidata_traffic.opening.sources import Source
+
+
+@dataclass(frozen=True, eq=False)
+class _Opening:
+    """How the series was opened, and what it was then. No saved schema changes this."""
+
+    sources: Sequence[Source]
+    """Those that may have to be converted again: files, or frames and arrays that were resampled."""
+    stamps: Sequence[object]
+    options: FileOptions
+    shaping: Shaping
+    facts: Facts
+    missing_value: float | None
+
+    def __getstate__(self) -> dict[str, object]:
+        """Pickles leave out frames and arrays, as every worker process would get them beside the series."""
+        return {**vars(self), "sources": _files_among(self.sources)}
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """The raw series. Its values lie in `store` alone, which maps those of files from the cache."""
+
+    store: Store
+    facts: Facts
+    clock: Clock
+    missing_value: float | None
+    _opening: _Opening
+    _opened_digest: str | None = None
+    """The digest of the values as they were opened, once `store` holds others."""
+
+    @classmethod
+    def open(
+        cls,
+        sources: Sequence[Source],
+        options: FileOptions,
+        shaping: Shaping,
+        cache: Cache | None,
+        *,
+        missing_value: float | None,
+        days_per_week: int,
+    ) -> "Series":
+        """Convert `sources`, or map what the cache has of them. `missing_value` is as the user spelt it."""
+        stamps = _stamps_of(sources)
+        store = _converted(sources, options, shaping, cache)
+        facts = Facts(**store.facts)
+        clock = Clock(_times(store, "instants"), _times(store, "local"), facts.dated, days_per_week)
+        kept_sources = sources if shaping.resample else _files_among(sources)
+        opening = _Opening(kept_sources, stamps, options, shaping, facts, missing_value)
+        return cls(store, facts, clock, missing_value, opening)
+
+    @property
+    def values(self) -> Array:
+        """The read-only float32 `[steps, sensors, features]`."""
+        return self.store.arrays["values"]
+
+    @property
+    def incomplete(self) -> Array:
+        """For each step, whether any of its readings is missing."""
+        return self.store.arrays["incomplete"]
+
+    @property
+    def marker(self) -> float | None:
+        """The number that marks a missing reading, beside NaN."""
+        return marker_of(self.missing_value)
+
+    def schema(self) -> Schema:
+        """What a model that is trained on this series relies on."""
+        _, sensor_count, feature_count = self.values.shape
+        return Schema(
+            sensors=self.facts.sensors or sensor_count,
+            features=self.facts.features or feature_count,
+            missing_value=None if self.missing_value is None else float(self.missing_value),
+            step_seconds=self.clock.step_seconds,
+        )
+
+    def identity(self) -> JsonObject:
+        """What tells the series, as it was opened, from any other."""
+        return {
+            "missing_value": self._opening.missing_value,
+            "values": self._digest_as_opened(),
+            "times": None if self.clock.local is None else digest(self.clock.local),
+        }
+
+    def read_with(self, schema: Schema, cache: Cache | None) -> "Series":
+        """The series in the order of `schema`, and with its missing value.
+
+        Sensors or features that lack names on either side keep the order in which they were opened.
+        """
+        schema.require_match(self.schema())
+        opened = self._opening.facts
+        sensors = _order(opened.sensors, schema.sensors)
+        features = _order(opened.features, schema.features)
+        marker = marker_of(schema.missing_value)
+        if (sensors, features, marker) == (self.facts.sensors, self.facts.features, self.marker):
+            return replace(self, missing_value=schema.missing_value)
+
+        # Resampling averages only what was observed, so with another marker it must start from the source.
+        must_resample = self._opening.shaping.resample is not None and marker != self.marker
+        if must_resample or _files_among(self._opening.sources):
+            store = self._converted_again(
+                _reshaped(self._opening.shaping, opened, sensors, features, marker), cache
+            )
+        else:
+            store = self._copied(_reshaped(Shaping(Timing(), marker), self.facts, sensors, features, marker))
+        return replace(
+            self,
+            store=store,
+            facts=_in_order(opened, sensors, features),
+            missing_value=schema.missing_value,
+            _opened_digest=self._digest_as_opened(),
+        )
+
+    def _digest_as_opened(self) -> str:
+        return self._opened_digest or digest(self.values)
+
+    def _converted_again(self, shaping: Shaping, cache: Cache | None) -> Store:
+        opening = self._opening
+        if not opening.sources:
+            raise ValueError(
+                "The saved missing value changes what resample= averages, and a pickled dataset no longer "
+                f"has its source. Open the data again, with missing_value={shaping.missing_value}."
+            )
+        store = _converted(opening.sources, opening.options, shaping, cache)
+        if _stamps_of(opening.sources) != opening.stamps or store.arrays["values"].shape != self.values.shape:
+            raise RuntimeError("The source has changed since the dataset was opened. Open it again.")
+        return store
+
+    def _copied(self, shaping: Shaping) -> Store:
+        whole = parts.of_array(self.values, sensors=self.facts.sensors, features=self.facts.features)
+        return Store(partial(_write_once, [whole], shaping))
+
+
+def _write_once(holder: list[Part], shaping: Shaping, allocate: Allocate) -> JsonObject:
+    """Take the part out of `holder`: a store keeps its builder, which must not keep the old values alive."""
+    return converting.write(holder.pop(), shaping, allocate)._asdict()
+
+
+def _converted(
+    sources: Sequence[Source], options: FileOptions, shaping: Shaping, cache: Cache | None
+) -> Store:
+    build = partial(converting.convert, sources, options, shaping)
+    return Store(build, cache, "traffic", _files_among(sources), (options, shaping))
+
+
+def _files_among(sources: Sequence[Source]) -> list[Path]:
+    """The sources if all are files, and otherwise none, as the cache cannot tell whether a frame has changed."""
+    paths = [source for source in sources if isinstance(source, Path)]
+    return paths if len(paths) == len(sources) else []
+
+
+def _stamps_of(sources: Sequence[Source]) -> list[object]:
+    return [files.stamp(str(path)) for path in _files_among(sources)]
+
+
+def _times(store: Store, name: str) -> Array | None:
+    """A copy, since only what is asked of the store anew is safe from damage to the cache. It is small."""
+    times = store.arrays.get(name)
+    return None if times is None else np.array(times)
+
+
+def _order(opened: list[str] | None, saved: list[str] | int) -> list[str] | None:
+    return saved if opened and isinstance(saved, list) else opened
+
+
+def _reshaped(
+    shaping: Shaping,
+    result: Facts,
+    sensors: list[str] | None,
+    features: list[str] | None,
+    marker: float | None,
+) -> Shaping:
+    """Change `shaping`, which gives `result`, so that it gives this order and this marker."""
+    shaping = replace(shaping, missing_value=marker)
+    if sensors and sensors != result.sensors:
+        shaping = replace(shaping, sensors=tuple(sensors))
+    if features and features != result.features:
+        shaping = replace(shaping, features=tuple(features))
+    return shaping
+
+
+def _in_order(opened: Facts, sensors: list[str] | None, features: list[str] | None) -> Facts:
+    if not sensors or sensors == opened.sensors:
+        return opened._replace(features=features)
+    column_of = {sensor: column for column, sensor in enumerate(opened.source_sensors or ())}
+    return opened._replace(columns=[column_of[sensor] for sensor in sensors], features=features)

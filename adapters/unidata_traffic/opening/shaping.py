@@ -1,0 +1,84 @@
+"""The options that decide what the series holds, checked and in one spelling, since they key its cache entry."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unidata.plugin import whole_number
+from unidata_traffic.opening import clock
+from unidata_traffic.opening.clock import Duration, Moment
+from unidata_traffic.opening.presets import Preset
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The time of a series that has no timestamps, in nanoseconds."""
+
+    start: int | None = None
+    step: int | None = None
+    steps_per_day: int | None = None
+    is_stated: bool = False
+    """Whether it is the user's own, rather than a preset's, so that timestamps must agree with it."""
+
+    @classmethod
+    def of(
+        cls, start: Moment | None, freq: Duration | None, steps_per_day: int | None, preset: Preset | None
+    ) -> "Timing":
+        """Check the constructor's options. The preset fills in those that were not given."""
+        first_time = None
+        if start is not None:
+            first_time = clock.moment(start)
+        elif preset and preset.start:
+            first_time = int(np.datetime64(preset.start, "ns").astype(np.int64))
+
+        step = None
+        if freq is not None:
+            step = clock.duration("freq", freq)
+        elif preset and not steps_per_day:
+            step = preset.step_minutes * clock.MINUTE
+
+        if steps_per_day is not None:
+            steps_per_day = whole_number("steps_per_day", steps_per_day)
+        is_any_given = any(option is not None for option in (start, freq, steps_per_day))
+        return cls(first_time, step, steps_per_day, is_stated=is_any_given and preset is None)
+
+
+@dataclass(frozen=True)
+class Shaping:
+    """Which steps, sensors and features of the source make the series. None stands for all, as they come."""
+
+    timing: Timing
+    missing_value: float | None
+    steps: int | None = None
+    resample: int | None = None
+    """The new length of a step, in nanoseconds."""
+    sensors: tuple[int | str, ...] | None = None
+    features: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        timing: Timing,
+        *,
+        missing_value: float | None,
+        steps: int | None,
+        resample: Duration | None,
+        sensors: Sequence[int | str] | None,
+    ) -> "Shaping":
+        """Check the constructor's options."""
+        return cls(
+            timing,
+            missing_value=marker_of(missing_value),
+            steps=None if steps is None else whole_number("steps", steps),
+            resample=None if resample is None else clock.duration("resample", resample),
+            sensors=None if sensors is None else tuple(np.asarray(sensors).reshape(-1).tolist()),
+        )
+
+
+def marker_of(missing_value: float | None) -> float | None:
+    """The number that marks a missing reading. NaN needs no marker, as it always means that."""
+    if missing_value is None or math.isnan(float(missing_value)):
+        return None
+    return float(missing_value)

@@ -1,0 +1,1 @@
+"""From the indices of windows to a batch, and the statistics that scale it."""

@@ -222,7 +222,7 @@ def test_the_cache_check_reopens_the_series(tmp_path):
     data = TrafficDataset.sample(tmp_path)
     other_cache = Cache(tmp_path / "other")
     moved = copy.deepcopy(data, {id(data.cache): other_cache})
-    assert len(other_cache.entries()) == 1 and not np.shares_memory(moved.values, data.values)
+    assert not np.shares_memory(moved.values, data.values) and len(other_cache.entries()) == 1
 
 
 def test_version_1_gives_its_statistics_counts_and_missing_value(tmp_path):

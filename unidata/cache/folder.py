@@ -16,7 +16,7 @@ if sys.platform != "win32":
     import fcntl
 
 SUFFIX = ".unidata-cache"
-_VERSION = 1
+_VERSION = 2  # raise it when a key or a format changes, so that no older entry is read
 _DEFAULT_BUDGET = 20 * 10**9
 _LOCK_SECONDS = 5
 
@@ -31,12 +31,15 @@ class Cache:
     """
 
     def __init__(self, folder: PathLike | None = None, budget_gb: float | None = None) -> None:
-        if not (folder := folder or os.environ.get("UNIDATA_CACHE")):
+        folder = folder or os.environ.get("UNIDATA_CACHE")
+        if not folder:
             import platformdirs
 
             folder = platformdirs.user_cache_dir("unidata")
         self.folder = Path(folder).expanduser().absolute()
-        given = os.environ.get("UNIDATA_CACHE_GB") or None if budget_gb is None else budget_gb
+        given: float | str | None = budget_gb
+        if given is None:
+            given = os.environ.get("UNIDATA_CACHE_GB") or None
         self.budget = None if given is None else _bytes_of(given)
 
     @classmethod
@@ -44,7 +47,9 @@ class Cache:
         """The cache that a dataset's `cache=` asks for. Windows lacks the file locks that it needs."""
         if setting is None or setting is False or sys.platform == "win32":
             return None
-        return setting if isinstance(setting, Cache) else cls(None if setting is True else setting)
+        if isinstance(setting, Cache):
+            return setting
+        return cls() if setting is True else cls(setting)
 
     def __repr__(self) -> str:
         return f"Cache({str(self.folder)!r})"
@@ -65,8 +70,8 @@ class Cache:
         return sum(entry.st_size for entry in entries.values())
 
     def path(self, label: str, *key: object) -> Path:
-        digest = hashlib.sha256(repr((_VERSION, key)).encode()).hexdigest()[:32]
-        return self.folder / f"{label}-{digest}{SUFFIX}"
+        """Where the entry with this key lies, whether or not it exists."""
+        return self.folder / f"{label}-{key_digest((_VERSION, key))}{SUFFIX}"
 
     def open(self, path: Path) -> FileIO:
         """Open or create an entry. No process evicts it while the file, or a map of it, is open."""
@@ -109,7 +114,13 @@ class Cache:
         return max(min(room, wanted), 0)
 
 
+def key_digest(key: object) -> str:
+    """A short text that stands for the `repr` of a key."""
+    return hashlib.sha256(repr(key).encode()).hexdigest()[:32]
+
+
 def try_lock(file: FileIO) -> bool:
+    """Lock a file for ourselves, unless someone else has it open through `Cache.open` or has locked it."""
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

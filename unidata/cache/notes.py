@@ -14,28 +14,31 @@ from unidata.parallel.threads import thread_map
 from unidata.support.progress import tracked
 from unidata.support.types import Array, Indices
 
+_MOST_NOTES_IN_A_JOB = 64  # enough to spread the cost of a fetch, and few enough for a lively progress bar
+
 
 def notes(
     paths: Paths, note: Callable[[str], str], cache: Cache | None, key: object, what: str
 ) -> Generator[str, None, None]:
-    """`note(path)` for each path in order, on threads. `key` names what else the notes depend on."""
-    records = Records(
-        cache,
-        "notes",
-        (str(paths.root), paths.digest(), key),
-        len(paths),
-        np.uint8,
-        requests_at_once(paths[0]),
-    )
+    """Yield `note(path)` for each path in order. They are worked out on threads.
+
+    Args:
+        note: gives the text for one file, such as its size or what is wrong with it.
+        cache: the dataset's `cache`, which may be None.
+        key: what else the notes depend on, as for `Records`.
+        what: the title of the progress bar.
+    """
+    whole_key = (str(paths.root), paths.digest(), key)
+    records = Records(cache, "notes", whole_key, len(paths), np.uint8, requests_at_once(paths[0]))
 
     def encoded(index: int) -> Array:
-        return np.frombuffer(note(paths[index]).encode(errors="replace"), np.uint8).reshape(1, 1, -1)
+        return np.frombuffer(note(paths[index]).encode(errors="replace"), np.uint8)
 
     def chunk_of_notes(chunk: Indices) -> list[str]:
         return [record.tobytes().decode() for record in records.fetch(chunk, paths.stamps, encoded)]
 
-    size = min(max(len(paths) // default_threads(), 1), 64)
-    chunks = (np.arange(at, min(at + size, len(paths))) for at in range(0, len(paths), size))
+    size = min(max(len(paths) // default_threads(), 1), _MOST_NOTES_IN_A_JOB)
+    chunks = (np.arange(first, min(first + size, len(paths))) for first in range(0, len(paths), size))
     with closing(thread_map(chunk_of_notes, chunks)) as results:
         for found in tracked(results, what, len(paths), len):
             yield from found

@@ -1,41 +1,52 @@
-"""A cache entry that is converted from its source files once, and then only mapped.
+"""`Store`: a cache entry that is converted from its source files once, and from then on only mapped.
 
-    | arrays, each on a page border | JSON: their places, and the builder's facts | its length |
-
-A finished entry is sealed by setting its modification time to a checksum of that JSON. Any later write
-breaks the seal, without our having to read gigabytes to find out.
+`drafts` has the entry while it is built, and `seals` has the format of the finished file.
 """
 
 import json
-import math
-import mmap
-import os
 import time
-import zlib
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from io import FileIO
+from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-import numpy as np
 from numpy.typing import DTypeLike
 
-from unidata.cache.folder import SUFFIX, Cache, try_lock
+from unidata.cache.drafts import MOST_BYTES, Draft, DraftFile
+from unidata.cache.folder import Cache, key_digest
+from unidata.cache.seals import Contents, map_if_sealed
 from unidata.io.files import stamp
-from unidata.support.types import Array
+from unidata.support.types import Array, JsonObject
+
+__all__ = ["MOST_BYTES", "Allocate", "Store"]
 
 Allocate: TypeAlias = Callable[[str, Sequence[int], DTypeLike], Array]
-Build: TypeAlias = Callable[[Allocate], dict[str, Any]]
+"""`allocate(name, shape, dtype)` gives a writable array of zeros, which the store then holds under `name`."""
 
-MOST_BYTES = 1 << 38
+Build: TypeAlias = Callable[[Allocate], JsonObject]
+
+_POLL_SECONDS = 0.05
 
 
 class Store:
-    """Named read-only arrays, and `facts` in JSON values.
+    """Holds named read-only arrays, for data that is converted as a whole, such as a table.
 
-    `build(allocate)` fills arrays that it gets from `allocate(name, shape, dtype)`, and returns the facts.
-    They lie in memory instead if there are no `sources`, no cache or no room.
+    The arrays lie in the cache, where later runs and other processes find them. Of several processes, one
+    builds and the others wait. They lie in memory instead if there are no sources, no cache or no room.
+
+    A copy or a pickle opens the same entry again, and carries the arrays only if they are in memory.
+
+    Args:
+        build: `build(allocate)` fills the arrays that it gets from `allocate(name, shape, dtype)`, and returns
+            the facts, as JSON values. It must pickle, and give the same result each time.
+        cache: the dataset's `cache`, which may be None.
+        label: a word that begins the entry's file name, such as the kind.
+        sources: the files that `build` reads. A change to one gives a new entry at the next open.
+        key: everything else that the result depends on, such as options. Its `repr` is what counts.
+
+    Raises:
+        RuntimeError: if a source changes while it is converted, or before a lost entry is built again.
     """
 
     def __init__(
@@ -46,154 +57,117 @@ class Store:
         sources: Sequence[Path] = (),
         key: object = None,
     ) -> None:
-        self._recipe = (build, cache, label, sources, key)
-        self._stamps = [stamp(str(path)) for path in sources]
-        self._open()
-
-    def _open(self) -> None:
-        build, cache, label, sources, key = self._recipe
-        self._file: FileIO | None = None
-        self._arrays: dict[str, Array] = {}
-        self.facts: dict[str, Any] = {}
-        path = cache.path(label, sources, self._stamps, key) if cache and sources else None
-        draft = None
-        with suppress(OSError):
-            while cache and path and not self._map(cache, path) and not (draft := _Draft.claim(cache, path)):
-                time.sleep(0.05)  # another process is building it
-        if self._file:
-            return
-        draft = draft or _Draft(None, None, None)
-        try:
-            self._require_unchanged()
-            self.facts = json.loads(json.dumps(build(draft.allocate)))
-            self._require_unchanged()
-            self._arrays = draft.arrays
-            with suppress(OSError):
-                if cache and path and draft.finish(path, self.facts):
-                    self._map(cache, path)
-        finally:
-            draft.discard()
-        for array in self._arrays.values():
-            array.flags.writeable = False
-
-    def _require_unchanged(self) -> None:
-        for path, old in zip(self._recipe[3], self._stamps, strict=True):
-            if stamp(str(path)) != old:
-                raise RuntimeError(f"{path} has changed since the dataset was opened. Open it again.")
-
-    def _map(self, cache: Cache, path: Path) -> bool:
-        if not path.exists():
-            return False
-        file = cache.open(path)
-        with suppress(ValueError):
-            view = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            footer = view[-8 - min(int.from_bytes(view[-8:], "little"), 1 << 30) : -8]
-            self._seal = (len(view), _seal_of(footer, len(view)))
-            if _status(file) == self._seal:
-                places, self.facts = json.loads(footer)
-                self._arrays = {
-                    name: np.ndarray(shape, dtype, view, at) for name, (shape, dtype, at) in places.items()
-                }
-                self._file = file
-                return True
-        file.close()
-        return False
+        stamps = {str(path): stamp(str(path)) for path in sources}
+        digest = key_digest(([str(path) for path in sources], stamps, key))
+        recipe = _Recipe(build, cache if sources else None, label, stamps, digest)
+        self._contents: Contents | None = recipe.open()
+        # Contents that no cache backs are never built again, so let go of what `build` holds.
+        self._recipe = None if recipe.cache is None else recipe
 
     @property
     def arrays(self) -> dict[str, Array]:
-        """Ask anew for each batch: an entry that was damaged while in use is rebuilt here."""
-        if (file := self._file) and _status(file) != self._seal:
-            again = object.__new__(Store)
-            again.__setstate__(self.__getstate__())
-            self.__dict__ = again.__dict__
-        return self._arrays
+        """The arrays by name. Ask anew for each batch: an entry that was damaged in use is rebuilt here."""
+        return self._intact_contents().arrays
 
-    def __getstate__(self) -> dict[str, Any]:
-        if self._file:
-            return {"_recipe": self._recipe, "_stamps": self._stamps}
-        return {"_file": None, "_arrays": self._arrays, "facts": self.facts}
+    @property
+    def facts(self) -> JsonObject:
+        """What `build` returned, as JSON gives it back: tuples are lists, and keys are text."""
+        return (self._contents or self._intact_contents()).facts
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_recipe" in state:
-            self._open()
+    def _intact_contents(self) -> Contents:
+        contents = self._contents
+        if contents is None or (contents.seal is not None and contents.seal.is_broken()):
+            assert self._recipe is not None
+            contents = self._contents = self._recipe.open()
+        return contents
+
+    def __getstate__(self) -> "_Pickled":
+        contents = self._contents
+        is_in_memory = contents is not None and contents.seal is None
+        return _Pickled(self._recipe, _folder_of(self._recipe), contents if is_in_memory else None)
+
+    def __setstate__(self, pickled: "_Pickled") -> None:
+        self._recipe = pickled.recipe
+        has_another_cache = _folder_of(pickled.recipe) != pickled.folder
+        if pickled.in_memory is not None and not has_another_cache:
+            self._contents = _read_only(pickled.in_memory)
+            return
+        assert pickled.recipe is not None
+        self._contents = pickled.recipe.find()
+        if self._contents is None:
+            # It is built on first use, since `build` may be a method of a dataset that is not yet restored.
+            pickled.recipe.require_unchanged_sources()
 
 
-def _seal_of(footer: bytes, size: int) -> int:
-    """A time in nanoseconds: whole, even seconds in the 1980s and 1990s, which any file system can keep."""
-    return (400_000_000 + zlib.crc32(footer, size & 0xFFFFFFFF) % 250_000_000 * 2) * 10**9
+@dataclass(frozen=True)
+class _Recipe:
+    """All that it takes to find the entry, or to build it."""
 
+    build: Build
+    cache: Cache | None
+    label: str
+    stamps: dict[str, int]
+    """Those of the sources when the store was first opened, by path."""
+    key_digest: str
 
-def _status(file: FileIO) -> tuple[int, int]:
-    status = os.fstat(file.fileno())
-    return status.st_size, status.st_mtime_ns
+    def find(self) -> Contents | None:
+        """The contents, if the cache has them intact."""
+        if self.cache is None:
+            return None
+        try:
+            return map_if_sealed(self.cache, self.cache.path(self.label, self.key_digest))
+        except OSError:
+            return None
 
-
-class _Draft:
-    """Hands out arrays in a locked file, or in memory once that fails."""
-
-    def __init__(self, cache: Cache | None, path: Path | None, file: FileIO | None) -> None:
-        self.cache, self.path, self.file = cache, path, file
-        self.arrays: dict[str, Array] = {}
-        self.places: dict[str, Any] = {}
-        self.size = 0
-
-    @classmethod
-    def claim(cls, cache: Cache, final: Path) -> "_Draft | None":
-        path = final.with_suffix(f".draft{SUFFIX}")
-        with cache.locked():
-            with suppress(FileNotFoundError), FileIO(path, "r+") as old:
-                if not try_lock(old):
-                    return None
-                path.unlink()  # left by a process that was killed
-            return cls(cache, path, cache.open(path))
-
-    def allocate(self, name: str, shape: Sequence[int], dtype: DTypeLike) -> Array:
-        shape, dtype = [int(size) for size in shape], np.dtype(dtype)
-        size = math.prod(shape) * dtype.itemsize
-        if size > MOST_BYTES:
-            raise ValueError(f"An array of shape {shape} is above the limit of {MOST_BYTES >> 30} GiB.")
-        view = None
-        if self.cache and self.file:
+    def open(self) -> Contents:
+        """Find the entry, or wait for whoever is building it, or else build it."""
+        if self.cache is None:
+            return self._build_in(None)
+        while (contents := self.find()) is None:
             try:
-                view = self._grown(self.cache, self.file, max(size, 1))
-                self.places[name] = (shape, dtype.str, self.size - len(view))
+                file = DraftFile.claim(self.cache, self.cache.path(self.label, self.key_digest))
             except OSError:
-                self.discard()
-        if view is None and hasattr(os, "sysconf") and size > os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE:
-            raise ValueError(
-                f"An array of shape {shape} takes {size / 1e9:.0f} GB, and fits neither in the cache nor in "
-                "memory. Raise UNIDATA_CACHE_GB, or use a part of the data."
-            )
-        self.arrays[name] = np.ndarray(shape, dtype, view)
-        return self.arrays[name]
+                return self._build_in(None)
+            if file is not None:
+                return self._build_in(file)
+            time.sleep(_POLL_SECONDS)
+        return contents
 
-    def _grown(self, cache: Cache, file: FileIO, size: int) -> mmap.mmap:
-        start = -(-self.size // mmap.ALLOCATIONGRANULARITY) * mmap.ALLOCATIONGRANULARITY
-        with cache.locked():
-            if cache.make_room(size) < size:
-                raise OSError("no room")
-            file.truncate(start + size)
-        if hasattr(os, "posix_fallocate"):  # or a full disk would kill the process at a write to the map
-            os.posix_fallocate(file.fileno(), start, size)
-        self.size = start + size
-        return mmap.mmap(file.fileno(), size, offset=start)
+    def _build_in(self, file: DraftFile | None) -> Contents:
+        with closing(Draft(file)) as draft:
+            if (contents := self.find()) is not None:  # another builder finished just before our claim
+                return contents
+            self.require_unchanged_sources()
+            facts = json.loads(json.dumps(self.build(draft.allocate)))
+            self.require_unchanged_sources()
+            if draft.file is not None:
+                with suppress(OSError):
+                    draft.file.publish(facts)
+            return self.find() or _read_only(Contents(draft.arrays, facts))
 
-    def finish(self, final: Path, facts: dict[str, Any]) -> bool:
-        if not (self.file and self.path):
-            return False
-        footer = json.dumps([self.places, facts]).encode()
-        os.pwrite(self.file.fileno(), footer + len(footer).to_bytes(8, "little"), self.size)
-        os.fsync(self.file.fileno())  # the seal must not reach the disk before the data
-        os.utime(self.file.fileno(), ns=(time.time_ns(), _seal_of(footer, self.size + len(footer) + 8)))
-        self.path.rename(final)
-        self.path = None
-        return True
+    def require_unchanged_sources(self) -> None:
+        for path, first_stamp in self.stamps.items():
+            if stamp(path) != first_stamp:
+                raise RuntimeError(f"{path} has changed since the dataset was opened. Open it again.")
 
-    def discard(self) -> None:
-        if self.path:
-            with suppress(OSError):
-                self.path.unlink()
-        if self.file:
-            self.file.close()
-        self.file = self.path = None
+
+@dataclass(frozen=True)
+class _Pickled:
+    """What a copy or a pickle of a store carries. It has a recipe, contents or both."""
+
+    recipe: _Recipe | None
+    folder: Path | None
+    """That of the cache at the time. The memo of `copy.deepcopy` can put another cache into the recipe."""
+    in_memory: Contents | None
+
+
+def _folder_of(recipe: _Recipe | None) -> Path | None:
+    if recipe is None or recipe.cache is None:
+        return None
+    return recipe.cache.folder
+
+
+def _read_only(contents: Contents) -> Contents:
+    for array in contents.arrays.values():
+        array.flags.writeable = False
+    return contents

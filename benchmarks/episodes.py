@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from harness import compare, in_fresh_process, report, verdict
 from unidata.paddle import EpisodeDataset
-from unidata_episodes.schema import METAHEAC
+from unidata_episodes.opening.presets import METAHEAC
 
 GROUPS, ADS, TASKS = dict(METAHEAC.groups), 173, 5
 LIST_WIDTHS = dict(zip(GROUPS["dynamic"], (10, 10, 10, 5, 5, 5, 5), strict=True))

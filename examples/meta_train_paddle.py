@@ -8,7 +8,7 @@ import paddle
 from paddle.nn.functional import binary_cross_entropy_with_logits as loss_of
 
 from unidata.paddle import EpisodeDataset
-from unidata_episodes.samples import write_ads
+from unidata_episodes.sample_data import write_ads
 
 with tempfile.TemporaryDirectory() as folder:
     table = write_ads(Path(folder), ads=80, fewest_rows=150)

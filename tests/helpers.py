@@ -6,7 +6,7 @@ import tifffile
 from PIL import Image
 
 import unidata
-from unidata_episodes.schema import METAHEAC
+from unidata_episodes.opening.presets import METAHEAC
 
 
 class Numbers(unidata.BaseDataset):

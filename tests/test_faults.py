@@ -25,7 +25,7 @@ from unidata.dataset import registry
 from unidata.io.paths import Paths
 from unidata.testing.tools import epoch
 from unidata_change.samples import write_towns
-from unidata_episodes.samples import write_ads
+from unidata_episodes.sample_data import write_ads
 from unidata_images.samples import write_shapes
 from unidata_traffic.samples import write_speeds
 

@@ -1,51 +1,41 @@
-"""`EpisodeDataset`."""
+"""`EpisodeDataset`. `opening` converts the table and holds its tasks, and `reading` makes episodes of them."""
 
 import math
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
 from unidata.plugin import (
-    Allocate,
     Array,
     BaseDataset,
     Cache,
     Context,
     Finding,
     Indices,
+    JsonObject,
     PathLike,
-    Store,
-    UnevenBatchError,
     derived,
-    differences,
-    digest,
-    listed,
-    named_tuple,
+    split_of_each_sample,
 )
-from unidata_episodes import checking, drawing, layout, recognising, samples, sources
+from unidata_episodes import sample_data
+from unidata_episodes.inspection.findings import findings_of
+from unidata_episodes.opening import matching, recognising
+from unidata_episodes.opening.request import Features, Request
+from unidata_episodes.opening.schema import Schema
+from unidata_episodes.opening.sources import Source, Sources
+from unidata_episodes.opening.table import TaskTable
 from unidata_episodes.options import WEIGHT_POWERS, EpisodeOptions
-from unidata_episodes.schema import Schema
+from unidata_episodes.reading import shortfalls
+from unidata_episodes.reading.episodes import EpisodeBatch, EpisodeReader
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
-class EpisodeBatch(NamedTuple):
-    """An x is `[tasks, rows, width]`, or a NamedTuple of those by group; a y is `[tasks, rows]`."""
-
-    support_x: Any
-    support_y: Any
-    query_x: Any
-    query_y: Any
-
-
-def _convert(stages: list[list[Any]], schema: Schema, allocate: Allocate) -> dict[str, Any]:
-    from unidata_episodes.conversion import convert  # a later open needs neither pandas nor Arrow
-
-    return convert(stages, schema, allocate)
-
-
-class EpisodeDataset(BaseDataset):
+class EpisodeDataset(BaseDataset[EpisodeBatch]):
     """A table whose rows belong to tasks. A sample is one task's episode: a support set and a query set.
 
     Args:
@@ -64,12 +54,12 @@ class EpisodeDataset(BaseDataset):
 
     def __init__(
         self,
-        source: Any,
+        source: Source,
         task: str | None = None,
         label: str | None = None,
-        features: Sequence[str] | Mapping[str, Sequence[str]] | None = None,
+        features: Features | None = None,
         *,
-        second_stage: Any = None,
+        second_stage: Source = None,
         categorical: Sequence[str] | None = None,
         list_widths: Mapping[str, int] | None = None,
         framework: str | None = None,
@@ -78,27 +68,17 @@ class EpisodeDataset(BaseDataset):
         dataset_name: str | None = None,
     ) -> None:
         super().__init__(framework=framework, seed=seed, cache=cache, dataset_name=dataset_name)
-        schema, stages = (
-            Schema.of(task, label, features, categorical, list_widths),
-            sources.stages(source, second_stage),
-        )
-        if isinstance(features, Mapping):
-            named_tuple("Features", tuple(features))  # refuses unusable names before the long work
-        given = [one for stage in stages for one in stage]
-        paths = given if all(isinstance(one, Path) for one in given) else []
-        self._store = Store(
-            partial(_convert, stages, schema), self.cache, "episodes", paths, (schema, len(stages[0]))
-        )
-        self._facts, self.two_stage = self._store.facts, len(stages) == 2
-        self._sizes = np.diff(self._store.arrays["starts"]).reshape(-1, len(stages))
-        self.dataset_catalog = self._facts["preset"] or "custom"
-        if paths:
-            self.dataset_dir = paths[0].parent
-            if len(paths) == 1:
-                self.dataset_name = dataset_name or paths[0].stem
+        request = Request.of(task, label, features, categorical, list_widths)
+        sources = Sources(source, second_stage)
+        self._table = TaskTable.open(sources, request, self.cache)
+        self.dataset_catalog = self._table.facts.preset or "custom"
+        if sources.paths:
+            self.dataset_dir = sources.paths[0].parent
+        if len(sources.paths) == 1:
+            self.dataset_name = dataset_name or sources.paths[0].stem
 
     def __len__(self) -> int:
-        return len(self._sizes)
+        return len(self._table.task_numbers)
 
     def preprocess(
         self,
@@ -117,10 +97,10 @@ class EpisodeDataset(BaseDataset):
         Args:
             batch_size: tasks in a batch; always 1 for two stages.
             shots, queries: rows in the support and in the query; `queries` defaults to `shots`.
-            task_weights: how often training draws a task, by its rows.
+            task_weights: how often training picks a task, by its rows.
             episodes_per_epoch: by default train's rows over `shots`, rounded up.
             layout: "nested" gives lists by task, as PaddleRec does.
-            small_tasks: a task with too few rows is divided into two pools that are drawn with
+            small_tasks: a task with too few rows is divided into two pools that are sampled with
                 replacement, or is left out, or is an error.
             positives: the least number of rows with a label above 0 in each of the two sets.
         """
@@ -139,23 +119,29 @@ class EpisodeDataset(BaseDataset):
     # Tasks and columns
 
     @property
+    def two_stage(self) -> bool:
+        """Whether the support and the query come from tables of their own."""
+        return self._table.two_stage
+
+    @property
     def tasks(self) -> Array:
-        """The tasks' ids, sorted. Sample i is the task `tasks[i]`."""
-        return np.array(self._facts["tasks"])
+        """The tasks' ids: sample i is the task `tasks[i]`. They are sorted, unless `select` reordered them."""
+        return self._table.tasks
 
     @property
     def task_rows(self) -> Indices:
-        return np.asarray(self._sizes.sum(axis=1))
+        """Each task's number of rows."""
+        return self._table.rows
 
     @property
     def task_positives(self) -> Indices:
-        """Each task's rows with a label above 0."""
-        return np.asarray(self._store.arrays["positives"].reshape(self._sizes.shape).sum(axis=1))
+        """Each task's number of rows with a label above 0."""
+        return self._table.positives
 
     @property
     def columns(self) -> dict[str, slice]:
         """Where each column lies on the last axis of its group's array."""
-        return {slot.name: slice(slot.start, slot.stop) for _, slot in layout.slots(self._facts)}
+        return {place.column.name: place.span for place in self._table.schema.places()}
 
     @property
     def vocabularies(self) -> dict[str, list[str]]:
@@ -165,160 +151,120 @@ class EpisodeDataset(BaseDataset):
     @property
     def vocabulary_sizes(self) -> dict[str, int]:
         """The rows that an embedding needs, for each column of text or of ids."""
-        return {
-            slot.name: len(self.fitted[slot.name]) + 1 if slot.kind == "text" else int(slot.high) + 1
-            for _, slot in layout.slots(self._facts)
-            if slot.kind != "float" and slot.low >= 0
-        }
+        schema = self._table.schema
+        sizes = {}
+        for name, column in schema.columns.items():
+            if column.kind == "text":
+                sizes[name] = len(self.fitted[name]) + 1
+            elif name in schema.embedding_sizes:
+                sizes[name] = schema.embedding_sizes[name]
+        return sizes
 
-    def fit(self) -> dict[str, Any]:
-        words = self._facts["words"]
-        if not words:
-            return {}
-        in_train = np.zeros(self._sizes.shape, bool)
-        in_train[self.fit_indices, 0] = True
-        chosen = np.repeat(in_train.ravel(), self._sizes.ravel())
-        records = self._store.arrays["records"].view(layout.record_type(self._facts))[:, 0]
-        vocabularies = {}
-        for number, slot in layout.slots(self._facts):
-            if slot.kind == "text":
-                seen = np.zeros(len(words[slot.name]) + 1, bool)
-                for place in range(slot.start, slot.stop):
-                    seen[records[f"group{number}"][:, place][chosen].astype(np.intp)] = True
-                vocabularies[slot.name] = [words[slot.name][code] for code in np.flatnonzero(seen[1:])]
-        return vocabularies
+    def fit(self) -> JsonObject:
+        """The vocabularies. A table without text needs no train split."""
+        return self._table.words_in(self.fit_indices) if self._table.facts.words else {}
 
     # Episodes
 
-    def _shortfalls(self) -> dict[str, Array]:
-        """Which tasks lack what."""
-        if self.two_stage:
-            return {"rows in one stage only": (self._sizes == 0).any(axis=1)}
-        options, rows = self.options, self.task_rows
-        return {
-            "a single row": rows < 2,
-            f"fewer than {2 * options.positives} positive rows": self.task_positives < 2 * options.positives,
-            f"fewer than {options.shots + options.queries} rows": rows < options.shots + options.queries,
-        }
-
     def served(self, indices: Indices) -> Indices:
-        policy, shortfalls = self.options.small_tasks, list(self._shortfalls().items())
-        for lack, tasks in shortfalls[: 2 if policy == "replace" else None]:
-            if policy != "drop" and len(short := indices[tasks[indices]]):
-                raise ValueError(
-                    f"The tasks {listed(self.tasks[short], 20)} have {lack}. Pass small_tasks='drop' to "
-                    "preprocess() to leave them out, or ask for less."
-                )
-            indices = indices[~tasks[indices]]
-        if not len(indices):
-            raise ValueError(
-                "small_tasks='drop' leaves this split with no task. Lower shots, queries or positives."
-            )
-        return indices
+        """The tasks that `small_tasks` keeps."""
+        return shortfalls.usable_tasks(self._table, self.options, indices)
 
     def training_draws(self, indices: Indices) -> tuple[Array | None, int]:
-        options, rows = self.options, self.task_rows[indices]
-        usual = len(indices) if self.two_stage else math.ceil(rows.sum() / options.shots)
-        return rows ** WEIGHT_POWERS[options.task_weights], options.episodes_per_epoch or usual
-
-    @derived
-    def _decode(self) -> layout.Decoder:
-        return layout.Decoder(self._facts, self.fitted)
-
-    @derived
-    def _features_type(self) -> Any:
-        names = tuple(group["name"] for group in self._facts["groups"])
-        return None if names == ("",) else named_tuple("Features", names)
-
-    @derived
-    def _refills(self) -> bool:
-        """Whether some episode needs a second set of random numbers."""
-        return bool(
-            self.options.positives or self.task_rows.min() < self.options.shots + self.options.queries
-        )
+        """The tasks' weights, and the number of episodes in an epoch."""
+        options = self.options
+        rows = self.task_rows[indices]
+        usual_length = len(indices) if self.two_stage else math.ceil(rows.sum() / options.shots)
+        return rows ** WEIGHT_POWERS[options.task_weights], options.episodes_per_epoch or usual_length
 
     def read(self, indices: Indices, context: Context) -> EpisodeBatch:
-        arrays, options, count = self._store.arrays, self.options, len(indices)
-        if self.two_stage:
-            rows, shots = self._stage_rows(indices, context), int(self._sizes[indices[0], 0])
-        else:
-            shots, numbers = (
-                options.shots,
-                context.random("rows", 1 + self._refills, options.shots + options.queries),
-            )
-            index = arrays["starts"], arrays["positives"], arrays["by_label"]
-            rows = drawing.draw(indices, *index, shots, options.queries, options.positives, numbers)
-        fields, border = self._decode(context.take(arrays["records"], rows)), count * shots
-        support = self._arranged([field[:border].reshape(count, -1, *field.shape[1:]) for field in fields])
-        query = self._arranged([field[border:].reshape(count, -1, *field.shape[1:]) for field in fields])
-        return EpisodeBatch(*support, *query)
+        """An episode for each of the tasks at `indices`."""
+        return self._reader.read(indices, context)
 
-    def _stage_rows(self, indices: Indices, context: Context) -> Indices:
-        """The whole first stage, shuffled, and the whole second stage in its order."""
-        if len(np.unique(self._sizes[indices], axis=0)) > 1:
-            raise UnevenBatchError("With two stages, tasks differ in size. Use batch_size=1.")
-        starts, (shots, queries) = self._store.arrays["starts"], self._sizes[indices[0]]
-        support = starts[2 * indices, None] + context.random("rows", shots).argsort(axis=1)
-        return np.append(support, starts[2 * indices + 1, None] + np.arange(queries))
+    @derived
+    def _reader(self) -> EpisodeReader:
+        return EpisodeReader(self._table, self.options, self.fitted)
 
-    def _arranged(self, fields: list[Array]) -> tuple[Any, Any]:
-        *groups, y = fields
-        if self.options.layout == "nested":
-            return list(map(list, zip(*groups, strict=True))) if self._features_type else list(
-                groups[0]
-            ), list(y)
-        return self._features_type._make(groups) if self._features_type else groups[0], y
+    # `select` and `concat`
 
-    # Description and saved state
+    def keep_samples(self, indices: Indices) -> None:
+        """Hold only these tasks. The converted table is shared."""
+        self._table = self._table.selected(indices)
 
-    def _group_shapes(self) -> dict[str, str]:
+    def append_samples(self, others: Sequence[Self]) -> None:
+        """Refuse, as tables must be joined before they are converted."""
+        raise TypeError(
+            "Episode datasets cannot be concatenated: a task may have rows in several tables, and each table "
+            "has its own words and list widths. Open them together, as in EpisodeDataset([first, second], ...)."
+        )
+
+    # Saved state
+
+    def identity(self) -> JsonObject:
+        """The rows of each task and a digest of their values, as the table was opened."""
+        return self._table.identity()
+
+    def extra_state(self) -> JsonObject:
+        """The schema: the groups, their columns' kinds and widths, the dtypes and the embedding sizes."""
+        return self._table.schema.to_json()
+
+    def restore(self, extra_state: Mapping[str, Any]) -> None:
+        """Read the table with a saved schema, and warn of values that the saved data did not have."""
+        saved = Schema.from_json(extra_state)
+        self._table = self._table.read_with(saved, self.cache)
+        facts = self._table.facts
+        for caution in matching.cautions(facts.schema, facts.padded, saved):
+            warnings.warn(caution, stacklevel=3)  # at the call of `load_state`
+
+    def schema_from_version_1(self, extra_state: JsonObject, identity: JsonObject) -> JsonObject:
+        """Such a file has the columns' order and widths. The rest is taken from this table."""
+        widths = extra_state.get("widths")
+        if not isinstance(widths, dict) or not all(isinstance(width, int) for width in widths.values()):
+            raise ValueError("The saved widths of the features are damaged. Save the state again.")
+        return matching.schema_from_widths(self._table.facts.schema, widths).to_json()
+
+    # Inspection and the command line
+
+    def describe(self) -> JsonObject:
+        """The columns' roles, the groups' shapes, and the tasks that are too small."""
+        table = self._table
+        is_small = np.any([one.applies for one in shortfalls.shortfalls_of(table, self.options)], axis=0)
         return {
-            group["name"] or "x": f"{group['delivered']}[{group['width']}]" for group in self._facts["groups"]
-        }
-
-    def describe(self) -> dict[str, Any]:
-        small = np.any(list(self._shortfalls().values()), axis=0)
-        return {
-            **{key: self._facts[key] for key in ("preset", "task", "label")},
-            "rows": int(self._sizes.sum()),
-            "two stages": self.two_stage,
-            "features": self._group_shapes(),
-            "text columns": list(self._facts["words"]),
-            "small tasks": dict(zip(self.tasks[small].tolist(), self.task_rows[small].tolist(), strict=True)),
+            "preset": table.facts.preset,
+            "task": table.facts.task,
+            "label": table.facts.label,
+            "rows": int(table.rows.sum()),
+            "two stages": table.two_stage,
+            "features": {group.name or "x": f"{group.dtype}[{group.width}]" for group in table.schema.groups},
+            "text columns": list(table.facts.words),
+            "small tasks": dict(
+                zip(table.tasks[is_small].tolist(), table.rows[is_small].tolist(), strict=True)
+            ),
         }
 
     def findings(self) -> Iterator[Finding]:
-        labels = self._store.arrays["records"].view(layout.record_type(self._facts))[:, 0]["label"]
-        return checking.findings(self, self._shortfalls(), labels, self._facts)
+        """Small tasks, tasks with one label, and tables that are given twice."""
+        return findings_of(self._table, self.options)
 
-    def draw(self, figure: Any, samples: Sequence[Any], ids: Indices) -> None:
-        from unidata_episodes import plotting
+    def draw(self, figure: "Figure", samples: Sequence[EpisodeBatch], ids: Indices) -> None:
+        """Draw the tasks' sizes, and what these episodes are made of."""
+        from unidata_episodes.inspection import plotting
 
-        plotting.draw(self, figure, samples, ids)
+        plotting.draw(figure, self._table, self.options, split_of_each_sample(self), samples, ids)
 
-    def suggested_options(self) -> dict[str, Any]:
-        return {"small_tasks": "drop"} if next(iter(self._shortfalls().values())).any() else {}
-
-    def identity(self) -> dict[str, Any]:
-        words = np.array([word for column in self._facts["words"].values() for word in column], object)
-        rows = dict(zip(self._facts["tasks"], self.task_rows.tolist(), strict=True))
-        return {"rows by task": rows, "values": digest(self._store.arrays["records"], words)}
-
-    def extra_state(self) -> dict[str, Any]:
-        return {"widths": {name: span.stop - span.start for name, span in self.columns.items()}}
-
-    def restore(self, extra_state: Mapping[str, Any]) -> None:
-        if changes := differences(extra_state, self.extra_state()):
-            raise ValueError(
-                f"The saved features differ: {changes}. Pass the same features= and list_widths=."
-            )
+    def suggested_options(self) -> JsonObject:
+        """Drop small tasks if some could give no episode at all."""
+        has_unusable_tasks = shortfalls.unusable_with_any_options(self._table).applies.any()
+        return {"small_tasks": "drop"} if has_unusable_tasks else {}
 
     @classmethod
     def recognise(cls, path: Path) -> int:
+        """How much `path` looks like a table of tasks."""
         return recognising.score(path)
 
     @classmethod
     def sample(cls, folder: Path) -> Self:
+        """Generated ads, with a column of each kind."""
         features = {"user": ["taste", "age"], "ids": ["city", "topics"]}
-        data = cls(samples.write_ads(folder), "ad", "click", features, cache=folder / ".cache")
+        data = cls(sample_data.write_ads(folder), "ad", "click", features, cache=folder / ".cache")
         return data.preprocess(batch_size=4, shots=16, episodes_per_epoch=60)

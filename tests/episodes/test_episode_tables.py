@@ -6,7 +6,8 @@ import pytest
 import unidata
 from helpers import metaheac_frame
 from unidata import EpisodeDataset
-from unidata_episodes import conversion, paddlerec, paddlerec_test
+from unidata_episodes import paddlerec, paddlerec_test
+from unidata_episodes.opening import conversion
 
 FRAME = pd.DataFrame(
     {

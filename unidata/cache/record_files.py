@@ -173,7 +173,8 @@ class RecordFile:
 
 def _tied_to_slots(stamps: Array, slots: Indices) -> Array:
     """Stamps that differ between slots, so that a row which lands in another slot's place is a miss."""
-    return stamps ^ (slots << _SLOT_SHIFT)
+    tied: Array = stamps ^ (slots << _SLOT_SHIFT)
+    return tied
 
 
 def _file_version(status: os.stat_result) -> int:

@@ -6,11 +6,13 @@ import numpy as np
 
 
 def write_ads(folder: Path, ads: int = 30, fewest_rows: int = 20) -> Path:
+    """Write `ads.parquet` into `folder`, and return its path."""
     import pandas as pd
 
     rng = np.random.default_rng(0)
     ad = rng.permutation(np.repeat(np.arange(ads), rng.integers(fewest_rows, fewest_rows + 200, ads)))
-    taste, appeal = rng.normal(size=(len(ad), 6)).astype(np.float32), rng.normal(size=(ads, 6))
+    taste = rng.normal(size=(len(ad), 6)).astype(np.float32)
+    appeal = rng.normal(size=(ads, 6))
     table = {
         "ad": ad + 100,
         "click": ((taste * appeal[ad]).sum(axis=1) + rng.logistic(0, 0.4, len(ad)) > 0.5).astype(int),

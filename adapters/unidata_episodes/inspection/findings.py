@@ -1,0 +1,49 @@
+"""What can be wrong with a task table. An empty cell is refused when the table is opened."""
+
+from collections.abc import Iterator
+
+from unidata.plugin import Finding
+from unidata_episodes.opening.table import TaskTable
+from unidata_episodes.options import EpisodeOptions
+from unidata_episodes.reading.shortfalls import shortfalls_of
+
+
+def findings_of(table: TaskTable, options: EpisodeOptions) -> Iterator[Finding]:
+    """Everything that `check` reports for this kind."""
+    yield from _small_tasks(table, options)
+    yield from _tasks_with_one_label(table)
+    yield from _repeated_tables(table)
+
+
+def _small_tasks(table: TaskTable, options: EpisodeOptions) -> Iterator[Finding]:
+    for shortfall in shortfalls_of(table, options):
+        if shortfall.applies.any():
+            yield Finding(
+                "error" if shortfall.is_an_error(options.small_tasks) else "warning",
+                "small task",
+                f"Tasks with {shortfall.what}: {shortfall.applies.sum()}.",
+                table.tasks[shortfall.applies].tolist(),
+                "Lower shots and queries, or pass small_tasks='drop'.",
+            )
+
+
+def _tasks_with_one_label(table: TaskTable) -> Iterator[Finding]:
+    has_one_label = table.has_one_label()
+    if has_one_label.any():
+        yield Finding(
+            "error" if has_one_label.all() else "warning",
+            "one label",
+            f"Tasks whose rows all have one label: {has_one_label.sum()} of {len(has_one_label)}.",
+            table.tasks[has_one_label].tolist(),
+            "They teach nothing, and have no AUC. Check label=, or leave them out with set_split().",
+        )
+
+
+def _repeated_tables(table: TaskTable) -> Iterator[Finding]:
+    sources_by_checksum: dict[int, list[str]] = {}
+    for source, checksum in table.facts.checksums:
+        sources_by_checksum.setdefault(checksum, []).append(source)
+    repeated = [sources for sources in sources_by_checksum.values() if len(sources) > 1]
+    if repeated:
+        message = "The same table is given twice, so query rows are also in the support."
+        yield Finding("error", "same table", message, repeated, "Give each table once.")

@@ -1,0 +1,115 @@
+"""Finding the tables that a `source` stands for."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+from unidata.plugin import files, listed, split_named
+
+Source: TypeAlias = Any
+"""A DataFrame, a file or a folder, or a list of those. Naming pandas's type here would load it."""
+
+PICKLE_SUFFIXES = (".pkl", ".pickle")
+SUFFIXES = (*PICKLE_SUFFIXES, ".parquet", ".pq", ".csv", ".tsv")
+
+
+class Sources:
+    """The files or DataFrames of each stage, kept so that they can be converted again with a saved schema.
+
+    Attributes:
+        stages: one list, or two. It is empty in a pickle of DataFrames, which workers have no use for.
+        paths: all the files, or none if there is any DataFrame.
+    """
+
+    def __init__(self, source: Source, second_stage: Source) -> None:
+        self.stages = _stages(source, second_stage)
+        self.stage_count = len(self.stages)
+        tables = [table for stage in self.stages for table in stage]
+        self._stamps = {table: files.stamp(str(table)) for table in tables if isinstance(table, Path)}
+        self.paths: list[Path] = tables if all(isinstance(table, Path) for table in tables) else []
+
+    def require_as_opened(self) -> None:
+        """Raise an error if the tables cannot be read again as they were at first."""
+        if not self.stages:
+            raise ValueError(
+                "The saved schema needs the DataFrame to be read again, but a pickled dataset does not carry "
+                "it. Call load_state() before pickling."
+            )
+        for path, stamp in self._stamps.items():
+            if files.stamp(str(path)) != stamp:
+                raise RuntimeError(f"{path} has changed since the dataset was opened. Open it again.")
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "stages": self.stages if self.paths else []}
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+def tables_in(folder: Path) -> list[Path]:
+    """The files directly in a folder whose suffix is that of a table."""
+    _, names = files.children(folder)
+    return [folder / name for name in names if name.lower().endswith(SUFFIXES)]
+
+
+def _stages(source: Source, second_stage: Source) -> list[list[Source]]:
+    first = _expanded(source)
+    paths = [table for table in first if isinstance(table, Path)]
+    if second_stage is None:
+        second_stage = _are_named_as_stages(paths)
+    if second_stage is True:
+        if len(first) != 2 or len(paths) != 2:
+            raise ValueError(
+                f"second_stage=True needs exactly two files, not {len(first)}. Or pass the second table."
+            )
+        return [[path] for path in sorted(paths, key=lambda path: path.name)]
+    if len({os.path.realpath(path) for path in paths}) < len(paths):
+        raise ValueError(
+            "source names a file twice, so its rows could be in both support and query. Name it once."
+        )
+    return [first] if second_stage is False else [first, _expanded(second_stage)]
+
+
+def _are_named_as_stages(paths: list[Path]) -> bool:
+    """PaddleRec's are `test_stage1` and `test_stage2`."""
+    names = sorted(path.stem.lower() for path in paths)
+    return re.fullmatch(r"(.*test.*)stage_?1 \1stage_?2", " ".join(names)) is not None
+
+
+def _expanded(source: Source) -> list[Source]:
+    found: list[Source] = []
+    for one in source if isinstance(source, list | tuple) else [source]:
+        if hasattr(one, "iloc"):
+            found.append(one.copy(deep=False))  # shares the values, but not later changes to the columns
+        elif isinstance(one, str | os.PathLike):
+            path = files.existing(one)
+            found += _parts_of_one_table(path) if files.is_dir(path) else [path]
+        else:
+            raise TypeError(f"A source must be a DataFrame, a file or a folder, not {type(one).__name__}.")
+    if not found:
+        raise ValueError(f"{source} holds no table ({' '.join(SUFFIXES)}). Check the path.")
+    return found
+
+
+def _parts_of_one_table(folder: Path) -> list[Path]:
+    found = tables_in(folder)
+    if not found:
+        subfolders, _ = files.children(folder)
+        with_tables = [name for name in subfolders if tables_in(folder / name)]
+        if with_tables:
+            raise ValueError(
+                f"{folder} has its tables in the folders {listed(with_tables)}. Give one of those."
+            )
+    words = (word for path in found for word in re.split(r"[^a-z]+", path.stem.lower()))
+    splits = {split_named(word) for word in words} - {None}
+    if len(splits) > 1:
+        problem = "several splits"
+    elif len({path.stem for path in found}) < len(found):
+        problem = "a table in two formats"
+    else:
+        return found
+    raise ValueError(
+        f"{folder} holds {problem}: {listed(path.name for path in found)}. "
+        "Pooling them would leak. Give the files to use."
+    )

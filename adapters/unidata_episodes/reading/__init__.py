@@ -1,0 +1,1 @@
+"""From the indices of tasks to a batch of episodes."""

@@ -14,7 +14,7 @@ from rich.table import Table
 from harness import photo_like
 from unidata import ArrayDataset, ChangeDataset, EpisodeDataset, ImageDataset, TrafficDataset
 from unidata.vision.augment import STANDARD_AUGMENTATIONS
-from unidata_change.samples import write_towns
+from unidata_change.sample_data import write_towns
 from unidata_episodes.samples import write_ads
 
 WAYS = [("torch", 1), ("torch", 32), ("torch", 512), ("numpy", 32), ("paddle", 32), ("stock", 32)]

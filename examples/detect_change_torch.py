@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from unidata.torch import ChangeDataset
-from unidata_change.samples import write_towns
+from unidata_change.sample_data import write_towns
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folder", nargs="?", help="a change-detection dataset; generated if left out")

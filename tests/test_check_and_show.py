@@ -10,7 +10,7 @@ from helpers import Numbers, metaheac_frame, noise, save, write_pairs
 from unidata import ChangeDataset, EpisodeDataset, ImageDataset, TrafficDataset
 from unidata.dataset import registry
 from unidata.inspection import summaries
-from unidata_change.samples import write_towns
+from unidata_change.sample_data import write_towns
 
 
 def photo(seed):

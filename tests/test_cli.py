@@ -11,7 +11,7 @@ import pytest
 
 import unidata
 from helpers import write_images
-from unidata_change.samples import write_towns
+from unidata_change.sample_data import write_towns
 from unidata_episodes.samples import write_ads
 from unidata_images.samples import write_shapes
 from unidata_traffic.samples import write_speeds

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from helpers import metaheac_frame
-from unidata_change.samples import write_towns
+from unidata_change.sample_data import write_towns
 from unidata_episodes.samples import write_ads
 from unidata_images.samples import write_shapes
 from unidata_traffic.samples import write_speeds

@@ -24,7 +24,7 @@ from unidata import Cache
 from unidata.dataset import registry
 from unidata.io.paths import Paths
 from unidata.testing.tools import epoch
-from unidata_change.samples import write_towns
+from unidata_change.sample_data import write_towns
 from unidata_episodes.samples import write_ads
 from unidata_images.samples import write_shapes
 from unidata_traffic.samples import write_speeds

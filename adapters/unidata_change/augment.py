@@ -7,24 +7,28 @@ import numpy as np
 
 from unidata.plugin import Array, vision
 
+_HALF_TURNS = (None, cv2.ROTATE_180)
+_QUARTER_TURNS = (*_HALF_TURNS, cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_90_COUNTERCLOCKWISE)
+_MOST_OPENCV_BANDS = 4  # it transposes no more at once
+
 
 @dataclass(frozen=True)
 class Rot90(vision.Augmentation):
-    """Turn by a random number of quarters. Pictures that are not square turn by halves."""
+    """Turn by a random number of quarters. Images that are not square turn by halves."""
 
     name = "rot90"
     draws = 1
     p: float = 1.0
 
     def apply(self, image: Array, draws: vision.Draws) -> Array:
-        turns = (None, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_90_COUNTERCLOCKWISE)
-        turn = turns[int(draws[0] * (4 if image.shape[0] == image.shape[1] else 2))]
+        height, width, bands = image.shape
+        turns = _QUARTER_TURNS if height == width else _HALF_TURNS
+        turn = turns[int(draws[0] * len(turns))]
         if turn is None:
             return image
-        if image.shape[2] > 4:  # beyond what OpenCV transposes
-            return np.dstack(
-                [self.apply(image[..., at : at + 4], draws) for at in range(0, image.shape[2], 4)]
-            )
+        if bands > _MOST_OPENCV_BANDS:
+            parts = np.split(image, range(_MOST_OPENCV_BANDS, bands, _MOST_OPENCV_BANDS), axis=2)
+            return np.dstack([self.apply(part, draws) for part in parts])
         return cv2.rotate(image, turn).reshape(image.shape)
 
     def apply_to_mask(self, mask: Array, draws: vision.Draws) -> Array:
@@ -51,10 +55,12 @@ class ScaleCrop(vision.Augmentation):
         return self._scaled(mask, draws, "nearest")
 
     def _scaled(self, image: Array, draws: vision.Draws, interpolation: str) -> Array:
-        (height, width), factor = image.shape[:2], vision.between(self.scale, draws[0])
-        # The smaller of the two frames: the shrunk picture, or the part of it that is enlarged.
+        height, width = image.shape[:2]
+        factor = vision.between(self.scale, draws[0])
+        # The smaller of the two frames: the shrunk image, or the part of it that is enlarged.
         rows, columns = (max(round(side * min(factor, 1 / factor)), 1) for side in (height, width))
-        top, left = int(draws[1] * (height - rows + 1)), int(draws[2] * (width - columns + 1))
+        top = int(draws[1] * (height - rows + 1))
+        left = int(draws[2] * (width - columns + 1))
         if factor < 1:
             padded = np.zeros_like(image)
             padded[top : top + rows, left : left + columns] = vision.resize(

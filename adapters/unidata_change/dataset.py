@@ -1,11 +1,11 @@
-"""`ChangeDataset`."""
+"""`ChangeDataset`. `opening` makes its index and schema, and `reading` makes its batches."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from unidata.plugin import (
     SPLIT_NAMES,
@@ -14,29 +14,37 @@ from unidata.plugin import (
     Context,
     Finding,
     Indices,
+    JsonObject,
     PathLike,
+    Tensor,
     derived,
-    digest,
     files,
     may_return_unscaled,
-    named_tuple,
     one_of,
-    thread_map,
+    split_of_each_sample,
     to_numpy,
-    tracked,
     vision,
 )
-from unidata_change import checking, layouts, opening, oscd, samples, scenes, tiles
-from unidata_change import lists as list_files
-from unidata_change.augment import Swap
-from unidata_change.layers import Layer
-from unidata_change.masks import IGNORE
+from unidata_change import sample_data
+from unidata_change.inspection import description, findings
+from unidata_change.opening import joining, layouts, recognising, restoring, sources
+from unidata_change.opening.encodings import Value
+from unidata_change.opening.index import Index
+from unidata_change.opening.masks import StatedEncoding
+from unidata_change.opening.scenes import Groups
+from unidata_change.opening.schema import Schema
 from unidata_change.options import ChangeOptions
-from unidata_change.pairs import IMAGE_ROLES, LABEL_ROLES
+from unidata_change.reading.batches import BatchMaker, ChangeBatch, Normalization
+from unidata_change.reading.cropping import RandomCrop
+from unidata_change.reading.pixels import PixelReader
+from unidata_change.reading.stitching import stitched
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
-class ChangeDataset(vision.VisionDataset):
-    """Pairs of pictures, or tiles of them, and what changed.
+class ChangeDataset(vision.VisionDataset[ChangeBatch]):
+    """Pairs of images, or tiles of them, and what changed.
 
     A batch is `before` and `after`, float32 `[batch, bands, height, width]`, and `mask`, int64 `[batch,
     height, width]` with -100 for ignore. Semantic change adds `label_before` and `label_after`, as `mask`.
@@ -55,6 +63,11 @@ class ChangeDataset(vision.VisionDataset):
 
     kind = "change"
     options: ChangeOptions
+    names: list[str]
+    """Each pair's name."""
+    skipped: dict[str, str]
+    """Why each incomplete pair was left out, by its name."""
+
     _mask_dtype: ClassVar[type] = np.int64
 
     def __init__(
@@ -64,12 +77,12 @@ class ChangeDataset(vision.VisionDataset):
         stride: int | tuple[int, int] | None = None,
         *,
         folders: Sequence[str] | None = None,
-        lists: PathLike | Mapping[str, PathLike] | Literal[False] | None = None,
+        lists: layouts.Lists = None,
         missing: Literal["raise", "skip"] = "raise",
         bands: Sequence[int | str] | None = None,
-        mask_encoding: str | Mapping[Any, int] | None = None,
-        ignore_value: Any = None,
-        groups: Any = True,
+        mask_encoding: StatedEncoding = None,
+        ignore_value: Value | None = None,
+        groups: Groups = True,
         framework: str | None = None,
         seed: int = 0,
         cache: bool | PathLike | Cache = True,
@@ -77,47 +90,47 @@ class ChangeDataset(vision.VisionDataset):
     ) -> None:
         super().__init__(framework=framework, seed=seed, cache=cache, dataset_name=dataset_name)
         one_of("missing", missing, ("raise", "skip"))
-        size, step = (
-            None if v is None else vision.size_of(n, v)
-            for n, v in (("tile_size", tile_size), ("stride", stride))
+        tile_size, stride = sources.checked_tiling(tile_size, stride)
+        request = sources.Request(
+            tile_size=tile_size,
+            stride=stride,
+            skips_incomplete=missing == "skip",
+            bands=bands,
+            mask_encoding=mask_encoding,
+            ignore_value=ignore_value,
+            groups=groups,
         )
-        if step and not (size and step[0] <= size[0] and step[1] <= size[1]):
-            raise ValueError(
-                f"stride={stride} needs a tile_size at least as large, or tiles would leave gaps."
-            )
         found = layouts.find(files.existing(source), folders, lists)
-        self._contents = opening.open_pairs(
-            found, missing == "skip", bands, mask_encoding, ignore_value, self.cache
-        )
-        scenes.require_apart(found.pairs, by_name=groups is True)
-        self.dataset_dir, self._layout = found.root, found.layout
-        self.skipped = found.problems
-        """Why each pair was left out, by its name."""
-        self.names = scenes.unique_names(found.pairs)
-        """Each pair's name."""
-        self.channels = len(self._contents.bands.chosen)
-        self.full_scale = 255.0 if self._contents.bands.dtype == "uint8" else 1.0
+        opened = sources.open_source(found, request, self.cache)
+        self._hold(Index.of(opened), Schema.of(opened.decoding))
+        if any(opened.splits):
+            split_of_tile = np.array(opened.splits)[self._index.tiles.pairs]
+            self.adopt_split({name: split_of_tile == name for name in SPLIT_NAMES})
 
-        self._scenes, self._scenes_from = scenes.scenes_of(found.pairs, True if groups is None else groups)
-        free = {scene for scene, pair in zip(self._scenes, found.pairs, strict=True) if pair.split != "test"}
-        self._lone_scene = len(free) == 1 and self._scenes_from != "given"
-        self.shuffles_by_default = not self._lone_scene
-        self._tiles = tiles.Tiles(self._contents.sizes, size, step, lengthwise=self._lone_scene)
-        if any(pair.split for pair in found.pairs):
-            own = np.array([pair.split for pair in found.pairs])[self._tiles.table[:, 0]]
-            self.adopt_split({name: own == name for name in SPLIT_NAMES})
+    def _hold(self, index: Index, schema: Schema) -> None:
+        """Take these tiles and this schema, and set everything that follows from them."""
+        self._index = index
+        self._schema = schema
+        self._changed_shares: Array | None = None
+        self.names = list(index.names)
+        self.skipped = description.skipped(index)
+        self.channels = len(schema.bands.positions)
+        self.full_scale = 255.0 if schema.bands.dtype == "uint8" else 1.0
+        self.shuffles_by_default = not index.has_lone_scene  # a run of its tiles is a region
+        roots = {part.source.root for part in index.parts}
+        self.dataset_dir = roots.pop() if len(roots) == 1 else None
 
     def __len__(self) -> int:
-        return len(self._tiles.table)
+        return len(self._index.tiles)
 
     def preprocess(
         self,
         image_size: int | tuple[int, int] | None = None,
         batch_size: int = 8,
-        add_aug: Any = None,
+        add_aug: object = None,
         *,
         interpolation: Literal["bilinear", "bicubic", "lanczos", "box", "nearest"] = "bilinear",
-        normalize: Literal["auto", "fit", "imagenet"] | tuple[Any, Any] | None = "auto",
+        normalize: Literal["auto", "fit", "imagenet"] | tuple[ArrayLike, ArrayLike] | None = "auto",
         random_crop: bool = False,
         favour_change: float = 1.0,
     ) -> Self:
@@ -127,17 +140,17 @@ class ChangeDataset(vision.VisionDataset):
             image_size: resize each pair or tile to this.
             add_aug: for training only: names, or objects of `unidata.vision` and `unidata_change`.
             normalize: "auto" takes 8-bit input to -1..1, and standardises any other by train, as "fit" does.
-            random_crop: move each training tile at random, so that any crop of train can be drawn.
-            favour_change: how many times as often training draws a tile with change.
+            random_crop: move each training tile at random, so that any crop of train can be picked.
+            favour_change: how many times as often training picks a tile with change.
         """
         if isinstance(normalize, str) and normalize == "auto":
-            normalize = (0.5, 0.5) if self.full_scale > 1 else "fit"
-        if random_crop and self._tiles.size is None:
+            normalize = (0.5, 0.5) if self._schema.bands.dtype == "uint8" else "fit"
+        if random_crop and self._index.tile_size is None:
             raise ValueError("random_crop=True crops tiles from larger pairs. Give the dataset a tile_size.")
         options = ChangeOptions(
             batch_size,
-            image_size=image_size,
-            add_aug=add_aug,
+            image_size=cast(vision.Size, image_size),
+            add_aug=cast(tuple[vision.Augmentation, ...], add_aug),
             interpolation=interpolation,
             normalize=vision.normalize_option(normalize, self.channels),
             random_crop=bool(random_crop),
@@ -150,25 +163,23 @@ class ChangeDataset(vision.VisionDataset):
     @property
     def tiles(self) -> Indices:
         """`[samples, 5]`: each one's pair, as an index into `names`, and its top, left, height and width."""
-        return self._tiles.table.copy()
+        return self._index.tiles.table()
 
     @property
     def num_classes(self) -> int:
-        """Of the label maps if there are any, and otherwise of the mask."""
-        return max((classes.encoding.classes for classes in self._contents.classes.values()), default=2)
+        """The number of classes in the label maps if there are any, and otherwise in the mask."""
+        return self._schema.num_classes
 
-    @cached_property
+    @property
     def changed_shares(self) -> Array:
         """The share of each sample's pixels that changed. The first use reads every mask."""
+        if self._changed_shares is None:  # not `derived`, which each new split would forget
+            self._changed_shares = self._pixels.changed_shares()
+        return self._changed_shares
 
-        def shares(chunk: Indices) -> list[float]:
-            masks = self._labels(self._tiles.table[chunk])["mask"]
-            return [np.count_nonzero(mask > -IGNORE) / mask.size for mask in masks]
-
-        chunks = np.split(np.arange(len(self)), range(32, len(self), 32))
-        return np.concatenate(list(tracked(thread_map(shares, chunks), "Reading the masks", len(chunks))))
-
-    def stitch(self, predictions: Any, split: str | Sequence[int] | Indices = "all") -> dict[str, Array]:
+    def stitch(
+        self, predictions: Tensor | Iterable[Tensor], split: str | Sequence[int] | Indices = "all"
+    ) -> dict[str, Array]:
         """Each pair's NumPy `[..., height, width]`, by name, from its tiles' predictions.
 
         `predictions` is `[tiles, ..., height, width]` in any framework, or an iterable of such batches, in
@@ -176,178 +187,136 @@ class ChangeDataset(vision.VisionDataset):
         NaN where there is none; whole numbers come from the tile in which the pixel lies deepest.
         """
         indices = self.required_indices(split) if isinstance(split, str) else to_numpy(split)
-        batches = [predictions] if hasattr(predictions, "shape") else predictions
-        each = (tile for batch in batches for tile in to_numpy(batch))
-        return {self.names[pair]: scene for pair, scene in self._tiles.stitch(indices, each).items()}
-
-    def split_groups(self) -> Array | None:
-        return None if self._lone_scene else np.array(self._scenes)[self._tiles.table[:, 0]]
-
-    def split_classes(self) -> Array:
-        return self.changed_shares > 0
-
-    def overlapping(self, indices: Indices, held_out: Indices) -> Array:
-        if self._tiles.size is None:
-            return super().overlapping(indices, held_out)
-        return self._tiles.touching(self._tiles.table[indices], held_out)
-
-    def training_draws(self, indices: Indices) -> tuple[Array | None, int]:
-        weight = self.options.favour_change
-        return None if weight == 1 else np.where(self.changed_shares[indices] > 0, weight, 1.0), len(indices)
+        return stitched(self._index, indices, predictions)
 
     # Reading
 
-    @derived
-    def _layers(self) -> dict[str, Layer]:
-        contents = self._contents
-        return {
-            role: Layer(own, contents.decoder(role), self.cache) for role, own in contents.pictures.items()
-        }
-
-    def _dates(self, chosen: Indices) -> dict[str, list[Array]]:
-        return {role: self._layers[role].read(*tiles.windows(chosen)) for role in IMAGE_ROLES}
-
-    def _labels(self, chosen: Indices) -> dict[str, list[Array]]:
-        """As they are stored, where 0 is ignore."""
-        found = {r: self._layers[r].read(*tiles.windows(chosen)) for r in LABEL_ROLES if r in self._layers}
-        if "mask" in found:
-            return found
-        if not found:
-            return {"mask": [np.zeros((*size, 1), np.uint8) for size in chosen[:, 3:]]}
-        masks = []
-        for first, second in zip(*found.values(), strict=True):
-            changed = (
-                np.maximum(first, second) > -IGNORE if self._contents.zero_is_unchanged else first != second
-            )
-            masks.append((changed + np.uint8(-IGNORE)) * (np.minimum(first, second) > 0))
-        return {"mask": masks, **found}
-
-    def _both_dates(self, index: int) -> list[Array]:
-        return [own[0] for own in self._dates(self._tiles.table[[index]]).values()]
-
-    def fit(self) -> dict[str, Any]:
-        # One by one, since whole scenes can be large.
-        return self.fit_images(lambda chunk: (date for index in chunk for date in self._both_dates(index)))
-
-    @derived
-    def _held_out(self) -> Indices:
-        """The tiles outside train that lie in a pair which train has too."""
-        outside = np.concatenate(
-            [self.required_indices(s) for s in self.split_sizes if s != "train"] or [np.arange(0)]
-        )
-        pairs = self._tiles.table[:, 0]
-        return outside[np.isin(pairs[outside], pairs[self.fit_indices])]
-
-    @derived
-    def _pipelines(self) -> tuple[vision.Pipeline, vision.Pipeline]:
-        steps, size = (
-            [step for step in self.options.add_aug if not isinstance(step, Swap)],
-            self.options.image_size,
-        )
-        return (
-            vision.Pipeline(steps, size, self.options.interpolation, *self.scale_and_bias(), np.float32),
-            vision.Pipeline(steps, size, "nearest", [1], [IGNORE], self._mask_dtype, masks=True),
-        )
-
     @may_return_unscaled
-    def read(self, indices: Indices, context: Context) -> Any:
-        options, chosen = self.options, self._tiles.table[indices]
-        if context.training and options.random_crop:
-            chosen = self._tiles.jittered(indices, context.random("corner", 2), self._held_out)
-        found = self._dates(chosen) | self._labels(chosen)
-        for place, step in enumerate(options.add_aug if context.training else ()):
-            for row in (
-                np.flatnonzero(context.random(f"{place} swap") < step.p) if isinstance(step, Swap) else ()
-            ):
-                for one, other in (IMAGE_ROLES, LABEL_ROLES[1:])[: 1 + (len(found) > 3)]:
-                    found[one][row], found[other][row] = found[other][row], found[one][row]
-        fields = []
-        for role, pictures in found.items():
-            pipeline = self._pipelines[role in LABEL_ROLES]
-            fit = vision.Resizing(
-                None if pipeline.resizes(context) else pipeline.size, pipeline.interpolation
-            )
-            batch = pipeline([fit(self._completed(picture)) for picture in pictures], context, role)
-            fields.append(batch[:, 0] if pipeline.masks else batch)
-        return named_tuple("ChangeBatch", tuple(found))._make(fields)
+    def read(self, indices: Indices, context: Context) -> ChangeBatch:
+        """The batch of the tiles at `indices`."""
+        tiles = self._index.tiles.take(indices)
+        if context.training and self.options.random_crop:
+            tiles = self._random_crop(tiles, context)
+        return self._batch_maker(self._pixels.read(tiles), context)
 
-    def _completed(self, picture: Array) -> Array:
-        """Missing pixels become the mean. A pair smaller than a tile is padded with black, and ignore."""
-        if picture.dtype.kind == "f" and (missing := np.isnan(picture)).any():
-            picture = np.where(missing, np.array(self.mean, np.float32), picture)
-        if (size := self._tiles.size) is None or picture.shape[:2] == size:
-            return picture
-        return np.pad(picture, ((0, size[0] - picture.shape[0]), (0, size[1] - picture.shape[1]), (0, 0)))
+    def fit(self) -> JsonObject:
+        """Each band's mean and standard deviation over both dates of train, if `normalize` needs them."""
+        return self.fit_images(lambda indices: self._pixels.dates(indices))  # opens the cache only if needed
 
-    # Description and saved state
+    def training_draws(self, indices: Indices) -> tuple[Array | None, int]:
+        """A tile with change is picked `favour_change` times as often as one without."""
+        if self.options.favour_change == 1:
+            return None, len(indices)
+        return np.where(self.changed_shares[indices] > 0, self.options.favour_change, 1.0), len(indices)
 
-    @property
-    def _labelled(self) -> Array:
-        labels = next((own for role, own in self._contents.pictures.items() if role in LABEL_ROLES), None)
-        return np.array([bool(picture) for picture in labels or [None] * len(self.names)])
+    @derived
+    def _pixels(self) -> PixelReader:
+        return PixelReader(self._index, self.cache)
 
-    def _settings(self) -> dict[str, Any]:
-        bands = self._contents.bands
-        encodings = {role: classes.encoding.describe() for role, classes in self._contents.classes.items()}
-        tiling = {"tile size": self._tiles.size, "stride": self._tiles.stride}
-        return {
-            "pairs": len(self.names),
-            "bands": list(bands.names or bands.chosen),
-            "dtype": bands.dtype,
-            **tiling,
-            **encodings,
-        }
+    @derived
+    def _random_crop(self) -> RandomCrop:
+        return RandomCrop(self._index, {name: self.required_indices(name) for name in self.split_sizes})
 
-    def describe(self) -> dict[str, Any]:
-        return {
-            "layout": self._layout,
-            **self._settings(),
-            "unlabelled pairs": int((~self._labelled).sum()),
-            "scenes": len(set(self._scenes)),
-            "scenes found": "a lone one, split into regions" if self._lone_scene else self._scenes_from,
-            **({"skipped": self.skipped} if self.skipped else {}),
-        }
+    @derived
+    def _batch_maker(self) -> BatchMaker:
+        normalization = Normalization(self.mean, *self.scale_and_bias())
+        return BatchMaker(self.options, self._index.tile_size, normalization, self._mask_dtype)
+
+    # Splitting
+
+    def split_groups(self) -> Array | None:
+        """Each tile's scene. A lone scene has regions instead, and `concat` joins its parts' groups itself."""
+        if self._index.has_lone_scene or self._index.is_concatenated:
+            return None
+        return np.array(self._index.pair_scenes())[self._index.tiles.pairs]
+
+    def split_classes(self) -> Array:
+        """Whether each tile has change."""
+        return self.changed_shares > 0
+
+    def overlapping(self, indices: Indices, held_out: Indices) -> Array:
+        """Which tiles share a pixel with a held-out one."""
+        if self._index.tile_size is None:
+            return super().overlapping(indices, held_out)
+        return self._index.overlapping(indices, held_out)
+
+    # `select` and `concat`
+
+    def keep_samples(self, indices: Indices) -> None:
+        """Hold only these tiles, and the pairs in which they lie."""
+        known_shares = self._changed_shares
+        self._hold(self._index.selected(indices), self._schema)
+        if known_shares is not None:
+            self._changed_shares = known_shares[indices]
+
+    def append_samples(self, others: Sequence[Self]) -> None:
+        """Hold the tiles of `others` too. They must agree in bands, dtype, tile size and kind of labels."""
+        members = [joining.Member(data.dataset_name, data._index, data._schema) for data in (self, *others)]
+        self._hold(*joining.joined(members))
+
+    def sample_sources(self) -> Array:
+        """Each tile's files and corner."""
+        return self._index.tile_sources()
+
+    # Saved state
+
+    def identity(self) -> JsonObject:
+        """The pairs, their files' sizes and their tiles, as they were opened."""
+        return self._index.identity()
+
+    def extra_state(self) -> JsonObject:
+        """The bands, their dtype, and the table of each kind of label."""
+        return self._schema.to_json()
+
+    def restore(self, extra_state: Mapping[str, Any]) -> None:
+        """Read the saved bands in their order, and decode the masks with the saved tables."""
+        self._hold(*restoring.restored(self._index, self._schema, Schema.from_json(extra_state)))
+
+    def schema_from_version_1(self, extra_state: JsonObject, identity: JsonObject) -> JsonObject:
+        """Version 1 had the bands, the dtype and the tables in its identity."""
+        return Schema.from_version_1(identity, self._schema).to_json()
+
+    # Inspection and the command line
+
+    def describe(self) -> JsonObject:
+        """The layout, the bands, the tiles, the masks' encoding and the scenes."""
+        return description.describe(self._index)
 
     def findings(self) -> Iterator[Finding]:
-        yield from checking.pairs(self, self._both_dates)
-        yield from checking.masks(self, self._labelled[self._tiles.table[:, 0]])
+        """What is wrong with the images and with the masks."""
+        splits = split_of_each_sample(self)
+        yield from findings.of_images(self._index, self._pixels, splits)
+        yield from findings.of_masks(self._index, self.changed_shares, self.num_classes, splits)
 
-    def draw(self, figure: Any, samples: Sequence[Any], ids: Indices, predict: Any = None) -> None:
-        """`predict(before, after)`, such as a model, adds a row of predictions."""
-        from unidata_change import plotting
+    def draw(
+        self,
+        figure: "Figure",
+        samples: Sequence[ChangeBatch],
+        ids: Indices,
+        predict: Callable[[Tensor, Tensor], Tensor] | None = None,
+    ) -> None:
+        """Draw both dates and the mask. `predict(before, after)`, such as a model, adds a row of predictions."""
+        from unidata_change.inspection import drawing
 
-        plotting.draw(self, figure, samples, ids, predict)
+        names = [self.names[pair] for pair in self._index.tiles.pairs[ids]]
+        viewing = drawing.Viewing(self._schema.bands, self.denormalize, self.framework, predict)
+        drawing.draw(figure, samples, names, viewing)
 
-    def suggested_options(self) -> dict[str, Any]:
-        return {"batch_size": 1} if self._tiles.size is None and len(set(self._contents.sizes)) > 1 else {}
-
-    def identity(self) -> dict[str, Any]:
-        pictures = (picture for own in self._contents.pictures.values() for picture in own if picture)
-        sizes = np.array([files.size(path) for picture in pictures for path in picture.paths])
-        return {
-            **self._settings(),
-            "names": digest(np.array(self.names)),
-            "file sizes": digest(sizes),
-        }
+    def suggested_options(self) -> JsonObject:
+        """Whole pairs of several sizes cannot share a batch."""
+        if self._index.tile_size is None and len(set(self._index.pair_sizes())) > 1:
+            return {"batch_size": 1}
+        return {}
 
     @classmethod
     def recognise(cls, path: Path) -> int:
-        if files.is_file(path):
-            return 2 * (
-                path.suffix.lower() == ".txt" and (path.parent.name == "list" or list_files.has_paths(path))
-            )
-        if located := layouts.locate(path):
-            labelled = any(len(roles) > 2 for roles in located[2].values())
-            return (
-                2
-                if labelled
-                else int(len(files.children(next(iter(located[2].values()))["before"].parent)[0]) == 2)
-            )
-        return 2 * bool(oscd.locate(path) or layouts.path_lists(path))
+        """How well `path` fits a known layout or list."""
+        return recognising.recognise(path)
 
     @classmethod
     def sample(cls, folder: Path) -> Self:
-        data = cls(samples.write_towns(folder), tile_size=64, cache=folder / ".cache")
+        """Tiles of generated towns, with most of the augmentations."""
+        data = cls(sample_data.write_towns(folder), tile_size=64, cache=folder / ".cache")
         return data.preprocess(
             add_aug=["hflip", "rot90", "scale_crop", "color_jitter", "swap"], random_crop=True
         )

@@ -4,14 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal, NamedTuple, TypeAlias
 
-from unidata.plugin import SPLIT_NAMES, files, listed, one_of, split_named, text
-from unidata_change import lists, oscd
-from unidata_change.pairs import IMAGE_ROLES, Found, by_stem, stem
+from unidata.plugin import SPLIT_NAMES, PathLike, files, listed, one_of, split_named, text
+from unidata_change.opening import lists, oscd
+from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES, Files, Found, by_stem, stem
 
 _MASKS = ("label", "labels", "mask", "masks", "gt", "OUT", "change label")
 _MOST_DEPTH = 3
+
+Lists: TypeAlias = PathLike | Mapping[str, PathLike] | Literal[False] | None
+"""The argument `lists`."""
 
 
 @dataclass(frozen=True)
@@ -25,26 +28,19 @@ class Layout:
     label_maps: Sequence[str] = ()
 
     def folders_in(self, parent: Path) -> dict[str, Path] | None:
+        """The folders in `parent` by role, if it has those of both dates."""
         present = {text.folded(name): parent / name for name in files.children(parent)[0]}
 
         def find(name: str) -> Path | None:
             return parent / name if files.is_dir(parent / name) else present.get(text.folded(name))
 
-        wanted = dict(
-            zip(
-                ("before", "after", "label_before", "label_after"),
-                (self.before, self.after, *self.label_maps),
-                strict=False,
-            )
-        )
-        found = {role: find(name) for role, name in wanted.items()} | {
-            "mask": next(filter(None, map(find, self.masks)), None)
-        }
-        return (
-            {role: path for role, path in found.items() if path}
-            if found["before"] and found["after"]
-            else None
-        )
+        found = {"before": find(self.before), "after": find(self.after)}
+        if not all(found.values()):
+            return None
+        for role, name in zip(LABEL_MAP_ROLES, self.label_maps, strict=False):
+            found[role] = find(name)
+        found["mask"] = next(filter(None, map(find, self.masks)), None)
+        return {role: path for role, path in found.items() if path}
 
 
 LAYOUTS = (
@@ -61,32 +57,43 @@ Tree = dict[str | None, dict[str, Path]]
 """Each split's folders by role; the key is None if there are no split folders."""
 
 
+class Located(NamedTuple):
+    """The folders of a layout, and the folder that they were found in."""
+
+    base: Path
+    layout: Layout
+    tree: Tree
+
+
 def _named_layout(folders: Sequence[str]) -> Layout:
     if isinstance(folders, str) or not 2 <= len(folders) <= 5:
         raise ValueError(
             f"folders={folders!r} must name before and after, then a mask, two label maps, or all three."
         )
-    maps = folders[-2:] if len(folders) > 3 else ()
-    return Layout("as named", folders[0], folders[1], folders[2:3] if len(folders) % 2 else (), maps)
+    before, after, *labels = folders
+    has_mask = len(labels) in (1, 3)
+    if has_mask:
+        return Layout("as named", before, after, masks=labels[:1], label_maps=labels[1:])
+    return Layout("as named", before, after, masks=(), label_maps=labels)
 
 
-def _trees(base: Path, layouts: Sequence[Layout]) -> Iterator[tuple[Path, Layout, Tree]]:
+def _trees(base: Path, layouts: Sequence[Layout]) -> Iterator[Located]:
     named = {name: split for name in files.children(base)[0] if (split := split_named(name))}
     for layout in layouts:
         by_split: Tree = {
             split: found for name, split in named.items() if (found := layout.folders_in(base / name))
         }
         if by_split:
-            yield base, layout, by_split
+            yield Located(base, layout, by_split)
         elif top := layout.folders_in(base):
             inner = {split: name for name in files.children(top["before"])[0] if (split := split_named(name))}
             below: Tree = {
                 s: {role: p / n for role, p in top.items() if files.is_dir(p / n)} for s, n in inner.items()
             }
-            yield base, layout, below or {None: top}
+            yield Located(base, layout, below or {None: top})
 
 
-def locate(root: Path, layouts: Sequence[Layout] = LAYOUTS) -> tuple[Path, Layout, Tree] | None:
+def locate(root: Path, layouts: Sequence[Layout] = LAYOUTS) -> Located | None:
     """The one tree at or a little below `root`, since archives unpack into folders of their own."""
     level = [root]
     for _ in range(_MOST_DEPTH):
@@ -113,14 +120,15 @@ def split_lists(folder: Path) -> dict[str | None, Path]:
 
 
 def path_lists(folder: Path) -> list[str]:
+    """The names of the files in `folder` that list the paths of pairs."""
     texts = [name for name in files.children(folder)[1] if name.lower().endswith(".txt")][:20]
     with suppress(ValueError):  # a text file in another encoding is no list of ours
         return [name for name in texts if lists.has_paths(folder / name)]
     return []
 
 
-def find(source: Path, folders: Sequence[str] | None, chosen: Any) -> Found:
-    """`chosen` is the constructor's `lists`."""
+def find(source: Path, folders: Sequence[str] | None, chosen: Lists) -> Found:
+    """The pairs of a folder or a list file. `chosen` is the constructor's `lists`."""
     if files.is_file(source):
         if not lists.has_paths(source):
             return find(
@@ -130,12 +138,14 @@ def find(source: Path, folders: Sequence[str] | None, chosen: Any) -> Found:
     if cities := oscd.locate(source):
         return oscd.find(source, cities, folders, _lists(chosen, [cities]))
     located = locate(source, [_named_layout(folders)] if folders else LAYOUTS)
-    base = located[0] if located else source
+    base = located.base if located else source
     only = split_named(chosen) if isinstance(chosen, str) else None
-    if located and only and only in located[2]:
-        return _of_folders(base, located[1], {None: located[2][only]}, {})
+    if located and only and only in located.tree:
+        return _of_folders(base, located.layout, {None: located.tree[only]}, {})
     named = (
-        {} if located and None not in located[2] and chosen is None else _lists(chosen, [base / "list", base])
+        {}
+        if located and None not in located.tree and chosen is None
+        else _lists(chosen, [base / "list", base])
     )
     if named and all(map(lists.has_paths, named.values())):
         found = Found(base, "PaddleRS list")
@@ -152,17 +162,23 @@ def find(source: Path, folders: Sequence[str] | None, chosen: Any) -> Found:
             f"{source} has no pair of folders such as {', '.join(known)}, and no list of paths. "
             "Name them with folders=('before', 'after', 'mask'), or give a list file."
         )
-    if folders and not any(len(roles) == len(folders) for roles in located[2].values()):
+    if folders and not any(len(roles) == len(folders) for roles in located.tree.values()):
         raise ValueError(f"{base} lacks one of the folders {list(folders)}. Check folders=.")
     return _of_folders(*located, named)
 
 
-def _lists(chosen: Any, places: list[Path]) -> dict[str | None, Path]:
+def _lists(chosen: Lists, places: list[Path]) -> dict[str | None, Path]:
     if chosen is None:
         return next(filter(None, map(split_lists, places)), {})
+    if not chosen:
+        return {}
+    wanted: list[tuple[str | None, PathLike]] = (
+        [*chosen.items()] if isinstance(chosen, Mapping) else [(None, chosen)]
+    )
     named = {}
-    for key, name in chosen.items() if isinstance(chosen, Mapping) else [(None, chosen)] if chosen else []:
-        one_of("a key of lists", split := key and (split_named(key) or key), (None, *SPLIT_NAMES))
+    for key, name in wanted:
+        split = key and (split_named(key) or key)
+        one_of("a key of lists", split, (None, *SPLIT_NAMES))
         candidates = [place / f"{name}{suffix}" for place in places for suffix in (".txt", "")] + [
             files.absolute(name)
         ]
@@ -186,7 +202,7 @@ def _lists(chosen: Any, places: list[Path]) -> dict[str | None, Path]:
     return named
 
 
-def _require_no_stray_masks(folders: Mapping[str, Path], stems: Mapping[str, Any]) -> None:
+def _require_no_stray_masks(folders: Mapping[str, Path], stems: Mapping[str, Files]) -> None:
     parent = folders["before"].parent
     for other in (parent / name for name in files.children(parent)[0] if not split_named(name)):
         if other not in folders.values() and any(stem(name) in stems for name in files.children(other)[1]):
@@ -203,10 +219,9 @@ def _of_folders(base: Path, layout: Layout, tree: Tree, named: Mapping[str | Non
     for split, folders in tree.items():
         images = {role: by_stem(folder) for role, folder in folders.items()}
         images = {role: own for role, own in images.items() if own or role in IMAGE_ROLES}
-        if all(len(own) == 1 for own in images.values()) and not set(images["before"]) & set(images["after"]):
-            images = {
-                role: dict.fromkeys([base.name], *own.values()) for role, own in images.items()
-            }  # a lone scene
+        has_one_file_each = all(len(own) == 1 for own in images.values())
+        if has_one_file_each and images["before"].keys().isdisjoint(images["after"]):  # a lone scene
+            images = {role: {base.name: next(iter(own.values()))} for role, own in images.items()}
         if len(images) == 2 and layout.masks:
             _require_no_stray_masks(folders, images["before"])
         stems = set().union(*images.values())

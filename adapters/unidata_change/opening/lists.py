@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from unidata.plugin import files, text, vision
-from unidata_change.pairs import IMAGE_ROLES, LABEL_ROLES, Files, Found, stem
+from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_ROLES, Files, Found, stem
 
 _IMAGE = "|".join(map(re.escape, vision.IMAGE_SUFFIXES))
 _PATH = re.compile(rf'[\s,;"]*(.+?(?:{_IMAGE}))(?=[\s,;"]|$)', re.IGNORECASE)

@@ -13,12 +13,15 @@ Files: TypeAlias = tuple[str, ...]
 """One file, or one for each band."""
 
 IMAGE_ROLES = ("before", "after")
-LABEL_ROLES = ("mask", "label_before", "label_after")
+LABEL_MAP_ROLES = ("label_before", "label_after")
+LABEL_ROLES = ("mask", *LABEL_MAP_ROLES)
 _BAND = re.compile(r"(?:^|[_.-])(B(\d+)(A?))$", re.IGNORECASE)
 
 
 @dataclass
 class Pair:
+    """The files of one place by role, and the split that they came in, if any."""
+
     name: str
     files: dict[str, Files]
     split: str | None = None
@@ -42,10 +45,12 @@ class Found:
 
 
 def stem(name: str) -> str:
+    """A name without its image suffix. Other dots stay."""
     return os.path.splitext(name)[0] if name.lower().endswith(vision.IMAGE_SUFFIXES) else name
 
 
 def band_name(path: str) -> str | None:
+    """The band that a file's name ends in, such as "B8A", if any."""
     match = _BAND.search(stem(os.path.basename(path)))
     return match[1].upper() if match else None
 
@@ -71,7 +76,8 @@ def by_stem(folder: Path) -> dict[str, Files]:
         for name in names:
             if name.lower().endswith(vision.IMAGE_SUFFIXES):
                 path = os.path.join(folder, prefix + name)
-                if (other := found.setdefault(prefix + stem(name), (path,))) != (path,):
+                other = found.setdefault(prefix + stem(name), (path,))
+                if other != (path,):
                     raise ValueError(
                         f"{other[0]!r} and {path!r} have one stem, and pairs match by stem. Keep one."
                     )

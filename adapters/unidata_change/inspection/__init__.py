@@ -1,0 +1,1 @@
+"""What `check` reports and what `show` draws. Only `drawing` loads Matplotlib."""

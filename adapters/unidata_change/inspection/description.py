@@ -1,0 +1,63 @@
+"""What `info` shows of pairs."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from unidata.plugin import JsonObject
+from unidata_change.opening.index import Index
+
+Item = TypeVar("Item")
+
+
+def describe(index: Index) -> JsonObject:
+    """How the pairs were found and are read. Where the parts of a concatenation differ, it has each way."""
+    sources = [part.source for part in index.parts]
+    first = index.parts[0].decoding
+    strides = _distinct(source.stride for source in sources)
+    description = {
+        "layout": " + ".join(_distinct(source.layout for source in sources)),
+        "pairs": len(index.pairs),
+        "bands": first.bands.describe(),
+        "dtype": first.bands.dtype,
+        "tile size": index.tile_size,
+        "stride": strides[0] if len(strides) == 1 else strides,
+        **{role: _encodings(index, role) for role in first.encodings},
+        "unlabelled pairs": int((~index.labelled_pairs()).sum()),
+        "scenes": len(set(index.pair_scenes())),
+        "scenes found": " + ".join(_distinct(source.scenes.describe() for source in sources)),
+    }
+    if left_out := skipped(index):
+        description["skipped"] = left_out
+    return description
+
+
+def skipped(index: Index) -> dict[str, str]:
+    """Why each incomplete pair was left out, by its name. A name that two sources have gets its folder."""
+    reasons: dict[str, str] = {}
+    for source, _ in index.parts:
+        for name, reason in source.skipped.items():
+            is_taken = reasons.get(name, reason) != reason
+            reasons[f"{source.root}/{name}" if is_taken else name] = reason
+    return reasons
+
+
+def encoding_name(index: Index) -> str:
+    """The name of the masks' encoding, or else that of the label maps'. It is empty without labels."""
+    role = next(iter(index.parts[0].decoding.encodings), None)
+    return "" if role is None else str(_encodings(index, role)["encoding"])
+
+
+def _encodings(index: Index, role: str) -> JsonObject:
+    each = _distinct(part.decoding.encodings[role].describe() for part in index.parts)
+    if len(each) == 1:
+        return each[0]
+    names = _distinct(one["encoding"] for one in each)
+    return {"encoding": " + ".join(names), "classes": [one["classes"] for one in each]}
+
+
+def _distinct(items: Iterable[Item]) -> list[Item]:
+    found: list[Item] = []
+    for item in items:
+        if item not in found:
+            found.append(item)
+    return found

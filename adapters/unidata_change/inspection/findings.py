@@ -1,0 +1,96 @@
+"""What can be wrong with pairs."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from unidata.plugin import SPLIT_NAMES, Array, Finding, duplicates, thread_map, tracked, vision
+from unidata_change.inspection import description
+from unidata_change.opening.index import Index
+from unidata_change.opening.pairs import IMAGE_ROLES
+from unidata_change.reading.pixels import PixelReader
+
+_THUMBNAIL_PIXELS = duplicates.SIDE**2
+_FLAT_UP_TO = 1  # a standard deviation in grey levels; flat tiles, such as open water, repeat by nature
+_MOST_USUAL_CHANGE = 0.5
+
+
+def of_images(index: Index, pixels: PixelReader, splits: Sequence[str | None]) -> Iterator[Finding]:
+    """Pairs that were left out, unreadable images, and tiles in two splits. `splits` has each tile's."""
+    if skipped := description.skipped(index):
+        message = f"Pairs left out as incomplete or unequal: {len(skipped)}."
+        remedy = "Complete them, or take them off the lists."
+        yield Finding("error", "incomplete", message, list(skipped.items()), remedy)
+
+    thumbnails, faults = _thumbnails(pixels, len(index.tiles))
+    if faults:
+        message = f"Unreadable images: {len(faults)}."
+        yield Finding("error", "unreadable", message, sorted(faults.items()), "Replace them.")
+
+    if index.parts[0].decoding.bands.dtype != "uint8":  # the comparison expects a range of 255
+        thumbnails *= 255 / (np.ptp(thumbnails) or 1)
+    leaks = []
+    for copies in _copies(thumbnails):
+        if len({splits[sample] for sample in copies} - {None}) > 1:
+            leaks.append([_tile_name(index, sample) for sample in copies])
+    if leaks:
+        message = f"Tiles that are in two splits: {len(leaks)}."
+        yield Finding("error", "leak", message, leaks, "Keep each scene in one split.")
+
+
+def of_masks(
+    index: Index, changed_shares: Array, num_classes: int, splits: Sequence[str | None]
+) -> Iterator[Finding]:
+    """How the masks are read, whether they look inverted, and splits in which nothing changed."""
+    is_labelled = index.labelled_pairs()[index.tiles.pairs]
+    if not is_labelled.any():
+        return
+    areas = index.tiles.sizes.prod(axis=1)
+    share = np.average(changed_shares[is_labelled], weights=areas[is_labelled])
+    encoding = description.encoding_name(index)
+    yield Finding(
+        "note", "encoding", f"The masks are read as {encoding!r}, and {share:.2%} of their pixels changed."
+    )
+    if share > _MOST_USUAL_CHANGE and num_classes == 2:
+        message = "Most pixels changed, as if the masks were inverted."
+        yield Finding("warning", "mostly changed", message, (), "Check mask_encoding=.")
+
+    split_of_tile = np.array(splits) if any(splits) else np.full(len(splits), "all")
+    for split in (*SPLIT_NAMES, "all"):
+        is_in_split = split_of_tile == split
+        if is_labelled[is_in_split].any() and not changed_shares[is_in_split].any():
+            remedy = "Check the masks and mask_encoding=, or split with stratify=True."
+            yield Finding("error", "no change", f"No pixel changed in {split}.", [split], remedy)
+
+
+def _thumbnails(pixels: PixelReader, count: int) -> tuple[Array, dict[str, str]]:
+    """Each tile's dates side by side in small and grey, and why each unreadable file is so."""
+    faults: dict[str, str] = {}
+
+    def both_dates(sample: int) -> Array:
+        try:
+            greys = [_grey_thumbnail(date) for date in pixels.dates(np.array([sample]))]
+        except vision.UnreadableImageError as error:
+            faults[error.path] = error.reason
+            return np.zeros(len(IMAGE_ROLES) * _THUMBNAIL_PIXELS, np.float32)
+        return np.concatenate(greys, dtype=np.float32)
+
+    thumbnails = tracked(thread_map(both_dates, range(count)), "Reading the pairs", count)
+    return np.stack(list(thumbnails)), faults
+
+
+def _grey_thumbnail(date: Array) -> Array:
+    bands = np.nan_to_num(duplicates.thumbnail(date)).reshape(_THUMBNAIL_PIXELS, -1)
+    return np.asarray(bands.mean(axis=1))
+
+
+def _copies(thumbnails: Array) -> list[list[int]]:
+    """The sets of tiles that look the same and are not flat."""
+    stds = thumbnails.reshape(len(thumbnails), len(IMAGE_ROLES), -1).std(axis=2)
+    varied = np.flatnonzero(stds.max(axis=1) > _FLAT_UP_TO)
+    return [varied[rows].tolist() for rows in duplicates.same_pictures(thumbnails[varied])]
+
+
+def _tile_name(index: Index, sample: int) -> str:
+    top, left = index.tiles.corners[sample]
+    return f"{index.names[index.tiles.pairs[sample]]} at {top}, {left}"

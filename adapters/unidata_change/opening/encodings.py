@@ -1,0 +1,143 @@
+"""`Encoding`: the class that each value of a mask stands for.
+
+A value is a grey level or an (r, g, b) colour. Its *key* is one whole number, so that both fit in one table.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from unidata.plugin import Array, JsonObject, listed, rasters
+
+Value: TypeAlias = int | Sequence[int]
+Palette: TypeAlias = list[list[int]] | None
+
+IGNORE = -100
+"""The class that losses ignore by default."""
+STORED_ZERO = -IGNORE
+"""Masks are stored as uint8 `class + STORED_ZERO`, so that black padding is ignore."""
+MOST_CLASSES = 150
+"""So many fit into a byte above `STORED_ZERO`."""
+
+BLACK = 0
+WHITE = 255
+MID_GREY = 128
+FIRST_COLOUR = 1 << 24
+"""The key of a colour is this plus 0xRRGGBB. That of a grey is its level."""
+
+_MOST_JPEG_TINT = 48  # JPEG moves the channels of a grey pixel apart by less than this
+_MOST_KEYS_TO_COMPARE = 4  # with more, one search is faster than a comparison for each
+
+
+def key_of(value: Value) -> int:
+    """A level or an (r, g, b) as one number."""
+    numbers = [int(number) for number in np.ravel(value)]
+    if np.ndim(value) == 0:
+        return numbers[0]
+    red, green, blue = numbers
+    if red == green == blue:
+        return red
+    return FIRST_COLOUR | red << 16 | green << 8 | blue
+
+
+def value_of(key: int) -> Value:
+    """The level or the (r, g, b) that a key stands for."""
+    if key < FIRST_COLOUR:
+        return key
+    return key >> 16 & 255, key >> 8 & 255, key & 255
+
+
+def through_palette(palette: Palette, key: int) -> int:
+    """The key of a palette index's colour. Without a palette, it is the key itself."""
+    if palette and key < len(palette):
+        return key_of(palette[key])
+    return key
+
+
+def keys_in(pixels: Array, lossy: bool) -> Array:
+    """The key of each pixel of `[height, width, bands]`. Alpha is left aside."""
+    first = pixels[..., 0]
+    if pixels.shape[2] < 3:
+        return _whole_numbers(first)
+    is_grey = (first == pixels[..., 1]) & (first == pixels[..., 2])
+    if is_grey.all():
+        return first
+    if lossy:
+        is_grey = np.ptp(pixels[..., :3], axis=2) < _MOST_JPEG_TINT
+    red, green, blue = (pixels[..., band].astype(np.int32) for band in range(3))
+    return np.where(is_grey, green, FIRST_COLOUR | red << 16 | green << 8 | blue)
+
+
+def _whole_numbers(levels: Array) -> Array:
+    if levels.dtype == bool:
+        return levels.view(np.uint8)
+    if levels.dtype.kind == "u":
+        return levels
+    if levels.dtype.kind == "f" and (levels % 1 != 0).any():
+        raise ValueError("a mask must hold whole numbers, and this one has fractions or NaN")
+    return levels.astype(np.int64)
+
+
+def counted(keys: Array) -> dict[int, int]:
+    """How often each key occurs, in the order of the keys."""
+    if keys.dtype != np.uint8:
+        distinct, counts = np.unique(keys, return_counts=True)
+        return dict(zip(distinct.tolist(), counts.tolist(), strict=True))
+    others = keys[keys != 0]  # most pixels are 0, and the others count much faster without them
+    counts = np.bincount(others, minlength=1)
+    counts[0] = keys.size - len(others)
+    return {key: count for key, count in enumerate(counts.tolist()) if count}
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How masks, or label maps, are decoded."""
+
+    name: str
+    table: dict[int, int]
+    """The class of each key."""
+    by_colour: bool
+    """Whether a mask with a palette goes by its colours rather than by its indices."""
+
+    @property
+    def num_classes(self) -> int:
+        """There are at least two, also where nothing changed."""
+        return max(2, max(self.table.values()) + 1)
+
+    def describe(self) -> JsonObject:
+        """What `info` shows. A dataset's identity holds it too, so it must stay as it is."""
+        if self.name == "threshold":
+            return {"encoding": self.name, "classes": {"below 128": 0, "from 128": 1}}
+        classes = {str(value_of(key)): class_id for key, class_id in self.table.items()}
+        return {"encoding": self.name, "classes": classes}
+
+    def table_keys(self, stored_keys: Iterable[int], palette: Palette) -> list[int]:
+        """The keys under which the table has what a file stores."""
+        if palette and self.by_colour:
+            return [through_palette(palette, key) for key in stored_keys]
+        return list(stored_keys)
+
+    def require_known(self, keys: Iterable[int], path: str) -> None:
+        """Raise ValueError if the table lacks one of the keys of the mask at `path`."""
+        unknown = [value_of(key) for key in keys if key not in self.table]
+        if unknown:
+            raise ValueError(
+                f"The mask {path!r} holds {listed(unknown)}, which the encoding {self.name!r} does not "
+                "have. Correct the mask, or state mask_encoding= and ignore_value=."
+            )
+
+    def decode(self, pixels: Array, header: rasters.Raster, path: str) -> Array:
+        """The classes of a mask's pixels, as uint8 `[height, width, 1]` of `class + STORED_ZERO`."""
+        keys = keys_in(pixels, header.lossy)
+        present = list(counted(keys))
+        table_keys = self.table_keys(present, header.palette)
+        self.require_known(table_keys, path)
+        stored = [self.table[key] + STORED_ZERO for key in table_keys]
+        if len(present) > _MOST_KEYS_TO_COMPARE:
+            return np.array(stored, np.uint8)[np.searchsorted(present, keys)][..., None]
+        decoded = np.zeros(keys.shape, np.uint8)
+        for key, value in zip(present, stored, strict=True):
+            decoded += (keys == key) * np.uint8(value)  # several times as fast as assigning through a mask
+        return decoded[..., None]

@@ -1,0 +1,99 @@
+"""The files of one date or mask, and the bands that a dataset's dates have."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from unidata.plugin import listed, rasters, vision
+from unidata_change.opening.pairs import Files, band_name
+
+_MOST_SENSORS_SHOWN = 3
+
+
+class Image(NamedTuple):
+    """One date, mask or label map of a pair, as the survey found it."""
+
+    paths: Files
+    headers: tuple[rasters.Raster, ...]
+    size: vision.Size
+    block: vision.Size
+    """The size of the pieces in which it is decoded and cached. It is `size` unless the image is very large."""
+    keys: tuple[int, ...]
+    """The keys of the values that a mask stores. A date has none."""
+
+    @classmethod
+    def of(
+        cls, paths: Files, headers: tuple[rasters.Raster, ...], size: vision.Size, keys: tuple[int, ...]
+    ) -> "Image":
+        """An image is read by window if each of its files can be, and none has to be resampled."""
+        by_window = all((header.height, header.width) == size and header.block != size for header in headers)
+        return cls(paths, headers, size, headers[0].block if by_window else size, keys)
+
+
+class _Sensor(NamedTuple):
+    bands: int
+    dtype: str
+    names: tuple[str, ...] | None
+
+    @classmethod
+    def of(cls, image: Image) -> "_Sensor":
+        dtypes = {header.dtype for header in image.headers}
+        dtype = dtypes.pop() if dtypes in ({"uint8"}, {"uint16"}) else "float32"
+        if len(image.paths) > 1:
+            return cls(len(image.paths), dtype, tuple(str(band_name(path)) for path in image.paths))
+        header = image.headers[0]
+        if header.palette:
+            return cls(3, dtype, None)
+        return cls(header.bands - 1 if header.alpha else header.bands, dtype, None)
+
+
+@dataclass(frozen=True)
+class Bands:
+    """The bands that the dates' files have, and those of them that a batch holds."""
+
+    dtype: str
+    in_files: int
+    """How many the files have, not counting alpha."""
+    has_alpha: bool
+    names_in_files: tuple[str, ...] | None
+    chosen: tuple[int, ...]
+    """Their positions in the files, in the order of a batch."""
+    are_stated: bool
+    """Whether `bands=` chose them."""
+
+    @classmethod
+    def of(cls, dates: Sequence[Image], wanted: Sequence[int | str] | None) -> "Bands":
+        """The bands that all the dates must share. `wanted` is the argument `bands`."""
+        examples = {_Sensor.of(date): date.paths[0] for date in reversed(dates)}
+        if len(examples) > 1:
+            each = [f"{path!r} has {sensor.bands} of {sensor.dtype}" for sensor, path in examples.items()]
+            raise ValueError(
+                f"The images differ in their bands: {' and '.join(each[:_MOST_SENSORS_SHOWN])}. "
+                "Make one dataset for each sensor."
+            )
+        (sensor,) = examples
+        has_alpha = sensor.names is None and all(date.headers[0].alpha for date in dates)
+        chosen = tuple(range(sensor.bands))
+        if wanted is not None:
+            chosen = _positions(wanted, sensor.bands + 1 if has_alpha else sensor.bands, sensor.names or ())
+        return cls(sensor.dtype, sensor.bands, has_alpha, sensor.names, chosen, wanted is not None)
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        """The names of the chosen bands, if they have any."""
+        if self.names_in_files is None:
+            return None
+        return tuple(self.names_in_files[position] for position in self.chosen)
+
+    def describe(self) -> list[int | str]:
+        """The chosen bands by name, or else by position."""
+        return list(self.names or self.chosen)
+
+
+def _positions(wanted: Sequence[int | str], count: int, names: Sequence[str]) -> tuple[int, ...]:
+    position_of: dict[int | str, int] = {position: position for position in range(count)}
+    position_of.update({name: position for position, name in enumerate(names)})
+    choices = list(position_of)
+    if not wanted or any(band not in choices for band in wanted):
+        raise ValueError(f"bands={list(wanted)} is not valid: choose from {listed(choices, 40)}.")
+    return tuple(position_of[band] for band in wanted)

@@ -1,0 +1,105 @@
+"""Which pairs show the same scene, so that splits keep them together."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from unidata.plugin import Array, files, listed
+from unidata_change.opening.pairs import IMAGE_ROLES, Pair
+
+Groups: TypeAlias = Mapping[str, object] | Callable[[str], object] | Sequence[object] | Array | bool | None
+"""The argument `groups`."""
+
+_CUT = re.compile(r"(.+)_\d+_\d+")
+_NUMBERED = re.compile(r"[\d_]+")
+
+
+class Scenes(NamedTuple):
+    """The scenes of a source's pairs."""
+
+    names: list[str]
+    """One for each pair."""
+    found_how: str
+    is_lone: bool
+    """Whether there is only one outside test, so that it has to be split into regions."""
+
+    def describe(self) -> str:
+        """How the scenes were found, for `info`."""
+        return "a lone one, split into regions" if self.is_lone else self.found_how
+
+
+def _equal(one: str, other: str) -> bool:
+    return one == other or (
+        files.size(one) == files.size(other) and files.read_bytes(one) == files.read_bytes(other)
+    )
+
+
+def require_apart(pairs: Sequence[Pair], by_name: bool) -> None:
+    """Refuse a pair that is in two splits. Bare numbers start again in each split's folder, so there the
+    files decide."""
+    first: dict[str, Pair] = {}
+    twice = []
+    for pair in pairs:
+        other = first.setdefault(pair.name, pair)
+        if other.split != pair.split:
+            same = all(_equal(other.files[role][0], pair.files[role][0]) for role in IMAGE_ROLES)
+            if same or (by_name and not _NUMBERED.fullmatch(pair.name)):
+                twice.append((other, pair, same))
+    if not twice:
+        return
+    other, pair, same = twice[0]
+    alternative = "" if same else ", or pass groups=False if equal names mean different places"
+    raise ValueError(
+        f"{listed(one.name for one, *_ in twice)} are in both {other.split} and {pair.split}, which would leak: "
+        f"{other.files['before'][0]!r} and {pair.files['before'][0]!r}. Keep each in one split{alternative}."
+    )
+
+
+def unique_names(pairs: Sequence[Pair]) -> list[str]:
+    """The pairs' names, with the split or a count where they repeat."""
+    repeats = Counter(pair.name for pair in pairs)
+    seen: Counter[str] = Counter()
+    names = []
+    for pair in pairs:
+        name = f"{pair.split}/{pair.name}" if pair.split and repeats[pair.name] > 1 else pair.name
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
+
+
+def scenes_of(pairs: Sequence[Pair], groups: Groups) -> Scenes:
+    """The scenes that `groups` gives, or else those that the names suggest."""
+    if groups is not None and not isinstance(groups, bool):
+        return Scenes(_given(pairs, groups), "given", is_lone=False)
+    were_cut = sum(1 for pair in pairs if _CUT.fullmatch(pair.name)) > len(pairs) / 2
+    if were_cut and groups is not False:
+        names = [_scene_of_cut(pair) for pair in pairs]
+        found_how = "from names like <scene>_<row>_<column>"
+    else:
+        names = [pair.files["before"][0] for pair in pairs]
+        found_how = "one for each pair"
+    outside_test = {name for name, pair in zip(names, pairs, strict=True) if pair.split != "test"}
+    return Scenes(names, found_how, is_lone=len(outside_test) == 1)
+
+
+def _given(
+    pairs: Sequence[Pair], groups: Mapping[str, object] | Callable[[str], object] | Sequence[object] | Array
+) -> list[str]:
+    if isinstance(groups, Mapping):
+        if absent := [pair.name for pair in pairs if pair.name not in groups]:
+            raise ValueError(f"groups= lacks the pairs {listed(absent)}. Give a scene for each name.")
+        return [str(groups[pair.name]) for pair in pairs]
+    if callable(groups):
+        return [str(groups(pair.name)) for pair in pairs]
+    if len(groups) != len(pairs):
+        raise ValueError(f"groups= has {len(groups)} scenes for {len(pairs)} pairs. Give one for each.")
+    return list(map(str, groups))
+
+
+def _scene_of_cut(pair: Pair) -> str:
+    cut = _CUT.fullmatch(pair.name)
+    scene = cut[1] if cut else pair.name
+    if pair.split and _NUMBERED.fullmatch(scene):  # bare numbers start again in each split's folder
+        return f"{pair.split}/{scene}"
+    return scene

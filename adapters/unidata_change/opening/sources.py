@@ -1,0 +1,215 @@
+"""`Source`: the complete pairs of one folder or list, and how each role of them is decoded."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from unidata.plugin import Cache, JsonObject, digest, files, vision
+from unidata_change.opening import masks, scenes
+from unidata_change.opening.encodings import Encoding, Value, key_of
+from unidata_change.opening.images import Bands, Image
+from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES, LABEL_ROLES, Found
+from unidata_change.opening.survey import Survey
+
+_MOST_PROBLEMS_SHOWN = 5
+
+
+class Request(NamedTuple):
+    """The arguments of `ChangeDataset` that say how the pairs that were found are to be read."""
+
+    tile_size: vision.Size | None
+    stride: vision.Size | None
+    skips_incomplete: bool
+    bands: Sequence[int | str] | None
+    mask_encoding: masks.StatedEncoding
+    ignore_value: Value | None
+    groups: scenes.Groups
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How a source's files become bands and classes. Saved state or `concat` may put another in its place."""
+
+    bands: Bands
+    encodings: Mapping[str, Encoding]
+    """By role; only of the label roles that some pair has."""
+    marks_only_change: bool
+    """Whether the label maps mark only what changed, as SECOND's do, rather than all the land."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """What one call of `ChangeDataset` opened. It never changes, and each list has an item for each pair."""
+
+    root: Path
+    layout: str
+    names: list[str]
+    splits: list[str | None]
+    sizes: list[vision.Size]
+    images: Mapping[str, list[Image | None]]
+    """By role; only of the roles that some pair has."""
+    scenes: scenes.Scenes
+    skipped: Mapping[str, str]
+    tile_size: vision.Size | None
+    stride: vision.Size | None
+    decoding: Decoding
+    """As it was stated or inferred."""
+    stated_roles: frozenset[str]
+    """The label roles whose encoding was not inferred."""
+    ignore_key: int | None
+
+    def images_of(self, role: str, rows: Iterable[int]) -> list[Image]:
+        """The images of that role which the pairs at `rows` have."""
+        if role not in self.images:
+            return []
+        images = self.images[role]
+        return [image for row in rows if (image := images[row])]
+
+    def date_files(self, row: int) -> tuple[str, ...]:
+        """The files of both dates of a pair."""
+        return tuple(
+            path for role in IMAGE_ROLES for date in self.images_of(role, [row]) for path in date.paths
+        )
+
+    def is_labelled(self, row: int) -> bool:
+        """Whether a pair has a mask or label maps."""
+        return any(self.images[role][row] for role in self.decoding.encodings)
+
+    def identity(self) -> JsonObject:
+        """What tells it from other data. Saved state holds these keys and values, so they must stay."""
+        images = (image for of_role in self.images.values() for image in of_role if image)
+        file_sizes = np.array([files.size(path) for image in images for path in image.paths])
+        return {
+            "pairs": len(self.names),
+            "bands": self.decoding.bands.describe(),
+            "dtype": self.decoding.bands.dtype,
+            "tile size": self.tile_size,
+            "stride": self.stride,
+            **{role: encoding.describe() for role, encoding in self.decoding.encodings.items()},
+            "names": digest(np.array(self.names)),
+            "file sizes": digest(file_sizes),
+        }
+
+
+def checked_tiling(tile_size: object, stride: object) -> tuple[vision.Size | None, vision.Size | None]:
+    """Both arguments as (height, width). By default tiles do not overlap."""
+    size = None if tile_size is None else vision.size_of("tile_size", tile_size)
+    if stride is None:
+        return size, size
+    steps = vision.size_of("stride", stride)
+    if size is None or steps[0] > size[0] or steps[1] > size[1]:
+        raise ValueError(f"stride={stride} needs a tile_size at least as large, or tiles would leave gaps.")
+    return size, steps
+
+
+def open_source(found: Found, request: Request, cache: Cache | None) -> Source:
+    """Look at every file, and work out how to decode them. The incomplete pairs are dropped from `found`."""
+    if found.problems and not request.skips_incomplete:  # before the long work
+        _require_complete(found, request.skips_incomplete)
+    survey = Survey(found.pairs, cache)
+    survey.sift(found)
+    _require_complete(found, request.skips_incomplete)
+
+    sizes = [survey.size(pair.files["before"]) for pair in found.pairs]
+    images = _images_by_role(found, sizes, survey)
+    _require_usable_labels(found, images)
+    stated = _stated_encodings(found, images, request)
+    decoding = _decoding(images, survey, stated, request)
+    scenes.require_apart(found.pairs, by_name=request.groups is True)
+    return Source(
+        root=found.root,
+        layout=found.layout,
+        names=scenes.unique_names(found.pairs),
+        splits=[pair.split for pair in found.pairs],
+        sizes=sizes,
+        images=images,
+        scenes=scenes.scenes_of(found.pairs, request.groups),
+        skipped=found.problems,
+        tile_size=request.tile_size,
+        stride=request.stride,
+        decoding=decoding,
+        stated_roles=frozenset(stated),
+        ignore_key=None if request.ignore_value is None else key_of(request.ignore_value),
+    )
+
+
+def _require_complete(found: Found, skips_incomplete: bool) -> None:
+    if not found.problems:
+        if not found.pairs:
+            raise ValueError(f"{found.root} holds no pair. Check the path and the lists.")
+        return
+    shown = [f"{name!r}: {problem}" for name, problem in found.problems.items()]
+    if len(shown) > _MOST_PROBLEMS_SHOWN:
+        shown[_MOST_PROBLEMS_SHOWN:] = ["..."]
+    message = f"Incomplete pairs in {found.root}: {len(found.problems)}. {'; '.join(shown)}."
+    if not found.pairs:
+        raise ValueError(f"{message} Complete them.")
+    if not skips_incomplete:
+        raise ValueError(f"{message} Complete them, or pass missing='skip'.")
+    warnings.warn(f"{message} They are left out; `skipped` has them all.", stacklevel=4)
+
+
+def _images_by_role(found: Found, sizes: list[vision.Size], survey: Survey) -> dict[str, list[Image | None]]:
+    images = {}
+    for role in IMAGE_ROLES + LABEL_ROLES:
+        if any(role in pair.files for pair in found.pairs):
+            images[role] = [
+                survey.image(pair.files[role], size) if role in pair.files else None
+                for pair, size in zip(found.pairs, sizes, strict=True)
+            ]
+    return images
+
+
+def _require_usable_labels(found: Found, images: Mapping[str, list[Image | None]]) -> None:
+    if ("label_before" in images) != ("label_after" in images):
+        raise ValueError(
+            f"{found.root} has the label maps of one date only. Add the other, or name the folders=."
+        )
+    labelled_splits = {pair.split for pair in found.pairs if len(pair.files) > len(IMAGE_ROLES)}
+    has_train = any(pair.split == "train" for pair in found.pairs)
+    if labelled_splits and has_train and "train" not in labelled_splits:
+        raise ValueError(
+            f"{found.root} has masks, but none in train. Complete the download, or name the folders=."
+        )
+
+
+def _stated_encodings(
+    found: Found, images: Mapping[str, list[Image | None]], request: Request
+) -> dict[str, masks.StatedEncoding]:
+    """The encodings that need no inferring, by role. Beside label maps, `mask_encoding=` is theirs."""
+    if "label_before" in images:
+        return {} if request.mask_encoding is None else dict.fromkeys(LABEL_MAP_ROLES, request.mask_encoding)
+    if request.mask_encoding:
+        return {"mask": request.mask_encoding}
+    first_mask = next(filter(None, images.get("mask", ())), None)
+    if found.layout == "OSCD" and first_mask and first_mask.paths[0].endswith("tif"):
+        return {"mask": "1/2"}
+    return {}
+
+
+def _decoding(
+    images: Mapping[str, list[Image | None]],
+    survey: Survey,
+    stated: Mapping[str, masks.StatedEncoding],
+    request: Request,
+) -> Decoding:
+    def censuses(role: str) -> list[masks.Census]:
+        return [survey.censuses[image.paths[0]] for image in images[role] if image]
+
+    encodings = {}
+    marks_only_change = False
+    if "mask" in images:
+        encodings["mask"] = masks.encoding_of(censuses("mask"), stated.get("mask"), request.ignore_value)
+    if "label_before" in images:
+        before, after = map(censuses, LABEL_MAP_ROLES)
+        of_maps = masks.encoding_of(
+            before + after, stated.get("label_before"), request.ignore_value, semantic=True
+        )
+        encodings |= dict.fromkeys(LABEL_MAP_ROLES, of_maps)
+        marks_only_change = masks.mark_only_change(before, after, of_maps)
+    dates = [date for role in IMAGE_ROLES for date in images[role] if date]
+    return Decoding(Bands.of(dates, request.bands), encodings, marks_only_change)

@@ -1,0 +1,144 @@
+"""One role of a source's pairs, such as `before` or `mask`, read by window through the cache."""
+
+import math
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+
+import numpy as np
+
+from unidata.plugin import Array, Arrays, Cache, Indices, Records, files, rasters, vision
+from unidata_change.opening.images import Image
+from unidata_change.opening.tiles import Window
+from unidata_change.reading.decoders import DateDecoder, MaskDecoder
+
+_MOST_RECENT_BYTES = 96 << 20
+
+
+def all_ignored(window: Window) -> Array:
+    """The stored mask of a pair that has none."""
+    return np.zeros((window.height, window.width, 1), np.uint8)
+
+
+class Layer:
+    """An image is decoded and cached whole, or in blocks if it is very large. Each block has a slot."""
+
+    def __init__(
+        self, images: Sequence[Image | None], decode: DateDecoder | MaskDecoder, cache: Cache | None
+    ) -> None:
+        self._images = images
+        self._decode = decode
+        block_counts = [math.prod(_block_grid(image)) if image else 0 for image in images]
+        self._has_blocks = max(block_counts) > 1
+        self._first_slot = np.append(0, np.cumsum(block_counts))
+        self._row_of_slot = np.repeat(np.arange(len(images)), block_counts)
+        self._image_of_slot = [image for row in self._row_of_slot.tolist() if (image := images[row])]
+
+        blocks_by_file = [image and (image.paths, image.block) for image in images]
+        key = (blocks_by_file, decode, rasters.VERSIONS, vision.RESIZER_VERSION)
+        at_once = files.requests_at_once(self._image_of_slot[0].paths[0])
+        self._records = Records(cache, "change", key, len(self._row_of_slot), decode.dtype, at_once)
+        self._recent = _RecentBlocks()
+
+    def read(self, rows: list[int], windows: list[Window]) -> list[Array]:
+        """A window of the image at each row. It must lie inside the image, and may be a read-only view."""
+        if self._has_blocks:  # one at a time, as the blocks under a window can be far larger than it
+            return [self._assembled(row, window) for row, window in zip(rows, windows, strict=True)]
+        images = self._whole_images(rows, windows)
+        found = []
+        for row, window in zip(rows, windows, strict=True):
+            top, left, height, width = window
+            if row in images:
+                found.append(images[row][top : top + height, left : left + width])
+            else:
+                found.append(all_ignored(window))
+        return found
+
+    def _whole_images(self, rows: list[int], windows: list[Window]) -> dict[int, Array]:
+        """The decoded image of each row that has one."""
+        present = [row for row in dict.fromkeys(rows) if self._images[row]]
+        if not present:
+            return {}
+        are_tiled = any(
+            (image := self._images[row]) and image.size != (window.height, window.width)
+            for row, window in zip(rows, windows, strict=True)
+        )
+        return dict(zip(present, self._fetch(self._first_slot[present], are_shared=are_tiled), strict=True))
+
+    def _assembled(self, row: int, window: Window) -> Array:
+        """A window, pasted together from the blocks under it."""
+        image = self._images[row]
+        if image is None:
+            return all_ignored(window)
+        block_height, block_width = image.block
+        _, blocks_across = _block_grid(image)
+        block_columns = _blocks_under(window.left, window.width, block_width)
+        assembled = None
+        for block_row in _blocks_under(window.top, window.height, block_height):
+            slots = self._first_slot[row] + block_row * blocks_across + np.array(block_columns)
+            for block_column, block in zip(block_columns, self._fetch(slots, are_shared=True), strict=True):
+                if assembled is None:
+                    assembled = np.empty((*window.size, block.shape[2]), block.dtype)
+                top = block_row * block_height - window.top
+                left = block_column * block_width - window.left
+                rasters.paste(block, top, left, assembled)
+        return np.asarray(assembled)
+
+    def _fetch(self, slots: Indices, are_shared: bool) -> Arrays:
+        """`are_shared` says that other tiles need these blocks too, so it pays to keep them a while."""
+        return self._records.fetch(slots, self._stamps, self._recent_block if are_shared else self._block)
+
+    def _stamps(self, slots: Indices) -> Array:
+        return np.array([self._stamp(slot) for slot in slots.tolist()])
+
+    def _stamp(self, slot: int) -> int:
+        """A number that changes when a file of the slot's image does."""
+        return hash(tuple(map(files.stamp, self._image_of_slot[slot].paths)))
+
+    def _recent_block(self, slot: int) -> Array:
+        return self._recent.get((slot, self._stamp(slot)), partial(self._block, slot))
+
+    def _block(self, slot: int) -> Array:
+        image = self._image_of_slot[slot]
+        height, width = image.size
+        block_height, block_width = image.block
+        _, blocks_across = _block_grid(image)
+        number_in_image = slot - int(self._first_slot[self._row_of_slot[slot]])
+        block_row, block_column = divmod(number_in_image, blocks_across)
+        top = block_row * block_height
+        left = block_column * block_width
+        window = Window(top, left, min(block_height, height - top), min(block_width, width - left))
+        return self._decode(image, window)
+
+
+def _block_grid(image: Image) -> tuple[int, int]:
+    """How many blocks the image has down and across."""
+    height, width = image.size
+    block_height, block_width = image.block
+    return math.ceil(height / block_height), math.ceil(width / block_width)
+
+
+def _blocks_under(start: int, length: int, block_side: int) -> range:
+    """The blocks along one axis that a stretch of pixels reaches into."""
+    return range(start // block_side, math.ceil((start + length) / block_side))
+
+
+class _RecentBlocks:
+    """The last blocks decoded, for when the cache is off or full."""
+
+    def __init__(self) -> None:
+        self._blocks: OrderedDict[Hashable, Array] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable, decode: Callable[[], Array]) -> Array:
+        block = self._blocks.get(key)
+        if block is not None:
+            return block
+        block = decode()
+        if self._lock.acquire(blocking=False):  # never waited for, so a fork cannot leave it stuck
+            self._blocks[key] = block
+            while len(self._blocks) > 1 and len(self._blocks) * block.nbytes > _MOST_RECENT_BYTES:
+                self._blocks.popitem(last=False)
+            self._lock.release()
+        return block

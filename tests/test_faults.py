@@ -24,7 +24,7 @@ from unidata import Cache
 from unidata.dataset import registry
 from unidata.io.paths import Paths
 from unidata.testing.tools import epoch
-from unidata_change.samples import write_towns
+from unidata_change.sample_data import write_towns
 from unidata_episodes.sample_data import write_ads
 from unidata_images.sample_data import write_shapes
 from unidata_traffic.sample_data import write_speeds

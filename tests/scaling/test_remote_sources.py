@@ -10,7 +10,7 @@ import unidata
 from helpers import noise, save
 from s3_server import s3_server
 from unidata.testing.tools import epoch
-from unidata_change.samples import write_towns
+from unidata_change.sample_data import write_towns
 from unidata_episodes.sample_data import write_ads
 from unidata_images.sample_data import write_shapes
 from unidata_traffic.sample_data import write_speeds

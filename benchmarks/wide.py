@@ -14,7 +14,6 @@ from rich.table import Table
 from harness import photo_like
 from unidata import ArrayDataset, ChangeDataset, EpisodeDataset, ImageDataset, TrafficDataset
 from unidata.vision import STANDARD_AUGMENTATIONS
-from unidata.vision.augment import STANDARD_AUGMENTATIONS
 from unidata_change.sample_data import write_towns
 from unidata_episodes.sample_data import write_ads
 

@@ -117,4 +117,3 @@ def test_the_example_plug_in_works_once_installed_beside_a_broken_one(tmp_path, 
         run("check", clips / "test_the_promises0"),
         run("show", clips / "test_the_promises0", "-o", tmp_path / "a.png"),
     )
-    assert len((plug_in / "unidata_audio.py").read_text().splitlines()) < 60

@@ -8,6 +8,7 @@ import json
 import os
 import tempfile
 from dataclasses import replace
+from importlib.metadata import entry_points
 from itertools import combinations, islice, zip_longest
 from pathlib import Path
 
@@ -278,10 +279,8 @@ class Calls(RuleBasedStateMachine):
 def opened(kind, folder):
     if kind == "arrays with groups":
         return unidata.ArrayDataset(np.arange(90), groups=np.arange(90) // 6).preprocess()
-    return getattr(unidata, CLASSES[kind]).sample(folder)
-
-
-CLASSES = {getattr(unidata, name).kind: name for name in unidata.__all__ if name.endswith("Dataset")}
+    (entry,) = entry_points(group="unidata.datasets", name=kind)
+    return entry.load().sample(folder)
 
 
 @pytest.mark.parametrize("kind", [*unidata.kinds(), "arrays with groups"])

@@ -18,9 +18,9 @@ def pattern(*shape):
     return (np.arange(np.prod(shape)) ** 2 % 251).reshape(shape).astype(np.uint8)
 
 
-def opened(kind, folder):
-    if kind == "arrays":
-        return unidata.ArrayDataset(pattern(40_000, 2))
+def opened(kind, folder, version):
+    if kind == "arrays":  # version 1 has enough rows for the order of a large split
+        return unidata.ArrayDataset(pattern(40_000 if version == 1 else 60, 2))
     if kind == "traffic":
         return unidata.TrafficDataset(pattern(90, 3, 2), 4, 2, steps_per_day=24)
     if kind == "episodes":
@@ -48,12 +48,32 @@ def next_batch(data, checkpoint):
     }
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("kind", unidata.kinds())
-def test_version_1_goes_on_with_the_same_batch(kind, tmp_path):
-    stored = json.loads((STORED / f"{kind}-1-checkpoint.json").read_text())
-    batch = next_batch(
-        opened(kind, tmp_path).load_state(STORED / f"{kind}-1-state.json"), stored["checkpoint"]
-    )
-    assert batch["ids"] == stored["ids"] and np.allclose(
-        batch["first values"], stored["first values"], atol=1e-3
-    )
+def test_a_stored_run_goes_on_with_the_same_batch(kind, version, tmp_path):
+    stored = json.loads((STORED / f"{kind}-{version}-checkpoint.json").read_text())
+    data = opened(kind, tmp_path, version).load_state(STORED / f"{kind}-{version}-state.json")
+    batch = next_batch(data, stored["checkpoint"])
+    assert batch["ids"] == stored["ids"]
+    assert np.allclose(batch["first values"], stored["first values"], atol=1e-3)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("kind", unidata.kinds())
+def test_stored_state_serves_new_data_and_saves_again(kind, version, tmp_path):
+    path = STORED / f"{kind}-{version}-state.json"
+    whole = opened(kind, tmp_path / "data", version).load_state(path)
+    opened(kind, tmp_path / "data", version).load_state(path, split=False).save_state(tmp_path / "again.json")
+    new = opened(kind, tmp_path / "data", version).load_state(tmp_path / "again.json").shuffle_split(seed=1)
+    assert new.fitted == whole.fitted and new.options == whole.options
+
+
+@pytest.mark.parametrize("kind", unidata.kinds())
+def test_version_2_keeps_its_groups_and_its_given_test_set(kind, tmp_path):
+    """Each file was saved with a given test set, and with `groups=indices // 2`."""
+    data = opened(kind, tmp_path, 2).load_state(STORED / f"{kind}-2-state.json")
+    test = data.test_indices.tolist()
+    for seed in range(5):
+        data.shuffle_split(0.6, 0.4, seed=seed)
+        assert data.test_indices.tolist() == test
+        assert not set(data.train_indices // 2) & set(data.validation_indices // 2)

@@ -24,7 +24,7 @@ from unidata.loading.batches import UnevenBatchError, named_tuple
 from unidata.loading.context import Context
 from unidata.loading.loader import Loader, worker_batches
 from unidata.loading.packed import Arrays, Packed
-from unidata.loading.rows import Picks, Rows
+from unidata.loading.rows import Picks
 from unidata.loading.unscaled import may_return_unscaled
 from unidata.parallel.threads import thread_map
 from unidata.parallel.workers import stop_if_abandoned
@@ -67,7 +67,6 @@ __all__ = [
     "Paths",
     "Picks",
     "Records",
-    "Rows",
     "Scaler",
     "SharedArray",
     "Store",

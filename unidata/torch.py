@@ -17,7 +17,36 @@ __all__ = [
 
 load_dataset = partial(registry.load_dataset, framework="torch")
 
-if TYPE_CHECKING:
-    from unidata import ArrayDataset, BaseDataset, ChangeDataset, EpisodeDataset, ImageDataset, TrafficDataset
+if TYPE_CHECKING:  # the classes are made at run time; these tell type checkers that their loaders are torch's
+    import unidata
+    from unidata.dataset.derived import derived
+    from unidata.frameworks.torch.loader import TorchLoader
+    from unidata.frameworks.torch.parts import TorchSubset
+    from unidata.support.types import Batch, MaybeNone
+    from unidata_change import ChangeBatch
+    from unidata_episodes import EpisodeBatch
+    from unidata_images import ImageBatch
+    from unidata_traffic import TrafficBatch
+
+    class BaseDataset(unidata.BaseDataset[Batch]):
+        data_loader: derived[TorchLoader[Batch]]
+        train_loader: derived[TorchLoader[Batch] | MaybeNone]
+        validation_loader: derived[TorchLoader[Batch] | MaybeNone]
+        test_loader: derived[TorchLoader[Batch] | MaybeNone]
+        dataset: derived[TorchSubset[Batch]]
+        train_subset: derived[TorchSubset[Batch] | MaybeNone]
+        validation_subset: derived[TorchSubset[Batch] | MaybeNone]
+        test_subset: derived[TorchSubset[Batch] | MaybeNone]
+
+    class ArrayDataset(unidata.ArrayDataset, BaseDataset): ...
+
+    class ChangeDataset(unidata.ChangeDataset, BaseDataset[ChangeBatch]): ...
+
+    class EpisodeDataset(unidata.EpisodeDataset, BaseDataset[EpisodeBatch]): ...
+
+    class ImageDataset(unidata.ImageDataset, BaseDataset[ImageBatch]): ...
+
+    class TrafficDataset(unidata.TrafficDataset, BaseDataset[TrafficBatch]): ...
+
 else:
     __getattr__ = partial(doors.class_for, "torch")

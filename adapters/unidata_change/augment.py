@@ -46,7 +46,7 @@ class ScaleCrop(vision.Augmentation):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require("scale", 0.1, 10, pair=True)
+        self.require_range("scale", 0.1, 10)
 
     def apply(self, image: Array, draws: vision.Draws) -> Array:
         return self._scaled(image, draws, "bicubic")

@@ -272,7 +272,9 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
         """Read the saved bands in their order, and decode the masks with the saved tables."""
         self._hold(*restoring.restored(self._index, self._schema, Schema.from_json(extra_state)))
 
-    def schema_from_version_1(self, extra_state: JsonObject, identity: JsonObject) -> JsonObject:
+    def schema_from_version_1(
+        self, extra_state: JsonObject, identity: JsonObject, fitted: JsonObject
+    ) -> JsonObject:
         """Version 1 had the bands, the dtype and the tables in its identity."""
         return Schema.from_version_1(identity, self._schema).to_json()
 

@@ -216,12 +216,15 @@ class EpisodeDataset(BaseDataset[EpisodeBatch]):
         for caution in matching.cautions(facts.schema, facts.padded, saved):
             warnings.warn(caution, stacklevel=3)  # at the call of `load_state`
 
-    def schema_from_version_1(self, extra_state: JsonObject, identity: JsonObject) -> JsonObject:
-        """Such a file has the columns' order and widths. The rest is taken from this table."""
+    def schema_from_version_1(
+        self, extra_state: JsonObject, identity: JsonObject, fitted: JsonObject
+    ) -> JsonObject:
+        """Such a file has the columns' order and widths, and text columns' words. The rest is this table's."""
         widths = extra_state.get("widths")
         if not isinstance(widths, dict) or not all(isinstance(width, int) for width in widths.values()):
             raise ValueError("The saved widths of the features are damaged. Save the state again.")
-        return matching.schema_from_widths(self._table.facts.schema, widths).to_json()
+        schema = matching.schema_from_widths(self._table.facts.schema, widths)
+        return matching.with_text_columns(schema, set(fitted)).to_json()
 
     # Inspection and the command line
 

@@ -291,7 +291,9 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
     def extra_state(self) -> JsonObject:
         return schema.of(self._labels)
 
-    def schema_from_version_1(self, extra_state: JsonObject, identity: JsonObject) -> JsonObject:
+    def schema_from_version_1(
+        self, extra_state: JsonObject, identity: JsonObject, fitted: JsonObject
+    ) -> JsonObject:
         return schema.from_version_1(extra_state, identity)
 
     def restore(self, extra_state: Mapping[str, Any]) -> None:

@@ -29,7 +29,7 @@ def image_findings(source: Source, labels: Labels, splits: Sequence[str | None])
 
     readable = np.delete(np.arange(len(source)), list(faults))
     leaks, conflicts, others = [], [], []
-    for rows in duplicates.same_pictures(thumbnails[readable]):
+    for rows in duplicates.same_images(thumbnails[readable]):
         copies = readable[rows].tolist()
         names = [source.name_of(index) for index in copies]
         their_splits = {splits[index] for index in copies} - {None}

@@ -317,7 +317,9 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
             schema = schema.completed_by(self._loaded_schema)
         return schema.to_json()
 
-    def schema_from_version_1(self, extra_state: JsonObject, identity: JsonObject) -> JsonObject:
+    def schema_from_version_1(
+        self, extra_state: JsonObject, identity: JsonObject, fitted: JsonObject
+    ) -> JsonObject:
         return Schema.from_version_1(identity).to_json()
 
     def restore(self, extra_state: Mapping[str, Any]) -> None:

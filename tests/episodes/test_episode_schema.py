@@ -211,7 +211,7 @@ def test_a_damaged_schema_is_explained(saved):
         opened(NEW).load_state(state, split=False)
 
 
-def test_version_1_gives_order_and_widths_and_asks_for_text_columns(saved):
+def test_version_1_gives_order_widths_and_text_columns(saved):
     state = saved()
     content = json.loads(state.read_text())
     widths = {"zip": 1, "age": 1, "tags": 3, "tags_length": 1, "price": 1}
@@ -220,7 +220,6 @@ def test_version_1_gives_order_and_widths_and_asks_for_text_columns(saved):
     )
     x = query(opened(NEW, REORDERED, categorical=["zip"]).load_state(state, split=False))
     assert x._fields == ("ids", "floats") and x.ids.tolist() == [NEW_IDS]
-    with pytest.raises(ValueError, match=r"'zip' was text.*categorical="):
-        query(opened(NEW).load_state(state, split=False))
+    assert query(opened(NEW).load_state(state, split=False)).ids.tolist() == [NEW_IDS]
     with pytest.raises(ValueError, match="differ from the saved ones in 'zip', 'tags'"):
         opened(NEW, ["age", "price"]).load_state(state, split=False)

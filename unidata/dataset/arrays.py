@@ -100,7 +100,9 @@ class ArrayDataset(BaseDataset):
             "arrays": {name: _row_type(rows.dtype, rows.shape[1:]) for name, rows in self._fields.items()}
         }
 
-    def schema_from_version_1(self, extra_state: JsonObject, identity: JsonObject) -> JsonObject:
+    def schema_from_version_1(
+        self, extra_state: JsonObject, identity: JsonObject, fitted: JsonObject
+    ) -> JsonObject:
         arrays = {}
         for name, description in identity["arrays"].items():
             dtype, _, sizes = description.rpartition("[")

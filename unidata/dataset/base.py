@@ -182,8 +182,10 @@ class BaseDataset(Generic[Batch]):
         """Call `preprocess` with options as they were saved."""
         self.preprocess(**saved)
 
-    def schema_from_version_1(self, extra_state: JsonObject, identity: JsonObject) -> JsonObject:
-        """What `restore` gets from a file of version 1, which had these two."""
+    def schema_from_version_1(
+        self, extra_state: JsonObject, identity: JsonObject, fitted: JsonObject
+    ) -> JsonObject:
+        """What `restore` gets from a file of version 1, which had these three."""
         return extra_state
 
     # What a kind may define: inspection and the command line
@@ -542,8 +544,10 @@ class BaseDataset(Generic[Batch]):
         loaded = copy.copy(self)
         if split:
             loaded._restore_split(saved, path)
-        is_old = saved.version == 1
-        loaded.restore(loaded.schema_from_version_1(saved.schema, saved.identity) if is_old else saved.schema)
+        schema = saved.schema
+        if saved.version == 1:
+            schema = loaded.schema_from_version_1(schema, saved.identity, saved.statistics)
+        loaded.restore(schema)
         loaded._restore_preprocessing(saved, path)
         kept = None
         if saved.statistics_are_kept or not split:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, Generic, Self, TypeVar, overload
 
-Value = TypeVar("Value")
+Value = TypeVar("Value", covariant=True)
 
 _LOCKS: dict[tuple[int, str], "threading.RLock"] = {}
 if hasattr(os, "register_at_fork"):

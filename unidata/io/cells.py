@@ -14,6 +14,8 @@ from unidata.io.tables import Table
 from unidata.io.text import NO_VALUE
 from unidata.support.types import Array
 
+__all__ = ["Times", "is_text", "looks_numeric", "numbers", "times", "typed"]
+
 _NOT_AVAILABLE = pa.array(sorted(NO_VALUE))
 NUMBER = r"[-+\x{2212}]?([0-9][0-9.,' \x{a0}\x{202f}]*|[.,][0-9]+)([eE][-+]?[0-9]+)?"
 _GROUPED = {mark: rf"^[-+]?[1-9][0-9]{{0,2}}([{mark}][0-9]{{3}})+" for mark in ".,"}
@@ -69,8 +71,8 @@ def numbers(table: Table, name: str | int, otherwise: str = "") -> Array:
             "Save the file with decimal points and no grouping."
         )
     cells = pc.if_else(grouped, pc.replace_substring(cells, grouping, ""), cells)
-    plain = rf"^[-+]?([0-9]+[{decimal}]?[0-9]*|[{decimal}][0-9]+)([eE][-+]?[0-9]+)?$|^[-+]?[iI]nf$"
-    if (row := _first(pc.invert(pc.match_substring_regex(cells, plain)))) >= 0:
+    number = rf"^[-+]?([0-9]+[{decimal}]?[0-9]*|[{decimal}][0-9]+)([eE][-+]?[0-9]+)?$|^[-+]?[iI]nf$"
+    if (row := _first(pc.invert(pc.match_substring_regex(cells, number)))) >= 0:
         raise ValueError(
             f"{table.where(row)}: {column[row].as_py()!r} in the column {name!r} is not a number with the "
             f"decimal mark {decimal!r}. Correct the cell{otherwise}."

@@ -10,6 +10,22 @@ from typing import IO
 from unidata.io import mounts
 from unidata.support.types import PathLike
 
+__all__ = [
+    "absolute",
+    "as_path",
+    "children",
+    "existing",
+    "exists",
+    "is_dir",
+    "is_file",
+    "open_binary",
+    "read_bytes",
+    "requests_at_once",
+    "size",
+    "stamp",
+    "walk",
+]
+
 MOST_FOLDER_DEPTH = 32
 _REQUESTS_AT_ONCE = 16
 _LITTER = frozenset({"__macosx", "__pycache__", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini"})

@@ -12,6 +12,8 @@ import numpy as np
 from unidata.io import files
 from unidata.support.types import Array
 
+__all__ = ["SUFFIXES", "parse_pickle", "read_pickle"]
+
 SUFFIXES = (".pkl", ".pickle")
 
 # What may be built: the module to take each name from today. Pickles name it by an older path.

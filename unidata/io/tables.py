@@ -17,6 +17,16 @@ import pyarrow.parquet
 from unidata.io import files, mounts, text
 from unidata.support.messages import listed
 
+__all__ = [
+    "PARQUET_SUFFIXES",
+    "Table",
+    "first_rows",
+    "parquet_chunks",
+    "parquet_header",
+    "read_table",
+    "read_text",
+]
+
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
 

@@ -12,6 +12,8 @@ from pathlib import Path
 
 from unidata.io import files
 
+__all__ = ["NO_VALUE", "Dialect", "dialect_of", "folded", "lines", "rows"]
+
 NO_VALUE = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "--", "?"})
 
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, as it may be a decimal comma

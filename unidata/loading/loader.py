@@ -69,7 +69,7 @@ class Loader(Generic[Batch]):
         self._tracker.set_epoch(epoch)
 
     def state_dict(self) -> JsonObject:
-        """The place after the last batch handed over, as plain values. It is the same on every rank."""
+        """The place after the last batch handed over, as JSON values. It is the same on every rank."""
         return self._tracker.state_dict()
 
     def load_state_dict(self, state: Mapping[str, object]) -> None:

@@ -21,6 +21,10 @@ class Packed:
     def __len__(self) -> int:
         return len(self.starts)
 
+    def __getitem__(self, index: int) -> Array:
+        start, shape = self.starts[index], self.shapes[index]
+        return self.values[start : start + shape.prod()].reshape(shape)
+
     def __iter__(self) -> Iterator[Array]:
         for start, (height, width, channels) in zip(self.starts.tolist(), self.shapes.tolist(), strict=True):
             yield self.values[start : start + height * width * channels].reshape(height, width, channels)

@@ -21,7 +21,7 @@ class Order(ABC):
 
     @abstractmethod
     def identity(self) -> JsonObject:
-        """Plain values that tell this order from others. A checkpoint must have the same."""
+        """JSON values that tell this order from others. A checkpoint must have the same."""
 
 
 def checksum(array: Array) -> int:

@@ -6,6 +6,8 @@ from unidata.sampling import randomness
 from unidata.support.types import Array
 from unidata.vision.resizing import resize
 
+__all__ = ["SIDE", "same_images", "thumbnail"]
+
 SIDE = 16
 """The height and the width of a thumbnail."""
 
@@ -16,11 +18,11 @@ _CHUNK = 1 << 14
 
 
 def thumbnail(image: Array) -> Array:
-    """The image as one short row, for `same_pictures`."""
+    """The image as one short row, for `same_images`."""
     return resize(image, (SIDE, SIDE), "bilinear").ravel()
 
 
-def same_pictures(thumbnails: Array) -> list[list[int]]:
+def same_images(thumbnails: Array) -> list[list[int]]:
     """The sets of rows that show one image. Values are on a scale of 0 to 255.
 
     Near images fall on the same side of most random planes. So sorting by those sides, in several ways,

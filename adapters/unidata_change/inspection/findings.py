@@ -88,7 +88,7 @@ def _copies(thumbnails: Array) -> list[list[int]]:
     """The sets of tiles that look the same and are not flat."""
     stds = thumbnails.reshape(len(thumbnails), len(IMAGE_ROLES), -1).std(axis=2)
     varied = np.flatnonzero(stds.max(axis=1) > _FLAT_UP_TO)
-    return [varied[rows].tolist() for rows in duplicates.same_pictures(thumbnails[varied])]
+    return [varied[rows].tolist() for rows in duplicates.same_images(thumbnails[varied])]
 
 
 def _tile_name(index: Index, sample: int) -> str:

@@ -111,3 +111,14 @@ def schema_from_widths(own: Schema, widths: Mapping[str, int]) -> Schema:
         if column.length_of in widths:
             sizes[column.name] = widths[column.source] + 1
     return schema
+
+
+def with_text_columns(schema: Schema, names: set[str]) -> Schema:
+    """The schema in which these columns are text, even if all their values here look like numbers."""
+    groups = []
+    for group in schema.groups:
+        columns = tuple(replace(one, kind="text") if one.name in names else one for one in group.columns)
+        has_floats = any(column.kind == "float" for column in columns)
+        groups.append(replace(group, columns=columns, dtype=group.dtype if has_floats else "int64"))
+    sizes = {name: size for name, size in schema.embedding_sizes.items() if name not in names}
+    return replace(schema, groups=tuple(groups), embedding_sizes=sizes)

@@ -68,12 +68,6 @@ class Augmentation:
             )
         object.__setattr__(self, parameter, tuple(value))
 
-    def _require(self, field: str, low: float, high: float, pair: bool = False) -> None:
-        if pair:
-            self.require_range(field, low, high)
-        else:
-            self.require_number(field, low, high)
-
     def _parameters(self) -> dict[str, object]:
         is_decorated = "__dataclass_fields__" in vars(type(self))
         if is_decorated and dataclasses.is_dataclass(self):

@@ -11,7 +11,15 @@ from unidata.vision.augment.callables import UserCallable
 from unidata.vision.augment.colour import Blur, ColorJitter
 from unidata.vision.augment.geometry import Crop, HFlip, RandomResizedCrop, Rotate, VFlip
 
-STANDARD_AUGMENTATIONS = (HFlip, VFlip, Rotate, RandomResizedCrop, Crop, ColorJitter, Blur)
+STANDARD_AUGMENTATIONS: tuple[type[Augmentation], ...] = (
+    HFlip,
+    VFlip,
+    Rotate,
+    RandomResizedCrop,
+    Crop,
+    ColorJitter,
+    Blur,
+)
 """Those that every kind knows by name."""
 
 _Item: TypeAlias = str | Augmentation | Mapping[str, object] | Callable[..., Any]

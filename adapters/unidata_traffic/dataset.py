@@ -1,5 +1,6 @@
 """`TrafficDataset`: forecasting windows over one series."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from unidata.plugin import (
     Scaler,
     Summary,
     derived,
+    differences,
     one_of,
     whole_number,
 )
@@ -37,6 +39,8 @@ from unidata_traffic.reading.fitting import Statistics
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_WINDOW_SHAPE = ("lag", "horizon", "single", "history")
 
 
 class TrafficDataset(BaseDataset[TrafficBatch]):
@@ -275,7 +279,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         return fitting.statistics_of(self._summary_of_train(), self.options).to_json()
 
     def _summary_of_train(self) -> Summary:
-        extremes = self.options.method in ("max01", "max11")
+        extremes = self.options.needs_extremes
         if self._is_published:  # the papers count a missing value as a reading
             weights = fitting.published_weights(self._windows, self.fit_indices)
             return fitting.summarise(self._series, weights, None, extremes=extremes)
@@ -315,15 +319,28 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         schema = self._series.schema()
         if self._loaded_schema is not None:
             schema = schema.completed_by(self._loaded_schema)
-        return schema.to_json()
+        return {**schema.to_json(), "window": self._window_shape()}
+
+    def _window_shape(self) -> JsonObject:
+        return {name: getattr(self, name) for name in _WINDOW_SHAPE}
 
     def schema_from_version_1(
         self, extra_state: JsonObject, identity: JsonObject, fitted: JsonObject
     ) -> JsonObject:
-        return Schema.from_version_1(identity).to_json()
+        window = {name: identity.get(name) for name in _WINDOW_SHAPE}
+        return {**Schema.from_version_1(identity).to_json(), "window": window}
 
     def restore(self, extra_state: Mapping[str, Any]) -> None:
-        schema = Schema.from_json(extra_state)
+        saved = dict(extra_state)
+        saved_window = saved.pop("window", None)
+        schema = Schema.from_json(saved)
+        # The user chose these, perhaps to try another horizon. But the defaults are easily left by mistake.
+        if isinstance(saved_window, dict) and (changes := differences(saved_window, self._window_shape())):
+            warnings.warn(
+                f"The windows differ from those of the saved state: {changes}. If a model relies on them, "
+                "open this data with the saved values.",
+                stacklevel=3,
+            )
         if self._is_missing_value_stated:
             schema = replace(schema, missing_value=self.missing_value)
         self._series = self._series.read_with(schema, self.cache)

@@ -41,6 +41,11 @@ class TrafficOptions(Options):
         return "max01" if self.normalizer == "cmax" else self.normalizer
 
     @property
+    def needs_extremes(self) -> bool:
+        """Whether the normalizer goes by the minimum and the maximum, which take two more passes to find."""
+        return self.method in ("max01", "max11")
+
+    @property
     def by_sensor(self) -> bool:
         """Whether each sensor has statistics of its own."""
         return self.column_wise or self.normalizer == "cmax"

@@ -232,5 +232,5 @@ class GainInKey(GainNotInKey):
 def test_the_check_sees_records_whose_key_omits_an_option():
     check_cache_changes_nothing(Tones(), "numpy")
     check_cache_changes_nothing(GainInKey(), "numpy")
-    with pytest.raises(BrokenPromise, match=r"another gain.*in its key"):
+    with pytest.raises(BrokenPromise, match=r"With gain=2.*in the cache's key"):
         check_cache_changes_nothing(GainNotInKey(), "numpy")

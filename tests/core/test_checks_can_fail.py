@@ -3,6 +3,9 @@
 import importlib
 import threading
 import time
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pytest
@@ -144,7 +147,62 @@ class HoldsALock(Numbers):
         self.lock = threading.Lock()
 
 
+class SelectsHalfway(unidata.BaseDataset):
+    x = y = np.arange(40)
+
+    def __len__(self):
+        return len(self.x)
+
+    def read(self, indices, context):
+        return self.x[indices], self.y[indices]
+
+    def keep_samples(self, indices):
+        self.x = self.x[indices]
+
+
+class AppendsHalfway(SelectsHalfway):
+    def keep_samples(self, indices):
+        self.x = self.y = self.x[indices]
+
+    def append_samples(self, others):
+        self.x = np.concatenate([self.x, *(other.x for other in others)])
+        self.y = np.sort(self.x)
+
+
+@dataclass(frozen=True)
+class PowerOptions(unidata.Options):
+    power: str = "square"
+
+
+class NamesAnOptionTwoWays(Numbers):
+    def __init__(self):
+        super().__init__()
+        self.preprocess()
+
+    def preprocess(self, batch_size=32, exponent="square"):
+        return self.configure(PowerOptions(batch_size, exponent))
+
+
+class KeepsWhatOptionsMade(Numbers):
+    def preprocess(self, batch_size=32, power: Literal["square", "cube"] = "square"):
+        return self.configure(PowerOptions(batch_size, power))
+
+    @cached_property
+    def values(self):
+        return np.arange(self.size) ** (2 if self.options.power == "square" else 3)
+
+    def fit(self):
+        return {"most": self.values[self.fit_indices].max()}
+
+    def read(self, indices, context):
+        return (self.values[indices],)
+
+
 FAULTS = [
+    ("check_select_and_concat", SelectsHalfway),
+    ("check_select_and_concat", AppendsHalfway),
+    ("check_saved_state", NamesAnOptionTwoWays),
+    ("check_cache_changes_nothing", KeepsWhatOptionsMade),
     ("check_same_bytes", DependsOnItsBatch),
     ("check_cache_changes_nothing", LossyCache),
     ("check_global_random_state", GlobalNoise),
@@ -193,9 +251,9 @@ def test_the_smallest_kind_keeps_every_promise_and_is_left_as_it_was():
 
 def test_check_dataset_names_each_failure():
     with pytest.raises(
-        testing.BrokenPromise, match=r"(?s)check_same_bytes in numpy.*check_global_random_state"
+        testing.BrokenPromise, match=r"(?s)check_global_random_state in numpy.*check_same_bytes"
     ):
-        testing.check_dataset(GlobalNoise(), ["numpy"])
+        testing.check_dataset(GlobalNoise(), "numpy")
 
 
 @pytest.mark.parametrize("size", range(4, 26))

@@ -70,10 +70,10 @@ def test_peeks_in_mid_pass_give_new_batches_and_leave_no_trace(fresh, options):
     for step, batch in enumerate(loader):
         seen += ids([batch])[0]
         before = place(loader)
-        if 1 <= step <= 4:
+        if step <= 4:
             peeked.append(tuple(peek(loader)))
         assert place(loader) == before
-    assert len(set(peeked)) == 4
+    assert len(set(peeked)) == 5
     assert seen == epoch(0, **options) and flat(loader) == epoch(1, **options)
 
 
@@ -107,7 +107,7 @@ def test_where_that_would_repeat_a_batch_it_is_an_error_with_a_remedy(fresh, fix
     if fixed_by == "a checkpoint":
         loader.load_state_dict(loader.state_dict())
     with pytest.raises(RuntimeError, match=r"batches = iter\(loader\)"):
-        for _ in range(3):
+        for _ in range(5):
             peek(data.loader("train", **options) if "new" in fixed_by else loader)
     assert flat(loader) == epoch(options.pop("epoch", 0), **options)
 
@@ -122,19 +122,74 @@ def test_get_batch_and_evaluation_loaders_may_be_peeked_at_will(fresh):
 
 
 @pytest.mark.parametrize("shard", [{}, {"rank": 1, "world_size": 2}])
-def test_loaders_made_up_front_take_turns(fresh, shard):
+def test_loaders_that_were_made_up_front_never_repeat_an_epoch(fresh, shard):
     data = fresh()
-    one, other = data.loader("train", **shard), data.loader("train", **shard)
-    assert [flat(loader) for loader in (one, other, other, one)] == [epoch(n, **shard) for n in range(4)]
+    one, other, third = (data.loader("train", **shard) for _ in range(3))
+    passes = [flat(loader) for loader in (one, other, other, one, third, one)]
+    passes += [flat(loader) for loader in (data.loader("train", **shard), one, other)]
+    assert len(set(map(tuple, passes))) == 9 and passes[0] == epoch(0, **shard)
 
 
-def test_loaders_that_run_side_by_side_differ_or_say_why_they_cannot(fresh):
+def test_two_loaders_side_by_side_resume_exactly(fresh):
+    def run(loaders, epochs):
+        return [[flat(side) for side in zip(*zip(*loaders, strict=True), strict=True)] for _ in range(epochs)]
+
+    def made():
+        data = fresh()
+        return data.loader("train"), data.loader("train")
+
+    straight, first, resumed = run(made(), 3), made(), made()
+    run(first, 1)
+    for old, new in zip(first, resumed, strict=True):
+        new.load_state_dict(old.state_dict())
+    assert run(resumed, 2) == straight[1:] and straight[0][0] != straight[0][1]
+
+
+def test_with_ranks_passes_side_by_side_need_another_seed(fresh):
+    def made(**options):
+        return data.loader("train", world_size=2, **options)
+
     data = fresh()
-    pairs = list(zip(data.loader("train"), data.loader("train"), strict=True))
-    assert [flat(side) for side in zip(*pairs, strict=True)] == [epoch(0), epoch(1)]
-    with pytest.raises(RuntimeError, match="another seed="):
-        list(zip(data.loader("train", world_size=2), data.loader("train", world_size=2), strict=True))
-    list(zip(data.loader("train", world_size=3), data.loader("train", world_size=3, seed=1), strict=True))
+    for loaders in ([made(), made()], [fresh().loader("train", world_size=2)] * 2):
+        with pytest.raises(RuntimeError, match="another seed="):
+            list(zip(*loaders, strict=True))
+    assert len(list(zip(made(), made(seed=1), strict=True))) == 6
+
+
+@pytest.mark.parametrize("same_loader", [True, False])
+def test_with_ranks_a_whole_pass_may_run_inside_the_first_step(fresh, same_loader):
+    data, seen = fresh(), []
+    loader = data.loader("train", world_size=2)
+    for step, batch in enumerate(loader):
+        seen += ids([batch])[0]
+        if step == 0:
+            flat(loader if same_loader else data.loader("train", world_size=2))
+    assert seen == epoch(0, world_size=2) and flat(loader) == epoch(1, world_size=2)
+
+
+@pytest.mark.parametrize("steps", [3, SIZE // 5])
+def test_a_peek_between_a_pass_and_its_checkpoint_loses_nothing(fresh, steps):
+    loader, resumed = fresh().train_loader, fresh().train_loader
+    ids(islice(loader, steps))
+    peek(loader)
+    resumed.load_state_dict(loader.state_dict())
+    assert flat(resumed) == (epoch(0)[15:] if steps == 3 else flat(loader))
+
+
+def test_a_pass_of_one_batch_counts_even_if_the_loop_never_asks_for_more(fresh):
+    resumed = fresh().train_loader
+    resumed.load_state_dict({**resumed.state_dict(), "position": SIZE - 5})
+    assert flat(islice(resumed, 1)) == epoch(0)[-5:] and flat(resumed) == epoch(1)
+    whole = fresh().loader("train", world_size=2, batch_size=SIZE)
+    assert len({tuple(flat(islice(whole, len(whole)))) for _ in range(8)}) == 8
+
+
+def test_a_few_peeks_before_a_resumed_run_are_no_error(fresh):
+    loader = fresh().train_loader
+    loader.load_state_dict({**loader.state_dict(), "position": 10})
+    for _ in range(3):
+        peek(loader)
+    assert flat(loader) == epoch(0)[10:]
 
 
 def test_the_ranks_of_one_dataset_share_their_epochs(fresh):

@@ -109,3 +109,15 @@ def test_only_resplit_brings_a_given_test_set_into_train(given):
     assert given.set_split(range(18), resplit=True).split_sizes == {"train": 18}
     assert all(sum(fold.split_sizes.values()) == 20 for fold in given.kfold(2))
     assert given.shuffle_split().test_indices.tolist() == [16, 17, 18, 19]
+
+
+def test_a_given_test_set_comes_back_when_set_split_leaves_it_alone(given):
+    given.shuffle_split(resplit=True).set_split(range(8), range(8, 16))
+    assert given.test_indices.tolist() == [16, 17, 18, 19]
+
+
+def test_groups_that_kfold_was_given_hold_for_a_later_split_of_the_dataset():
+    data = Numbers(120)
+    loader = data.data_loader
+    data.kfold(3, groups=PATIENT)
+    assert data.data_loader is loader and not parted(data.shuffle_split(), PATIENT)

@@ -37,7 +37,7 @@ def test_an_unusable_device_is_named(device):
 
 
 FOUR_DEVICES = """
-import jax, numpy as np, pytest
+import pickle, jax, numpy as np, pytest
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from unidata.jax import ArrayDataset
 
@@ -50,6 +50,9 @@ sharding = NamedSharding(Mesh(np.array(jax.devices()), ["data"]), PartitionSpec(
 assert np.concatenate([batch.y for batch in batches]).tolist() == list(range(21))
 assert [[shard.data.shape for shard in batch.x.addressable_shards] for batch in full] == [[(2, 2)] * 4] * 2
 assert short.x.is_fully_replicated and len(short.x.devices()) == 4
+for device in (sharding, jax.devices()[1]):
+    loader = data.loader(batch_size=8, device=device)
+    assert next(iter(pickle.loads(pickle.dumps(loader)))).x.sharding == next(iter(loader)).x.sharding
 with pytest.raises(ValueError, match="batch_size=6 does not divide"):
     data.loader(batch_size=6, device=sharding)
 """

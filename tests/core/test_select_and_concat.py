@@ -116,6 +116,14 @@ def test_a_sample_that_comes_twice_never_lands_in_two_splits():
         concat(data.kfold(2))
 
 
+def test_every_process_splits_repeated_samples_alike():
+    def split():
+        first, second = numbered(0, 20), numbered(100, 120)
+        return str(by_split(concat([first, second, first.select(range(5))]).shuffle_split()))
+
+    assert len({split() for _ in range(12)}) == 1
+
+
 def test_parts_that_do_not_go_together():
     with pytest.raises(ValueError, match="set_split"):
         concat([numbered(0, 8).shuffle_split(), numbered(8, 16)])
@@ -170,7 +178,9 @@ def test_a_mix_saves_and_resumes_and_refuses_other_shares(tmp_path):
     assert head + flat(resumed) == flat(data.loader("train", epoch=2))
     for shares in ((1, 1, 1), None):
         with pytest.raises(ValueError, match="order was"):
-            mixed(shares).load_state(tmp_path / "s.json").train_loader.load_state_dict(loader.state_dict())
+            mixed(shares).shuffle_split(seed=3).train_loader.load_state_dict(loader.state_dict())
+        with pytest.raises(ValueError, match="'shares' was"):
+            mixed(shares).load_state(tmp_path / "s.json")
 
 
 def test_the_state_of_one_selection_does_not_load_onto_another(tmp_path):
@@ -192,7 +202,9 @@ def test_statistics_come_from_the_wholes_train():
     )
     assert first.fitted == {"mean": 0.5} and concat([first, second]).fitted == {"mean": 3}
     assert first.select([1, 9]).fitted == {"mean": 1}
-    assert first.select([9]).fitted == {"mean": 0.5}
+    held_out = Centred(np.arange(10.0)).set_split([0, 1], [8, 9]).select([8, 9])
+    assert held_out.reset_preprocessing().preprocess(3).fitted == {"mean": 0.5}
+    assert held_out.set_split([0], [1]).fitted == {"mean": 8}
 
 
 def test_a_selection_of_a_mix_keeps_the_promises():

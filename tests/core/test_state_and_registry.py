@@ -15,7 +15,7 @@ import unidata.jax
 import unidata.paddle
 import unidata.torch
 from helpers import Numbers, write_images
-from unidata import ArrayDataset
+from unidata import ArrayDataset, plugin
 from unidata.dataset import registry
 
 
@@ -141,6 +141,15 @@ def test_new_arrays_are_read_in_the_saved_order_or_refused(tmp_path):
             ArrayDataset(new | odd).load_state(path, split=False)
 
 
+def test_unnamed_arrays_without_their_labels_go_by_position(tmp_path):
+    ArrayDataset(np.zeros((4, 2)), np.zeros(4, int), np.zeros(4)).save_state(tmp_path / "s.json")
+    assert (
+        len(ArrayDataset(np.ones((3, 2)), np.ones(3, int)).load_state(tmp_path / "s.json", split=False)) == 3
+    )
+    with pytest.raises(ValueError, match="Convert it"):
+        ArrayDataset(np.ones(3, int), np.ones((3, 2))).load_state(tmp_path / "s.json", split=False)
+
+
 @dataclass(frozen=True)
 class CentreOptions(unidata.Options):
     method: str = "mean"
@@ -176,3 +185,41 @@ def test_a_fault_in_restore_is_not_blamed_on_the_file(tmp_path):
     Careless().save_state(tmp_path / "s.json")
     with pytest.raises(AttributeError, match="no_such_method"):
         Careless().load_state(tmp_path / "s.json")
+
+
+class WithSchema(Numbers):
+    def extra_state(self):
+        return {"classes": ("a", "b", "c")[: self.size]}
+
+
+def test_a_kind_without_restore_refuses_another_schema(tmp_path):
+    WithSchema(3).save_state(tmp_path / "s.json")
+    WithSchema(9).load_state(tmp_path / "s.json", split=False)
+    with pytest.raises(ValueError, match=r"'classes' was.*restore"):
+        WithSchema(2).load_state(tmp_path / "s.json", split=False)
+
+
+class FitsOnItsOwnResult(Numbers):
+    def fit(self):
+        return {"mean": self.fitted["mean"]}
+
+
+class NeverConfigures(Numbers):
+    def preprocess(self):
+        return self
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (lambda: FitsOnItsOwnResult().get_batch(), "needs its own result"),
+        (lambda: NeverConfigures().get_batch(), "self.configure"),
+        (lambda: unidata.register(Numbers, "numbers"), "a name and a BaseDataset class"),
+        (lambda: unidata.Finding("warn", "code", "message"), "severity='warn'"),
+        (lambda: plugin.Summary.of(np.ones((2, 1))).scaling("zscore"), "method='zscore'"),
+        (lambda: plugin.Records(unidata.Cache(), "label", (object(),), 1, np.uint8), "another in each run"),
+    ],
+)
+def test_an_authors_slips_are_named(slip, message):
+    with pytest.raises((TypeError, ValueError, RuntimeError), match=message):
+        slip()

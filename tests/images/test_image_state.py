@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
-from helpers import noise, pixels
+from helpers import noise, pixels, write_images
 from unidata import ImageDataset
 
 
@@ -109,3 +109,15 @@ def test_a_memory_map_pickles_by_reference(tmp_path, shape):
         content = pickle.dumps(data)
         assert len(content) < 20_000
         assert np.array_equal(pixels(pickle.loads(content)), pixels(data))
+
+
+@pytest.mark.parametrize("labels", [[1, 2], [2], [2, 1, 1]])
+def test_a_bare_number_has_one_meaning_whichever_others_are_present(tmp_path, labels):
+    def ids_under(saved):
+        saved.save_state(tmp_path / "s.json")
+        new = ImageDataset(np.zeros((len(labels), 4, 4, 3), np.uint8), labels)
+        return new.load_state(tmp_path / "s.json", split=False).labels.tolist()
+
+    folders = ImageDataset(write_images(tmp_path / "data", ["1/a.png", "2/b.png", "3/c.png"]))
+    assert ids_under(folders) == [label - 1 for label in labels]
+    assert ids_under(ImageDataset(np.zeros((3, 4, 4, 3), np.uint8), [0, 1, 2], classes=[1, 2, 3])) == labels

@@ -244,3 +244,10 @@ def test_a_damaged_schema_is_named(state, schema):
     state.write_text(json.dumps(json.loads(state.read_text()) | {"schema": schema}))
     with pytest.raises(ValueError, match="damaged"):
         TrafficDataset(NEW, 2, 1).load_state(state, split=False)
+
+
+def test_windows_of_another_shape_than_the_saved_ones_get_a_warning(tmp_path):
+    values = np.random.default_rng(0).random((100, 3))
+    TrafficDataset(values, 24, 3, single=True).save_state(tmp_path / "s.json")
+    with pytest.warns(UserWarning, match="'horizon' was 3 and is now 12"):
+        TrafficDataset(values, 24, single=True).load_state(tmp_path / "s.json", split=False)

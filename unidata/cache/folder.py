@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -116,7 +117,13 @@ class Cache:
 
 def key_digest(key: object) -> str:
     """A short text that stands for the `repr` of a key."""
-    return hashlib.sha256(repr(key).encode()).hexdigest()[:32]
+    text = repr(key)
+    if changing := re.search(r"<[^<>]* at 0x[0-9a-fA-F]+>", text):
+        raise TypeError(
+            f"A cache key holds {changing[0]}, which is another in each run, so the entry would never be found "
+            "again. Use numbers, text, tuples and dataclasses."
+        )
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def try_lock(file: FileIO) -> bool:

@@ -113,7 +113,11 @@ class Records:
 
     def _produce_one(self, produce: Callable[[int], object], slot: int) -> Array:
         """The array as the cache would give it back, so that the first epoch behaves as later ones do."""
-        array = produce(slot)
+        try:
+            array = produce(slot)
+        except Exception as error:
+            error.add_note(f"While producing slot {slot} of the {self._recipe.label!r} records.")
+            raise
         dtype = self._recipe.dtype
         if not isinstance(array, np.ndarray):
             raise TypeError(f"produce({slot}) returned a {type(array).__name__}. Return a NumPy array.")

@@ -113,6 +113,8 @@ class ArrayDataset(BaseDataset):
     def restore(self, extra_state: Mapping[str, Any]) -> None:
         """New data may lack arrays, as it lacks labels when it is to be predicted."""
         saved, own = extra_state["arrays"], self.extra_state()["arrays"]
+        if list(own) == ["x", "y"][: len(own)] and "x0" in saved:  # fewer unnamed arrays have other names
+            saved = dict(zip(own, saved.values(), strict=False))
         for name, row_type in own.items():
             if name not in saved:
                 raise ValueError(

@@ -177,6 +177,11 @@ class BaseDataset(Generic[Batch]):
 
     def restore(self, extra_state: Mapping[str, Any]) -> None:
         """Read this data with a saved schema from now on, or raise ValueError. It is called on a copy."""
+        if changes := differences(extra_state, to_json(self.extra_state())):
+            raise ValueError(
+                f"This data's schema differs from the saved one: {changes}. {type(self).__name__} does not "
+                "define restore(extra_state), so open data with the same schema."
+            )
 
     def restore_options(self, saved: JsonObject) -> None:
         """Call `preprocess` with options as they were saved."""
@@ -256,7 +261,11 @@ class BaseDataset(Generic[Batch]):
     ) -> list[Self]:
         """`n` datasets that share the data, each validating on another fold. A test split stays held out."""
         request = Request(shuffle_files, self.seed if seed is None else seed, stratify, groups, resplit)
-        return [copy.copy(self)._set_split(split) for split in self._splitter().folds(n, request)]
+        folds = self._splitter().folds(n, request)
+        # The groups hold for later splits of this dataset too. Its loaders and statistics stay as they are.
+        with_groups = self._state.split.with_groups(*folds[0].added_groups)
+        vars(self)["_state"] = replace(self._state, split=with_groups)
+        return [copy.copy(self)._set_split(split) for split in folds]
 
     def set_split(
         self,
@@ -286,8 +295,10 @@ class BaseDataset(Generic[Batch]):
         state = self._state.take(chosen, len(self))
         if self.is_split and not state.split.parts:
             raise ValueError("None of the selected samples is in a split. Select before splitting.")
-        if self.train_indices is not None and "train" not in state.split.parts:  # nothing is left to fit on
-            state = replace(state, kept_statistics=KeptStatistics(self.fitted, self.options.for_statistics()))
+        has_lost_its_train = self.train_indices is not None and "train" not in state.split.parts
+        if has_lost_its_train and self._kept_statistics() is None:
+            lent = KeptStatistics(self.fitted, self.options.for_statistics(), are_lent=True)
+            state = replace(state, kept_statistics=lent)
         selected = copy.copy(self)
         selected.keep_samples(chosen)
         return selected._set_state(state)
@@ -371,7 +382,13 @@ class BaseDataset(Generic[Batch]):
     @derived
     def options(self) -> Any:
         """The options that `preprocess` was given, or its defaults."""
-        return self._state.options or copy.copy(self).preprocess()._state.options
+        if self._state.options is not None:
+            return self._state.options
+        with_defaults = copy.copy(self)
+        with_defaults.preprocess()
+        if with_defaults._state.options is None:
+            raise TypeError(f"{type(self).__name__}.preprocess must end in `return self.configure(options)`.")
+        return with_defaults._state.options
 
     @derived
     def fit_indices(self) -> Indices:
@@ -390,9 +407,17 @@ class BaseDataset(Generic[Batch]):
         statistics = self._state.statistics
         if statistics is None:
             kept = self._kept_statistics()
-            statistics = to_json(self.fit()) if kept is None else kept.values
+            statistics = self._fit_as_json() if kept is None else kept.values
             vars(self)["_state"] = replace(self._state, statistics=statistics)  # what is derived stays true
         return statistics
+
+    def _fit_as_json(self) -> JsonObject:
+        try:
+            return dict(to_json(self.fit()))
+        except RecursionError:
+            raise RuntimeError(
+                f"{type(self).__name__}.fit() needs its own result, perhaps through read(). Fit on the raw values."
+            ) from None
 
     def _kept_statistics(self) -> KeptStatistics | None:
         kept = self._state.kept_statistics
@@ -520,6 +545,7 @@ class BaseDataset(Generic[Batch]):
 
     def save_state(self, path: PathLike) -> None:
         """Write the seed, split, groups, schema, preprocessing and statistics as JSON, atomically."""
+        kept = self._kept_statistics()
         saved = saving.SavedState(
             kind=self.kind,
             identity=self._whole_identity(),
@@ -527,7 +553,7 @@ class BaseDataset(Generic[Batch]):
             schema=self.extra_state(),
             preprocessing=to_json(self._state.options),
             statistics=self.fitted,
-            statistics_are_kept=self._kept_statistics() is not None,
+            statistics_are_kept=kept is not None and not kept.are_lent,
             split=self._state.split,
         )
         saving.write(saved, Path(path))
@@ -541,20 +567,23 @@ class BaseDataset(Generic[Batch]):
         saved = saving.read(Path(path), with_split=split)
         if saved.kind != self.kind:
             raise ValueError(f"{path} holds the state of {saved.kind!r} data, but this is {self.kind!r}.")
-        loaded = copy.copy(self)
+        loaded = copy.copy(self)  # so that an error on the way leaves this dataset as it is
         if split:
             loaded._restore_split(saved, path)
         schema = saved.schema
         if saved.version == 1:
             schema = loaded.schema_from_version_1(schema, saved.identity, saved.statistics)
         loaded.restore(schema)
+        loaded._drop_derived()
         loaded._restore_preprocessing(saved, path)
-        kept = None
-        if saved.statistics_are_kept or not split:
-            kept = KeptStatistics(saved.statistics, loaded.options.for_statistics())
-        loaded._set_state(replace(loaded._state, statistics=saved.statistics, kept_statistics=kept))
+        loaded._restore_statistics(saved.statistics, outlive_splits=saved.statistics_are_kept or not split)
+        # Become the copy, but go on counting epochs together with the loaders that were made before.
         self.__dict__ = {**vars(loaded), "_epoch_ledger": self._epoch_ledger}
         return self
+
+    def _restore_statistics(self, statistics: JsonObject, outlive_splits: bool) -> None:
+        kept = KeptStatistics(statistics, self.options.for_statistics()) if outlive_splits else None
+        self._set_state(replace(self._state, statistics=statistics, kept_statistics=kept))
 
     def _restore_split(self, saved: saving.SavedState, path: PathLike) -> None:
         if changes := differences(saved.identity, self._whole_identity()):
@@ -568,7 +597,6 @@ class BaseDataset(Generic[Batch]):
     def _restore_preprocessing(self, saved: saving.SavedState, path: PathLike) -> None:
         # Equal options stay as they are, which is how a user's callable gets back in.
         if saved.preprocessing == to_json(self._state.options):
-            self._set_state(self._state)
             return
         self.reset_preprocessing()
         if saved.preprocessing is not None:
@@ -584,6 +612,7 @@ class BaseDataset(Generic[Batch]):
         identity = {"samples": len(self), **self.identity(), "groups": grouping and digest(grouping.codes)}
         if lineage is not None:
             identity["selection"] = digest(lineage.origins[:, 1])
+            identity["shares"] = None if lineage.mix is None else lineage.mix.shares
         return dict(to_json(identity))
 
     # Inspection
@@ -648,15 +677,18 @@ class BaseDataset(Generic[Batch]):
         return self._set_state(self._state.with_split(split))
 
     def _set_state(self, state: State) -> Self:
-        """Take a new state, and drop all that was derived from the old one."""
-        self.__dict__ = {**without_derived(self), "_state": state}
+        vars(self)["_state"] = state
+        self._drop_derived()
         return self
+
+    def _drop_derived(self) -> None:
+        self.__dict__ = without_derived(self)
 
     def __setattr__(self, name: str, value: object) -> None:
         require_free_name(self, BaseDataset, name, value)
         super().__setattr__(name, value)
         if name in ("framework", "cache"):  # loaders and cache entries were made for the old one
-            self._set_state(self._state)
+            self._drop_derived()
 
     def __getstate__(self) -> dict[str, object]:
         """For copies and pickles. Each counts its own epochs from here on."""

@@ -113,10 +113,11 @@ def _repeated_samples(
 
     repeats = []
     for keys in candidates:
-        distinct, codes = np.unique(keys, return_inverse=True)
-        if len(distinct) == size:
+        _, first_copies, key_numbers = np.unique(keys, return_index=True, return_inverse=True)
+        if len(first_copies) == size:
             continue
-        grouping = Grouping(codes, names=np.empty(0, np.int64))
+        # Numbered by position, as the keys differ from one process to the next, and the ranks must split alike.
+        grouping = Grouping(first_copies[key_numbers], names=np.empty(0, np.int64))
         for shared in shared_groups(split_parts, grouping):
             raise ValueError(
                 f"The samples {listed(shared.samples)} of {shared.later} are in {shared.earlier} too, as two of "

@@ -82,13 +82,16 @@ class Planner:
         else:
             order = InOrder(len(served))
         schedule = OrderSchedule(order, seed, batch_size, drop_last, shard, training, served)
-        count = (
-            self.ledger.count_of(Series(split, seed, training, shard)) if schedule.varies_by_epoch else None
-        )
+        series = Series(split, seed, training, shard)
+        tracker = Tracker(schedule)
+        if schedule.varies_by_epoch:
+            tracker = Tracker(schedule, self.ledger.used_by(series), self.ledger.first_epoch(series))
+        if epoch is not None:
+            tracker.set_epoch(epoch)
         return Plan(
             reader=Reader(self.data, served, training, seed, self.buffers, with_ids, transform),
             schedule=schedule,
-            tracker=Tracker(schedule, count, epoch),
+            tracker=tracker,
             prefetch=Prefetch(threads, num_workers, start_worker=frameworks.start_worker),
             device=device,
         )

@@ -23,6 +23,9 @@ def _targets() -> dict[str, type[BaseDataset] | str]:
 
 def register(kind: str, dataset: type[BaseDataset] | str) -> None:
     """Make a kind known to `load_dataset`. A "module:Class" string is imported on first use."""
+    is_class = isinstance(dataset, type) and issubclass(dataset, BaseDataset)
+    if not isinstance(kind, str) or not (is_class or isinstance(dataset, str)):
+        raise TypeError(f"register takes a name and a BaseDataset class, not {kind!r} and {dataset!r}.")
     _targets()[kind] = dataset
 
 

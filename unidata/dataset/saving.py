@@ -87,7 +87,7 @@ def read(path: Path, with_split: bool) -> SavedState:
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise ValueError(f"{path} is not a saved unidata state. Pass a file that save_state wrote.")
     version = content.get("version")
-    if version not in (1, VERSION):
+    if not isinstance(version, int) or not 1 <= version <= VERSION:
         raise ValueError(f"{path} has version {version!r}, and this reads up to {VERSION}. Upgrade unidata.")
     try:
         return _parsed(_from_version_1(content) if version == 1 else content, version, with_split)

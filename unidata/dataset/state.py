@@ -17,6 +17,8 @@ class KeptStatistics(NamedTuple):
     values: JsonObject
     options: JsonObject
     """The options that they depend on."""
+    are_lent: bool = False
+    """Whether they are only a parent's, which a selection uses for as long as it has no train of its own."""
 
     def suit(self, options: Options) -> bool:
         return not differences(self.options, options.for_statistics())
@@ -41,7 +43,10 @@ class State:
     """Tells a dataset and its copies from others, so that `concat` notices a sample that it gets twice."""
 
     def with_split(self, split: Split) -> "State":
-        return replace(self, split=split, statistics=None)
+        kept = self.kept_statistics
+        if kept is not None and kept.are_lent and "train" in split.parts:
+            kept = None
+        return replace(self, split=split, statistics=None, kept_statistics=kept)
 
     def with_options(self, options: Options | None) -> "State":
         return replace(self, options=options, statistics=None)

@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.sharding import NamedSharding, PartitionSpec, Sharding
+from jax.sharding import Mesh, NamedSharding, PartitionSpec, Sharding
 
 from unidata.frameworks._bridge import Bridge, DeviceScaling, convert_arrays, unusable_device
 from unidata.frameworks.numpy import DataLoader
@@ -42,17 +42,46 @@ class JaxLoader(DataLoader[Batch]):
         self.drop_last = plan.schedule.drop_last
 
     def __reduce__(self) -> tuple[object, ...]:
-        return JaxLoader, (self._plan,)
+        return JaxLoader, (replace(self._plan, device=_picklable(self._plan.device)),)
+
+
+class _PickledSharding:
+    """Unpickles as the sharding. JAX's devices do not pickle, so it names them."""
+
+    def __init__(self, sharding: NamedSharding) -> None:
+        self._sharding = sharding
+
+    def __reduce__(self) -> tuple[object, ...]:
+        mesh: Any = self._sharding.mesh
+        names = np.vectorize(_picklable)(mesh.devices)
+        return _sharding_on, (names, mesh.axis_names, mesh.axis_types, self._sharding.spec)
+
+
+def _sharding_on(device_names: Array, axis_names: Any, axis_types: Any, spec: PartitionSpec) -> NamedSharding:
+    devices = np.vectorize(_device_named, otypes=[object])(device_names)
+    return NamedSharding(Mesh(devices, axis_names, axis_types=axis_types), spec)
+
+
+def _picklable(device: Any) -> object:
+    if isinstance(device, NamedSharding):
+        return _PickledSharding(device)
+    if isinstance(device, jax.Device):
+        return f"{device.platform}:{jax.local_devices(backend=device.platform).index(device)}"
+    return device
+
+
+def _device_named(name: str) -> Any:
+    platform, _, number = name.partition(":")
+    try:
+        return jax.local_devices(backend=platform)[int(number or 0)]
+    except (RuntimeError, IndexError, ValueError) as error:
+        raise unusable_device(name, error) from None
 
 
 def _target_of(device: object, batch_size: int) -> Any:
     """A device, a sharding, or None for JAX's default, from any of those or a name such as "gpu:1"."""
     if isinstance(device, str):
-        platform, _, number = device.partition(":")
-        try:
-            return jax.local_devices(backend=platform)[int(number or 0)]
-        except (RuntimeError, IndexError, ValueError) as error:
-            raise unusable_device(device, error) from None
+        return _device_named(device)
     if isinstance(device, NamedSharding):
         if not device.is_fully_addressable:
             remedy = "give each process its rank and world_size, and use make_array_from_process_local_data"

@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from unidata.splits.splitter import Splitter
+from unidata.support.arguments import one_of
 from unidata.support.messages import listed, printable
 from unidata.support.progress import tracked
 from unidata.support.types import Indices, JsonObject
@@ -24,6 +25,9 @@ class Finding:
     message: str
     items: Sequence[object] = ()
     remedy: str = ""
+
+    def __post_init__(self) -> None:
+        one_of("severity", self.severity, SEVERITIES)
 
     def __str__(self) -> str:
         lines = [f"{self.severity}: {self.message}"]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
+from typing import SupportsIndex
 
 import numpy as np
 
@@ -34,10 +35,10 @@ class Paths:
     def __len__(self) -> int:
         return len(self._borders) - 1
 
-    def __getitem__(self, index: int) -> str:
+    def __getitem__(self, index: SupportsIndex) -> str:
         """The full path."""
-        index = range(len(self))[index]  # counts a negative index from the end, and refuses one outside
-        start, stop = self._borders[index] + 1, self._borders[index + 1]
+        row = range(len(self))[index]  # counts a negative index from the end, and refuses one outside
+        start, stop = self._borders[row] + 1, self._borders[row + 1]
         return self._prefix + os.fsdecode(bytes(self._text[start:stop]))
 
     def __repr__(self) -> str:

@@ -89,6 +89,7 @@ class Loader(Generic[Batch]):
                     current.position = next(steps_to_hand_over).next_position
                     if current.position == epoch_end:
                         batches.close()
+                        tracker.confirm(current)
                     yield batch if finish is None else finish(batch)
                     if not current.is_confirmed:
                         tracker.confirm(current)

@@ -23,6 +23,7 @@ def to_ray(plan: Plan) -> Any:
     """The next epoch of `plan`, as a `ray.data.Dataset`."""
     current = plan.tracker.begin()
     plan.tracker.confirm(current)
+    plan.tracker.end(current)
     schedule = plan.schedule
     epoch = _Epoch(plan.reader, schedule.order, current.start.epoch)
     positions = ray.data.range(schedule.order.length, override_num_blocks=min(len(schedule), _MOST_BLOCKS))

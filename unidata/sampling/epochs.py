@@ -1,13 +1,20 @@
-"""A dataset's count of the epochs that its loaders have used, so that no two of them repeat one."""
+"""A dataset's record of the epochs that its loaders have used, so that no two of them repeat one.
+
+A loader's epochs must follow one another, or a checkpoint could not tell what comes next. So loaders cannot
+take turns. Each new one starts after the epochs used so far. One that finds its next epoch taken moves to a
+lane of its own: a range of epochs far beyond any that a run reaches.
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from unidata.sampling.schedule import Shard
 
+_LANE_LENGTH = 1 << 32
+
 
 class Series(NamedTuple):
-    """Loaders of one series give the same batches in the same epoch, so they must take turns."""
+    """Loaders of one series would give the same batches in the same epoch."""
 
     split: str
     seed: int
@@ -17,23 +24,47 @@ class Series(NamedTuple):
 
 
 @dataclass
-class Count:
-    """The first unused epoch of a series, and how many passes in a row have only peeked at it."""
+class UsedEpochs:
+    """What the loaders of one series have used."""
 
-    next_epoch: int = 0
+    first_unused: int = 0
+    """In the first lane."""
+    last_lane: int = 0
     peeks: int = 0
+    """How many passes in a row have only peeked."""
+    running: set[int] = field(default_factory=set)
+    """The epochs of the confirmed passes that are still open."""
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "running": set()}
+
+    def has(self, epoch: int) -> bool:
+        return epoch < self.first_unused
+
+    def start_of_a_new_lane(self) -> int:
+        return (self.last_lane + 1) * _LANE_LENGTH
+
+    def add(self, epoch: int) -> None:
+        lane = epoch // _LANE_LENGTH
+        self.last_lane = max(self.last_lane, lane)
+        if lane == 0:
+            self.first_unused = max(self.first_unused, epoch + 1)
 
 
 @dataclass
 class EpochLedger:
-    """The count of each series of one dataset."""
+    """The used epochs of each series of one dataset."""
 
-    counts: dict[Series, Count] = field(default_factory=dict)
+    by_series: dict[Series, UsedEpochs] = field(default_factory=dict)
 
-    def count_of(self, series: Series) -> Count:
-        """The count for a new loader, which starts after every epoch that its rank has used on any split."""
-        count = self.counts.setdefault(series, Count())
-        for other, other_count in self.counts.items():
-            if (other.training, other.shard) == (series.training, series.shard):
-                count.next_epoch = max(count.next_epoch, other_count.next_epoch)
-        return count
+    def used_by(self, series: Series) -> UsedEpochs:
+        return self.by_series.setdefault(series, UsedEpochs())
+
+    def first_epoch(self, series: Series) -> int:
+        """That of a new loader, which starts after every epoch that its rank has used on any split."""
+        alike = [
+            used.first_unused
+            for other, used in self.by_series.items()
+            if (other.training, other.shard) == (series.training, series.shard)
+        ]
+        return max(alike, default=0)

@@ -44,10 +44,11 @@ class Splitter:
         parts = checked_parts(given, self.size)
         if not parts:
             raise ValueError("Every split is empty. Give indices for train, validation or test.")
-        held_out = None if resplit else self.present.held_out_test()
-        if held_out is not None:
-            _require_unused(held_out, parts)
-            parts.setdefault("test", held_out)
+        if not resplit:
+            if (held_out := self.present.held_out_test()) is not None:
+                _require_unused(held_out, parts)
+            if (unused_test := replace(self.present, parts=parts).held_out_test()) is not None:
+                parts.setdefault("test", unused_test)
         for name, kept in self._without_overlaps(parts).items():
             if len(kept) < len(parts[name]):
                 raise ValueError(
@@ -65,6 +66,10 @@ class Splitter:
             )
         split = self._with_requested_groups(request)
         pool = self._all_but(held_out)
+        if not len(pool):
+            raise ValueError(
+                "Every sample is of the test split that came with the data. Pass resplit=True to split it."
+            )
         train, validation, test = self._assign(pool, counts_of_shares(len(pool), shares), split, request)
         return self._finished(split, train, validation, test if held_out is None else held_out)
 

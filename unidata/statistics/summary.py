@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unidata.support.arguments import one_of
 from unidata.support.types import Array
 
 # A scale below this share of the offset is only the rounding error of float32, so the column is constant.
@@ -96,6 +97,7 @@ class Summary:
             method: "std" gives a mean of 0 and a standard deviation of 1, "max01" the range from 0 to 1,
                 and "max11" that from -1 to 1. None changes nothing.
         """
+        one_of("method", method, ("std", "max01", "max11", None))
         if method is None:
             return Scaling(np.zeros_like(self.mean), np.ones_like(self.mean))
         minimum = np.where(self.count > 0, self.minimum, 0)

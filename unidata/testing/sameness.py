@@ -1,14 +1,18 @@
 """Promise 1: same bytes."""
 
 import copy
+import inspect
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import fields, replace
+from typing import Literal, get_args, get_origin
 
 from unidata import frameworks
 from unidata.cache.folder import Cache
 from unidata.dataset.base import BaseDataset
-from unidata.testing.tools import Content, epoch, other_batch_size, prepared, require
+from unidata.dataset.options import Options
+from unidata.testing.tools import BrokenPromise, Content, epoch, other_batch_size, prepared, require
 
 
 def check_same_bytes(data: BaseDataset, framework: str) -> None:
@@ -41,17 +45,25 @@ def check_cache_changes_nothing(data: BaseDataset, framework: str) -> None:
             _both_splits(_with_cache(data, cache)) == expected,
             "Samples change when they come from the cache.",
         )
-        if cache is None or not cache.entries():
-            return
-        for option, variant in _with_other_options(data):
+        used = _with_cache(data, cache)
+        epoch(used, "validation")
+        for change, options in _other_options(data):
             try:
-                expected = epoch(_with_cache(variant, None), "validation")
+                expected = _validation_with(options, _with_cache(data, None))
             except Exception:  # the data does not suit that value
                 continue
-            require(
-                epoch(_with_cache(variant, cache), "validation") == expected,
-                f"With another {option}, the cache gives the samples of the first. Put that option in its key.",
+            message = (
+                f"With {change}, samples of the earlier options come back. Put the option in the cache's key, and "
+                "keep what is made from options in a `derived` property."
             )
+            try:
+                require(_validation_with(options, used) == expected, message)
+            except (ValueError, IndexError) as error:  # as where the cached arrays have the earlier shape
+                raise BrokenPromise(message) from error
+
+
+def _validation_with(options: Options, data: BaseDataset) -> list[Content]:
+    return epoch(copy.copy(data).reset_preprocessing().configure(options), "validation")
 
 
 def _both_splits(data: BaseDataset) -> list[Content]:
@@ -68,18 +80,18 @@ def _with_cache(data: BaseDataset, cache: Cache | None) -> BaseDataset:
     return other
 
 
-def _with_other_options(data: BaseDataset) -> Iterator[tuple[str, BaseDataset]]:
-    """Copies with the default options, and with another value of each option that has an obvious one."""
-    yield "set of options", copy.copy(data).reset_preprocessing()
+def _other_options(data: BaseDataset) -> Iterator[tuple[str, Options]]:
+    """The default options, and the present ones with another value of each field that has an obvious one."""
+    yield "the default options", copy.copy(data).reset_preprocessing().options
+    parameters = inspect.signature(data.preprocess).parameters
     for field in fields(data.options):
-        value = _another_value(getattr(data.options, field.name))
-        if value is None or field.name == "batch_size":
-            continue
-        try:
-            options = replace(data.options, **{field.name: value})
-        except (ValueError, TypeError):
-            continue
-        yield field.name, copy.copy(data).reset_preprocessing().configure(options)
+        present = getattr(data.options, field.name)
+        annotation = parameters[field.name].annotation if field.name in parameters else field.type
+        choices = get_args(annotation) if get_origin(annotation) is Literal else ()
+        value = next((choice for choice in choices if choice != present), _another_value(present))
+        if value is not None and field.name != "batch_size":
+            with suppress(ValueError, TypeError):
+                yield f"{field.name}={value!r}", replace(data.options, **{field.name: value})
 
 
 def _another_value(value: object) -> object:

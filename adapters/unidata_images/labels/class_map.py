@@ -26,6 +26,9 @@ class Labels:
     missing: Array | None = None
     """If `multi`: which samples came with no label at all, which is not the same as being in no class."""
 
+    names_given_ids: bool = False
+    """Whether the labels came as class ids, which a class map has named since."""
+
     def __len__(self) -> int:
         return len(self.ids)
 
@@ -80,9 +83,18 @@ class Labels:
             raise ValueError("classes= names a class twice. Name each once, in the order of their ids.")
         if unknown := self.classes_outside(names):
             raise ValueError(f"The data has the classes {listed(unknown)}, which classes= lacks. Add them.")
-        ids = self.ids if self._ids_are_named_by(names) else self._ids_under(names)
+        if self._ids_are_named_by(names):
+            return self.with_named_ids(names)
         still_numbered = self.numbered and names == spelled_ids(len(names))
-        return replace(self, names=names, ids=ids, numbered=still_numbered)
+        return replace(self, names=names, ids=self._ids_under(names), numbered=still_numbered)
+
+    def with_named_ids(self, names: list[str]) -> "Labels":
+        """The same ids, of which the first is called `names[0]`, and so on."""
+        return replace(self, names=names, numbered=names == spelled_ids(len(names)), names_given_ids=True)
+
+    def used_classes(self) -> list[str]:
+        """The classes that some sample has."""
+        return [self.names[class_id] for class_id in np.flatnonzero(self.counts())]
 
     def classes_outside(self, names: Sequence[str]) -> list[str]:
         """The classes that some sample has, and for which the class map `names` has no place."""
@@ -115,8 +127,7 @@ class Labels:
 
     def _used_outside(self, names: Sequence[str]) -> list[str]:
         known = set(names)
-        used = (self.names[class_id] for class_id in np.flatnonzero(self.counts()))
-        return [name for name in used if name not in known]
+        return [name for name in self.used_classes() if name not in known]
 
     def _ids_are_named_by(self, names: Sequence[str]) -> bool:
         """Bare ids stay as they are, unless `names` holds the numbers themselves or is too short."""

@@ -1,6 +1,7 @@
 """What saved state keeps of the labels, so that new data gives batches of the same meaning."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from unidata.plugin import JsonObject, listed
@@ -8,8 +9,9 @@ from unidata_images.labels.class_map import Labels
 
 
 def of(labels: Labels) -> JsonObject:
-    """The class names in the order of their ids, and whether a sample can have several."""
-    return {"classes": list(labels.names), "multi-label": labels.multi}
+    """The class names in the order of their ids, whether a sample can have several, and how labels were given."""
+    were_ids = labels.numbered or labels.names_given_ids
+    return {"classes": list(labels.names), "multi-label": labels.multi, "labels were ids": were_ids}
 
 
 def from_version_1(schema: JsonObject, identity: JsonObject) -> JsonObject:
@@ -33,11 +35,28 @@ def applied(schema: Mapping[str, Any], labels: Labels) -> Labels:
             "image one label, or none."
         )
     if names != labels.names:
-        if unknown := labels.classes_outside(names):
-            raise ValueError(
-                f"This data has the classes {listed(unknown)}, which the saved state lacks; it has "
-                f"{listed(names, 20) or 'none'}. Rename those, leave their images out with select(), or open the "
-                "images without labels."
-            )
-        labels = labels.with_classes(names)
+        labels = _under(names, labels, were_ids=schema.get("labels were ids"))
     return labels.as_multi() if multi else labels
+
+
+def _under(names: list[str], labels: Labels, were_ids: bool | None) -> Labels:
+    """A bare number is a class's id, unless the saved classes had numbers as their names, as folders may.
+
+    Version 1 does not tell how the saved labels were given, so there the numbers themselves must show it.
+    """
+    if labels.numbered and were_ids is not None:
+        if were_ids or not all(name.isdecimal() for name in names):
+            _require_known([name for name in labels.used_classes() if int(name) >= len(names)], names)
+            return labels.with_named_ids(names)
+        labels = replace(labels, numbered=False)
+    _require_known(labels.classes_outside(names), names)
+    return labels.with_classes(names)
+
+
+def _require_known(unknown: list[str], names: list[str]) -> None:
+    if unknown:
+        raise ValueError(
+            f"This data has the classes {listed(unknown)}, which the saved state lacks; it has "
+            f"{listed(names, 20) or 'none'}. Rename those, leave their images out with select(), or open the "
+            "images without labels."
+        )

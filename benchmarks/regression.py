@@ -50,7 +50,13 @@ class Tree:
     """A process that runs rows on one version of the code."""
 
     def __init__(self, code, scratch):
-        environment = {**os.environ, "PYTHONPATH": f"{code}{os.pathsep}{code / 'adapters'}"}
+        environment = {
+            **os.environ,
+            "PYTHONPATH": f"{code}{os.pathsep}{code / 'adapters'}",
+            # An installed package has bytecode, so the start-up rows must not time the compiler.
+            "PYTHONDONTWRITEBYTECODE": "",
+            "PYTHONPYCACHEPREFIX": str(scratch / "bytecode"),
+        }
         command = [sys.executable, ROOT / "benchmarks/regression_rows.py", scratch]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         self.process = subprocess.Popen(command, env=environment, cwd=scratch, **pipes)

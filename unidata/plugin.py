@@ -18,7 +18,7 @@ from unidata.dataset.options import Options
 from unidata.frameworks import framework_of, to_numpy, to_tensor
 from unidata.inspection.colours import SPLIT_COLOURS
 from unidata.inspection.findings import Finding, split_of_each_sample
-from unidata.io import files, pickles, text
+from unidata.io import files, text
 from unidata.io.paths import Paths
 from unidata.loading.batches import UnevenBatchError, named_tuple
 from unidata.loading.context import Context
@@ -43,7 +43,7 @@ from unidata.support.types import Array, Indices, JsonObject, PathLike, Tensor
 
 if TYPE_CHECKING:
     from unidata import vision
-    from unidata.io import cells, tables
+    from unidata.io import cells, pickles, tables
     from unidata.vision import duplicates, rasters
 
 __all__ = [
@@ -107,6 +107,7 @@ __all__ = [
 _HEAVY_TOOLKITS = {
     "cells": "unidata.io.cells",
     "duplicates": "unidata.vision.duplicates",
+    "pickles": "unidata.io.pickles",
     "rasters": "unidata.vision.rasters",
     "tables": "unidata.io.tables",
     "vision": "unidata.vision",

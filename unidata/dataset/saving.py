@@ -2,7 +2,6 @@
 
 import json
 import os
-import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -67,7 +66,7 @@ def write(state: SavedState, path: Path) -> None:
     lines = [f" {json.dumps(key)}: {json.dumps(to_json(value))}" for key, value in content.items()]
     path = path.expanduser().resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")  # unique, since every rank may save at once
+    draft = path.with_name(f".{os.urandom(16).hex()}.tmp")  # unique, since every rank may save at once
     try:
         with draft.open("x", encoding="ascii") as file:
             file.write("{\n" + ",\n".join(lines) + "\n}\n")

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -12,6 +13,8 @@ from unidata.loading.reader import Reader
 from unidata.loading.subset import Subset
 from unidata.loading.unscaled import Unscaled
 from unidata.support.types import Array, Tensor
+
+_NUMPY_NUMBERS = (np.number, np.bool_)
 
 
 class Bridge(ABC):
@@ -70,17 +73,17 @@ class Bridge(ABC):
 
 def convert_arrays(convert: Callable[[Array], Tensor], batch: object) -> Tensor:
     """The batch with `convert` applied to each numeric array. Arrays of text, dates or objects become lists."""
+    return map_leaves(partial(_converted, convert), batch)
 
-    def visit(leaf: object) -> object:
-        if isinstance(leaf, np.ndarray):
-            return convert(_shareable(leaf)) if leaf.dtype.kind in "biufc" else leaf.tolist()
-        if isinstance(leaf, np.number | np.bool_):
-            return convert(np.asarray(leaf))
-        if isinstance(leaf, Unscaled):
-            return Unscaled(visit(leaf.pixels), leaf.scale, leaf.bias)
-        return leaf
 
-    return map_leaves(visit, batch)
+def _converted(convert: Callable[[Array], Tensor], leaf: object) -> object:
+    if isinstance(leaf, np.ndarray):
+        return convert(_shareable(leaf)) if leaf.dtype.kind in "biufc" else leaf.tolist()
+    if isinstance(leaf, _NUMPY_NUMBERS):
+        return convert(np.asarray(leaf))
+    if isinstance(leaf, Unscaled):
+        return Unscaled(_converted(convert, leaf.pixels), leaf.scale, leaf.bias)
+    return leaf
 
 
 def _shareable(array: Array) -> Array:

@@ -1,7 +1,6 @@
 """NumPy: the general `DataLoader`, and a bridge that converts nothing."""
 
 import pickle
-import random
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from typing import Any
@@ -123,6 +122,8 @@ class NumpyBridge(Bridge):
         np.random.seed()
 
     def global_random_state(self) -> bytes:
+        import random
+
         return pickle.dumps((random.getstate(), np.random.get_state()))
 
     def is_tensor(self, value: object) -> bool:

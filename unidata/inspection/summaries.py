@@ -1,6 +1,5 @@
 """`info` in short, for a terminal or a notebook."""
 
-import html
 import textwrap
 
 from unidata.support.json_values import to_json
@@ -21,6 +20,8 @@ def as_lines(info: JsonObject) -> dict[str, str]:
 
 
 def as_html(info: JsonObject) -> str:
+    import html
+
     rows = []
     for name, line in as_lines(info).items():
         rows.append(f"<tr>{_CELL.format(html.escape(name))}{_CELL.format(html.escape(line))}</tr>")

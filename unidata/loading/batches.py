@@ -6,6 +6,7 @@ Both run over the batch's samples. The items of a list may hold fields again.
 from collections import namedtuple
 from collections.abc import Callable, Sequence
 from functools import cache
+from operator import itemgetter
 from typing import Any, NamedTuple, cast
 
 from unidata.support.types import Indices, Tensor
@@ -15,24 +16,20 @@ class UnevenBatchError(ValueError):
     """The samples of a batch differ in shape, so they cannot be stacked."""
 
 
-def map_fields(function: Callable[[Tensor], object], batch: object) -> Any:
+def map_fields(function: Callable[[Tensor], object], batch: object, into_lists: bool = False) -> Any:
     """A batch of the same structure, with `function` applied to each field."""
     if isinstance(batch, tuple):
-        return tuple_like(batch, [map_fields(function, field) for field in batch])
+        return tuple_like(batch, [map_fields(function, field, into_lists) for field in batch])
     if isinstance(batch, dict):
-        return {name: map_fields(function, field) for name, field in batch.items()}
+        return {name: map_fields(function, field, into_lists) for name, field in batch.items()}
+    if into_lists and isinstance(batch, list):
+        return [map_fields(function, item, into_lists) for item in batch]
     return function(batch)
 
 
 def map_leaves(function: Callable[[Tensor], object], batch: object) -> Any:
     """As `map_fields`, but it goes into lists too."""
-
-    def visit(field: object) -> object:
-        if isinstance(field, list):
-            return [map_fields(visit, item) for item in field]
-        return function(field)
-
-    return map_fields(visit, batch)
+    return map_fields(function, batch, into_lists=True)
 
 
 def leaves(batch: object) -> list[Tensor]:
@@ -43,7 +40,7 @@ def leaves(batch: object) -> list[Tensor]:
 
 
 def sample_of(batch: object, row: int) -> Any:
-    return map_fields(lambda field: field[row], batch)
+    return map_fields(itemgetter(row), batch)
 
 
 def fields_by_name(batch: object) -> dict[str, object]:
@@ -72,8 +69,8 @@ def with_ids(batch: object, ids: Indices) -> object:
 
 def tuple_like(model: tuple[object, ...], fields: Sequence[object]) -> tuple[object, ...]:
     """`fields` as a tuple, with the names of `model` if that has any."""
-    make = getattr(model, "_make", tuple)
-    return cast(tuple[object, ...], make(fields))
+    make: Callable[[Sequence[object]], tuple[object, ...]] = getattr(model, "_make", tuple)
+    return make(fields)
 
 
 @cache

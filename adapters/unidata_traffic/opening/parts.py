@@ -1,7 +1,6 @@
 """One source as rows of time x sensors x features, read a stretch at a time: arrays, npy and npz."""
 
 import math
-import zipfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -111,8 +110,10 @@ def choose_key(path: Path, key: str | None, keys: list[str]) -> str:
 
 def of_npz(path: Path, key: str | None, closing: ExitStack) -> Part:
     """Open the array `key` of an npz file, which stays open until `closing` ends."""
+    from zipfile import ZipFile
+
     file = closing.enter_context(files.open_binary(path))
-    archive = closing.enter_context(zipfile.ZipFile(file))
+    archive = closing.enter_context(ZipFile(file))
     key = choose_key(path, key, [name.removesuffix(".npy") for name in archive.namelist()])
     member = closing.enter_context(archive.open(f"{key}.npy"))
     return of_npy(path, member, archive.getinfo(f"{key}.npy").file_size, "npz")

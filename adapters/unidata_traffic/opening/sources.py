@@ -1,7 +1,6 @@
 """What `source` stands for, and opening each of its files, frames or arrays as a `Part`."""
 
 import os
-import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -15,8 +14,6 @@ from unidata_traffic.opening.presets import Preset
 
 Source: TypeAlias = PathLike | Tensor
 """A preset's name, a file, a DataFrame or an array."""
-
-_READING_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, ValueError, KeyError, RuntimeError)
 
 
 class Found(NamedTuple):
@@ -63,9 +60,11 @@ def open_part(source: Source, options: FileOptions, closing: ExitStack) -> Part:
 @contextmanager
 def blaming(origin: object) -> Iterator[None]:
     """Make a reader's errors name the file that they come from."""
+    from zipfile import BadZipFile  # slow to import, and an open from the cache never gets here
+
     try:
         yield
-    except _READING_ERRORS as error:
+    except (OSError, EOFError, BadZipFile, zlib.error, ValueError, KeyError, RuntimeError) as error:
         if str(origin) in str(error):
             raise
         raise ValueError(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unidata.plugin import Array, files, pickles, text
+from unidata.plugin import Array, files, text
 from unidata_traffic.opening.graphs import formats
 from unidata_traffic.opening.graphs.ids import SensorOrder, id_of
 
@@ -37,16 +37,17 @@ class EdgeList(NamedTuple):
 
 def read_graph(path: Path, order: SensorOrder) -> Matrix | EdgeList:
     """Read a pickle, an npy file or a table in text. `order` only helps to tell a table's format."""
+    from unidata.plugin import pickles
+
     suffix = path.suffix.lower()
     if suffix in pickles.SUFFIXES:
-        return _of_pickle(path)
+        return _of_pickle(path, pickles.read_pickle(path))
     if suffix == ".npy":
         return _matrix(path, np.load(io.BytesIO(files.read_bytes(path))))
     return _of_text(path, order)
 
 
-def _of_pickle(path: Path) -> Matrix:
-    content = pickles.read_pickle(path)
+def _of_pickle(path: Path, content: object) -> Matrix:
     match content:
         case [ids, dict(), values]:  # DCRNN's: the ids, the row of each, and the matrix
             return _matrix(path, values, ids)

@@ -1,7 +1,7 @@
 """A small thread pool.
 
 `ThreadPoolExecutor` wakes threads through conditions written in Python, which slows a loader of quick
-batches by up to a tenth; `benchmarks/core.py threads` shows it. This one uses two C queues instead.
+batches; docs/speed.md says by how much. This one uses two C queues instead.
 """
 
 import atexit

@@ -41,13 +41,16 @@ def read_graph(path: Path, order: SensorOrder) -> Matrix | EdgeList:
 
     suffix = path.suffix.lower()
     if suffix in pickles.SUFFIXES:
-        return _of_pickle(path, pickles.read_pickle(path))
+        return _of_pickle(path)
     if suffix == ".npy":
         return _matrix(path, np.load(io.BytesIO(files.read_bytes(path))))
     return _of_text(path, order)
 
 
-def _of_pickle(path: Path, content: object) -> Matrix:
+def _of_pickle(path: Path) -> Matrix:
+    from unidata.plugin import pickles
+
+    content = pickles.read_pickle(path)
     match content:
         case [ids, dict(), values]:  # DCRNN's: the ids, the row of each, and the matrix
             return _matrix(path, values, ids)

@@ -14,6 +14,7 @@ from unidata.cache.records import Records
 from unidata.cache.stores import MOST_BYTES, Allocate, Store
 from unidata.dataset.base import BaseDataset
 from unidata.dataset.derived import derived
+from unidata.dataset.likeness import Likeness
 from unidata.dataset.options import Options
 from unidata.frameworks import framework_of, to_numpy, to_tensor
 from unidata.inspection.colours import SPLIT_COLOURS
@@ -59,6 +60,7 @@ __all__ = [
     "Finding",
     "Indices",
     "JsonObject",
+    "Likeness",
     "Loader",
     "Options",
     "Order",

@@ -313,7 +313,7 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
     @classmethod
     def recognise(cls, path: Path) -> int:
         """How well `path` fits a known layout or list."""
-        return recognising.recognise(path)
+        return recognising.score(path)
 
     @classmethod
     def sample(cls, folder: Path) -> Self:

@@ -18,6 +18,7 @@ from unidata.cache.folder import Cache
 from unidata.dataset import saving
 from unidata.dataset.attributes import require_free_name
 from unidata.dataset.derived import derived, without_derived
+from unidata.dataset.likeness import Likeness
 from unidata.dataset.options import Options
 from unidata.dataset.planning import Planner
 from unidata.dataset.state import KeptStatistics, State
@@ -215,8 +216,8 @@ class BaseDataset(Generic[Batch]):
 
     @classmethod
     def recognise(cls, path: Path) -> int:
-        """How well `path` fits this kind, for `load_dataset`: 0 not at all, 1 possibly, 2 surely."""
-        return 0
+        """How well `path` fits this kind, for `load_dataset`: a `Likeness`, or its number."""
+        return Likeness.NOT_AT_ALL
 
     @classmethod
     def sample(cls, folder: Path) -> Self:

@@ -20,6 +20,8 @@ _NOT_AVAILABLE = pa.array(sorted(NO_VALUE))
 NUMBER = r"[-+\x{2212}]?([0-9][0-9.,' \x{a0}\x{202f}]*|[.,][0-9]+)([eE][-+]?[0-9]+)?"
 _GROUPED = {mark: rf"^[-+]?[1-9][0-9]{{0,2}}([{mark}][0-9]{{3}})+" for mark in ".,"}
 _COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_WHOLE = r"(0|-?[1-9][0-9]*)"
+_WHOLE_ID = rf"{_WHOLE}(\.0)?"
 _OFFSET = r"(?<=\d)\s*(?:Z|UTC|[+-]\d\d:?\d\d)$"
 
 
@@ -190,7 +192,7 @@ def typed(table: Table, name: str, is_id: bool = False) -> Any:
         offsets = np.append(0, np.cumsum(pc.list_value_length(items).fill_null(0).to_numpy()))
         return pa.LargeListArray.from_arrays(offsets, values.combine_chunks(), mask=pc.is_null(items))
     present = column if is_id else available(column)
-    if _all_match(present, r"(0|-?[1-9][0-9]*)" + r"(\.0)?" * is_id):
+    if _all_match(present, _WHOLE_ID if is_id else _WHOLE):
         with suppress(pa.ArrowInvalid):
             return pc.replace_substring(present, ".0", "").cast(pa.int64())
         return column  # too long for a number, so an id

@@ -112,8 +112,10 @@ def decimal_mark(dialect: Dialect) -> str | None:
     votes: Counter[str] = Counter()
     for _, cells in dialect.sample:
         for cell in cells[:200]:
-            if (match := _DECIMAL.fullmatch(cell)) and not (votes[","] and cell.endswith(".0")):
-                votes[match[2]] += (
-                    not _THOUSANDS.fullmatch(cell) or (dialect.separator, match[2]) in _USUAL_MARKS
-                )
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+            match = _DECIMAL.fullmatch(cell)
+            if not match or (votes[","] and cell.endswith(".0")):
+                continue
+            mark = match[2]
+            if not _THOUSANDS.fullmatch(cell) or (dialect.separator, mark) in _USUAL_MARKS:
+                votes[mark] += 1
+    return max(votes, key=votes.__getitem__) if votes else None

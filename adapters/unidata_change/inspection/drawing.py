@@ -19,10 +19,7 @@ _CELL_INCHES = 1.6
 _LEAST_WIDTH_INCHES = 3  # for the title
 _TITLE_AND_LEGEND_INCHES = 0.8
 _TRUE_COLOUR_BANDS = ("B04", "B03", "B02")  # red, green and blue of Sentinel-2
-_STRETCH_PERCENTILES = (
-    2,
-    98,
-)  # as is usual for satellite images, whose few bright pixels would darken the rest
+_STRETCH_PERCENTILES = (2, 98)  # a satellite image's few bright pixels would darken the rest
 _OPACITY = 0.65
 _CHANGE_COLOUR = (0.9, 0.1, 0.1)
 _IGNORE_COLOUR = (0.6, 0.9, 1.0)

@@ -12,6 +12,7 @@ from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES, Files, Fo
 
 _MASKS = ("label", "labels", "mask", "masks", "gt", "OUT", "change label")
 _MOST_DEPTH = 3
+_MOST_TRIED = 20  # of the entries in a folder, so that other kinds of data are ruled out quickly
 
 Lists: TypeAlias = PathLike | Mapping[str, PathLike] | Literal[False] | None
 """The argument `lists`."""
@@ -51,7 +52,7 @@ LAYOUTS = (
     Layout("WHU-CD", "before", "after"),
     Layout("SECOND", "im1", "im2", label_maps=("label1", "label2")),
 )
-_PREFERRED = ("Real/subset",)  # CDD's download holds other trees beside this one
+_CDD_TREE = "Real/subset"  # CDD's download holds other trees beside this one
 
 Tree = dict[str | None, dict[str, Path]]
 """Each split's folders by role; the key is None if there are no split folders."""
@@ -77,129 +78,141 @@ def _named_layout(folders: Sequence[str]) -> Layout:
     return Layout("as named", before, after, masks=(), label_maps=labels)
 
 
+def _split_folders(parent: Path) -> dict[str, str]:
+    """The split that each folder in `parent` is named for, by the folder's name."""
+    names, _ = files.children(parent)
+    return {name: split for name in names if (split := split_named(name))}
+
+
 def _trees(base: Path, layouts: Sequence[Layout]) -> Iterator[Located]:
-    named = {name: split for name in files.children(base)[0] if (split := split_named(name))}
+    split_folders = _split_folders(base)
     for layout in layouts:
-        by_split: Tree = {
-            split: found for name, split in named.items() if (found := layout.folders_in(base / name))
-        }
-        if by_split:
-            yield Located(base, layout, by_split)
-        elif top := layout.folders_in(base):
-            inner = {split: name for name in files.children(top["before"])[0] if (split := split_named(name))}
-            below: Tree = {
-                s: {role: p / n for role, p in top.items() if files.is_dir(p / n)} for s, n in inner.items()
-            }
-            yield Located(base, layout, below or {None: top})
+        tree: Tree = {}
+        for name, split in split_folders.items():
+            if folders := layout.folders_in(base / name):
+                tree[split] = folders
+        if tree:
+            yield Located(base, layout, tree)
+        elif folders := layout.folders_in(base):
+            yield Located(base, layout, _splits_within(folders) or {None: folders})
+
+
+def _splits_within(folders: Mapping[str, Path]) -> Tree:
+    """The tree of a download that has `A/train` rather than `train/A`."""
+    tree: Tree = {}
+    for name, split in _split_folders(folders["before"]).items():
+        tree[split] = {role: folder / name for role, folder in folders.items() if files.is_dir(folder / name)}
+    return tree
 
 
 def locate(root: Path, layouts: Sequence[Layout] = LAYOUTS) -> Located | None:
     """The one tree at or a little below `root`, since archives unpack into folders of their own."""
     level = [root]
     for _ in range(_MOST_DEPTH):
-        level = [next((base / p for p in _PREFERRED if files.is_dir((base / p))), base) for base in level]
-        if len(found := [tree for base in level for tree in _trees(base, layouts)]) > 1:
-            raise ValueError(
-                f"{root} holds several datasets: {listed(str(base) for base, *_ in found)}. Give one."
-            )
+        level = [base / _CDD_TREE if files.is_dir(base / _CDD_TREE) else base for base in level]
+        found = [located for base in level for located in _trees(base, layouts)]
+        if len(found) > 1:
+            bases = listed(str(located.base) for located in found)
+            raise ValueError(f"{root} holds several datasets: {bases}. Give one.")
         if found:
             return found[0]
-        level = [base / name for base in level for name in files.children(base)[0][:20]]
+        level = [base / name for base in level for name in files.children(base)[0][:_MOST_TRIED]]
     return None
+
+
+def _text_files(folder: Path) -> list[str]:
+    names = files.children(folder)[1] if files.is_dir(folder) else []
+    return [name for name in names if name.lower().endswith(".txt")]
 
 
 def split_lists(folder: Path) -> dict[str | None, Path]:
     """The lists in `folder` that are named for a split."""
-    names = files.children(folder)[1] if files.is_dir(folder) else []
-    stems = {
-        name: name.lower().removesuffix(".txt").removesuffix("_list")
-        for name in names
-        if name.lower().endswith(".txt")
-    }
-    return {split: folder / name for name, stem in stems.items() if (split := split_named(stem))}
+    found: dict[str | None, Path] = {}
+    for name in _text_files(folder):
+        split = split_named(name.lower().removesuffix(".txt").removesuffix("_list"))
+        if split:
+            found[split] = folder / name
+    return found
 
 
 def path_lists(folder: Path) -> list[str]:
     """The names of the files in `folder` that list the paths of pairs."""
-    texts = [name for name in files.children(folder)[1] if name.lower().endswith(".txt")][:20]
     with suppress(ValueError):  # a text file in another encoding is no list of ours
-        return [name for name in texts if lists.has_paths(folder / name)]
+        return [name for name in _text_files(folder)[:_MOST_TRIED] if lists.has_paths(folder / name)]
     return []
 
 
 def find(source: Path, folders: Sequence[str] | None, chosen: Lists) -> Found:
     """The pairs of a folder or a list file. `chosen` is the constructor's `lists`."""
     if files.is_file(source):
-        if not lists.has_paths(source):
-            return find(
-                source.parent.parent if source.parent.name == "list" else source.parent, folders, source
-            )
-        source, chosen = source.parent, source
+        chosen = source
+        lies_in_list_folder = source.parent.name == "list" and not lists.has_paths(source)
+        source = source.parent.parent if lies_in_list_folder else source.parent
     if cities := oscd.locate(source):
         return oscd.find(source, cities, folders, _lists(chosen, [cities]))
+
     located = locate(source, [_named_layout(folders)] if folders else LAYOUTS)
     base = located.base if located else source
-    only = split_named(chosen) if isinstance(chosen, str) else None
-    if located and only and only in located.tree:
-        return _of_folders(base, located.layout, {None: located.tree[only]}, {})
-    named = (
-        {}
-        if located and None not in located.tree and chosen is None
-        else _lists(chosen, [base / "list", base])
-    )
+    only_split = split_named(chosen) if isinstance(chosen, str) else None
+    if located and only_split and only_split in located.tree:
+        return _of_folders(base, located.layout, {None: located.tree[only_split]}, {})
+
+    has_split_folders = located is not None and None not in located.tree
+    named = {} if has_split_folders and chosen is None else _lists(chosen, [base / "list", base])
     if named and all(map(lists.has_paths, named.values())):
         found = Found(base, "PaddleRS list")
         for split, file in named.items():
             lists.add_paths(found, file, split)
         return found
-    if located is None and (there := path_lists(source)):
-        raise ValueError(
-            f"{source} has the lists {listed(there, 20)}. Give one of them, or name them with lists=."
-        )
+
     if located is None:
-        known = [" and ".join(folders[:2])] if folders else [f"{one.before}/{one.after}" for one in LAYOUTS]
-        raise ValueError(
-            f"{source} has no pair of folders such as {', '.join(known)}, and no list of paths. "
-            "Name them with folders=('before', 'after', 'mask'), or give a list file."
-        )
+        raise _no_layout(source, folders)
     if folders and not any(len(roles) == len(folders) for roles in located.tree.values()):
         raise ValueError(f"{base} lacks one of the folders {list(folders)}. Check folders=.")
-    return _of_folders(*located, named)
+    return _of_folders(base, located.layout, located.tree, named)
+
+
+def _no_layout(source: Path, folders: Sequence[str] | None) -> ValueError:
+    if there := path_lists(source):
+        return ValueError(
+            f"{source} has the lists {listed(there, 20)}. Give one of them, or name them with lists=."
+        )
+    known = [" and ".join(folders[:2])] if folders else [f"{one.before}/{one.after}" for one in LAYOUTS]
+    return ValueError(
+        f"{source} has no pair of folders such as {', '.join(known)}, and no list of paths. "
+        "Name them with folders=('before', 'after', 'mask'), or give a list file."
+    )
 
 
 def _lists(chosen: Lists, places: list[Path]) -> dict[str | None, Path]:
+    """The list file of each split. The key is None for one list of everything."""
     if chosen is None:
         return next(filter(None, map(split_lists, places)), {})
     if not chosen:
         return {}
-    wanted: list[tuple[str | None, PathLike]] = (
-        [*chosen.items()] if isinstance(chosen, Mapping) else [(None, chosen)]
-    )
-    named = {}
-    for key, name in wanted:
+    if not isinstance(chosen, Mapping):
+        return {None: _list_file(chosen, places)}
+    named: dict[str | None, Path] = {}
+    for key, name in chosen.items():
         split = key and (split_named(key) or key)
         one_of("a key of lists", split, (None, *SPLIT_NAMES))
-        candidates = [place / f"{name}{suffix}" for place in places for suffix in (".txt", "")] + [
-            files.absolute(name)
-        ]
-        candidates += [
-            file
-            for place in places
-            for own, file in split_lists(place).items()
-            if own == split_named(str(name))
-        ]
-        if (file := next((path for path in candidates if files.is_file(path)), None)) is None:
-            there = sorted(
-                name[:-4]
-                for place in filter(files.is_dir, places)
-                for name in files.children(place)[1]
-                if name.endswith(".txt")
-            )
-            raise FileNotFoundError(
-                f"There is no list {str(name)!r} in {places[0]}. Its lists are: {listed(there, 20)}."
-            )
-        named[split] = file
+        named[split] = _list_file(name, places)
     return named
+
+
+def _list_file(name: PathLike, places: list[Path]) -> Path:
+    """The list that `name` stands for: its file name, its path, or any spelling of its split."""
+    candidates = [place / f"{name}{suffix}" for place in places for suffix in (".txt", "")]
+    candidates.append(files.absolute(name))
+    split = split_named(str(name))
+    candidates += [by_split[split] for by_split in map(split_lists, places) if split in by_split]
+    for candidate in candidates:
+        if files.is_file(candidate):
+            return candidate
+    there = sorted(Path(other).stem for place in places for other in _text_files(place))
+    raise FileNotFoundError(
+        f"There is no list {str(name)!r} in {places[0]}. Its lists are: {listed(there, 20)}."
+    )
 
 
 def _require_no_stray_masks(folders: Mapping[str, Path], stems: Mapping[str, Files]) -> None:
@@ -212,30 +225,34 @@ def _require_no_stray_masks(folders: Mapping[str, Path], stems: Mapping[str, Fil
             )
 
 
+def _images_by_role(base: Path, layout: Layout, folders: Mapping[str, Path]) -> dict[str, dict[str, Files]]:
+    """Each role's images by stem. A folder of labels that is empty counts as absent."""
+    images = {role: by_stem(folder) for role, folder in folders.items()}
+    images = {role: own for role, own in images.items() if own or role in IMAGE_ROLES}
+    has_one_file_each = all(len(own) == 1 for own in images.values())
+    if has_one_file_each and images["before"].keys().isdisjoint(images["after"]):  # a lone scene
+        images = {role: {base.name: next(iter(own.values()))} for role, own in images.items()}
+    if len(images) == len(IMAGE_ROLES) and layout.masks:
+        _require_no_stray_masks(folders, images["before"])
+    return images
+
+
 def _of_folders(base: Path, layout: Layout, tree: Tree, named: Mapping[str | None, Path]) -> Found:
     found = Found(base, layout.name)
-    wanted = {split: lists.names_in(file) for split, file in named.items()}
-    met = set()
-    for split, folders in tree.items():
-        images = {role: by_stem(folder) for role, folder in folders.items()}
-        images = {role: own for role, own in images.items() if own or role in IMAGE_ROLES}
-        has_one_file_each = all(len(own) == 1 for own in images.values())
-        if has_one_file_each and images["before"].keys().isdisjoint(images["after"]):  # a lone scene
-            images = {role: {base.name: next(iter(own.values()))} for role, own in images.items()}
-        if len(images) == 2 and layout.masks:
-            _require_no_stray_masks(folders, images["before"])
+    listed_names = {split: lists.names_in(file) for split, file in named.items()}
+    all_stems = set()
+    for folder_split, folders in tree.items():
+        images = _images_by_role(base, layout, folders)
         stems = set().union(*images.values())
-        met |= stems
-        for own_split, names in wanted.items() or [(split, sorted(stems))]:
+        all_stems |= stems
+        names_by_split = listed_names or {folder_split: sorted(stems)}
+        for split, names in names_by_split.items():
             for name in names:
                 if name in stems:
-                    found.add(
-                        name,
-                        own_split,
-                        {role: own.get(name, str(folders[role])) for role, own in images.items()},
-                    )
-    for split, names in wanted.items():
-        found.problems |= {
-            name: f"no files, though {named[split]} lists it" for name in names if name not in met
-        }
+                    wanted = {role: own.get(name, str(folders[role])) for role, own in images.items()}
+                    found.add(name, split, wanted)
+    for split, names in listed_names.items():
+        for name in names:
+            if name not in all_stems:
+                found.problems[name] = f"no files, though {named[split]} lists it"
     return found

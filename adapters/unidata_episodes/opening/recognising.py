@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
-from unidata.plugin import files
+from unidata.plugin import Likeness, files
 from unidata_episodes.opening import presets, sources
 
-_NOT_AT_ALL, _POSSIBLY, _SURELY = range(3)
 _TELLING_COLUMNS = {"label", "click", "clicked", "target", "task", "task_id", "y"}
 _MOST_SUBFOLDERS = 3  # enough for train, validation and test; a folder of images may have thousands
 
 
-def score(path: Path) -> int:
+def score(path: Path) -> Likeness:
     """The answer of `EpisodeDataset.recognise`."""
     if not files.is_dir(path):
         return _score_of_file(path)
@@ -21,19 +20,23 @@ def score(path: Path) -> int:
     subfolders, _ = files.children(path)
     below = (table for name in subfolders[:_MOST_SUBFOLDERS] for table in sources.tables_in(path / name))
     has_stages = any(table.stem.startswith(("train_stage", "test_stage")) for table in below)
-    return _POSSIBLY if has_stages else _NOT_AT_ALL
+    return Likeness.POSSIBLY if has_stages else Likeness.NOT_AT_ALL
 
 
-def _score_of_file(path: Path) -> int:
+def _score_of_file(path: Path) -> Likeness:
     if path.suffix.lower() not in sources.SUFFIXES:
-        return _NOT_AT_ALL
+        return Likeness.NOT_AT_ALL
     if path.suffix.lower() in sources.PICKLE_SUFFIXES:
-        return _POSSIBLY
+        return Likeness.POSSIBLY
     from unidata.plugin import tables
 
     header, _ = tables.first_rows(path)
     names = [name.lower() for name in header]
     if presets.fits_metaheac(names):
-        return _SURELY
+        return Likeness.SURELY
     is_manifest_of_images = "path" in names
-    return _POSSIBLY if _TELLING_COLUMNS & set(names) and not is_manifest_of_images else _NOT_AT_ALL
+    return (
+        Likeness.POSSIBLY
+        if _TELLING_COLUMNS & set(names) and not is_manifest_of_images
+        else Likeness.NOT_AT_ALL
+    )

@@ -88,9 +88,8 @@ def _edges_in_order(path: Path, edges: EdgeList, order: SensorOrder, skip_unknow
     is_known = (starts != _UNKNOWN) & (ends != _UNKNOWN)
     lengths = np.ones(len(starts)) if edges.lengths is None else edges.lengths
     values = np.full((len(row_of), len(row_of)), np.nan, np.float32)
-    values[starts[is_known], ends[is_known]] = lengths[
-        is_known
-    ]  # of repeated edges the last counts, as in DCRNN
+    # Of repeated edges the last counts, as in DCRNN.
+    values[starts[is_known], ends[is_known]] = lengths[is_known]
     return values
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import unidata
-from helpers import save
+from helpers import save, write_pairs
 
 STORED = Path(__file__).parent / "stored"
 
@@ -77,3 +77,13 @@ def test_version_2_keeps_its_groups_and_its_given_test_set(kind, tmp_path):
         data.shuffle_split(0.6, 0.4, seed=seed)
         assert data.test_indices.tolist() == test
         assert not set(data.train_indices // 2) & set(data.validation_indices // 2)
+
+
+def test_a_version_1_split_that_cuts_scenes_loads_with_a_warning(tmp_path):
+    """Its release took each of these pairs for a scene."""
+    cities = ["paris", "new york", "abu_dhabi", "lyon", "beihai"]
+    masks = {f"{city}_{tile}": np.eye(8, dtype=np.uint8) * 255 for city in cities for tile in range(4)}
+    data = unidata.ChangeDataset(write_pairs(tmp_path, masks, ".bmp", np.zeros((8, 8, 3), np.uint8)))
+    with pytest.warns(UserWarning, match="which leaks"):
+        data.load_state(STORED / "change-1-state-by-pair.json")
+    assert data.validation_indices.tolist() == [2, 7, 11, 15, 16, 18]

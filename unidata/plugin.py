@@ -31,7 +31,7 @@ from unidata.parallel.threads import thread_map
 from unidata.parallel.workers import stop_if_abandoned
 from unidata.sampling.orders import Order
 from unidata.sampling.randomness import derive_key
-from unidata.splits.names import SPLIT_NAMES, split_named
+from unidata.splits.names import SPLIT_NAMES, split_named, splits_named
 from unidata.statistics.scaler import Scaler
 from unidata.statistics.summary import Summary
 from unidata.support.arguments import one_of, whole_number
@@ -94,6 +94,7 @@ __all__ = [
     "rasters",
     "split_named",
     "split_of_each_sample",
+    "splits_named",
     "stop_if_abandoned",
     "tables",
     "text",

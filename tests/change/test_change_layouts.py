@@ -295,3 +295,24 @@ def test_real_paddlers(real_data):
         assert batch.before.shape[1] == {"optical": 3, "sar": 1, "multispectral": 10}[sensor]
         assert np.unique(batch.mask).tolist() == ([0, 1, 4] if task == "multiclass" else [0, 1])
         assert len(batch) == (5 if task == "multitask" else 3)
+
+
+@pytest.mark.parametrize("other", ["dev", "test_hard", "extra"])
+def test_no_folder_of_pairs_is_left_out_in_silence(tmp_path, other):
+    for folder in ("train", "val", other):
+        write_pairs(tmp_path / folder, {folder: WHITE})
+    with pytest.raises(ValueError, match=f"pairs in '{other}' too"):
+        ChangeDataset(tmp_path)
+    assert ChangeDataset(tmp_path, lists="train").names == ["train"]
+
+
+def test_split_folders_with_longer_names(tmp_path):
+    for folder in ("LEVIR_train", "LEVIR_test"):
+        write_pairs(tmp_path / folder, {folder: WHITE})
+    assert ChangeDataset(tmp_path).split_sizes == {"train": 1, "test": 1}
+
+
+def test_a_title_ends_at_the_first_pair_with_or_without_its_suffix(tmp_path):
+    write_pairs(tmp_path, dict.fromkeys("abc", WHITE))
+    (tmp_path / "train.txt").write_text("Training pairs\nb\na\nc.png\n")
+    assert ChangeDataset(tmp_path).names == ["b", "a", "c"]

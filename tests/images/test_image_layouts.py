@@ -61,6 +61,21 @@ def test_folders_by_split_follow_the_same_rules(tmp_path):
     assert named(data) == ["cat", "zebra", "cat", None]
 
 
+@pytest.mark.parametrize(
+    "form", ["{0}/{0}", "seg_{0}/seg_{0}", "{0}_images", "{0}2017", "Flowers {0} set", "ISIC-{0}/isic-{0}"]
+)
+def test_split_folders_with_longer_or_doubled_names(tmp_path, form):
+    names = [f"{form.format(split)}/{name}/1.png" for split in ("train", "val") for name in ("fig", "yam")]
+    data = ImageDataset(write_images(tmp_path, names))
+    assert data.class_names == ["fig", "yam"] and data.split_sizes == {"train": 2, "validation": 2}
+
+
+def test_classes_whose_names_hold_a_split_stay_classes(tmp_path):
+    classes = ["bullet_train", "freight_train", "test_tube"]
+    data = ImageDataset(write_images(tmp_path, [f"{name}/deep/1.png" for name in classes]))
+    assert named(data) == classes and not data.is_split
+
+
 def test_a_class_may_be_called_train(tmp_path):
     assert named(ImageDataset(write_images(tmp_path, ["car/1.png", "train/1.png"]))) == ["car", "train"]
 
@@ -71,6 +86,7 @@ def test_a_class_may_be_called_train(tmp_path):
         (["a/1.png", "stray.png"], r"loose images.*stray\.png"),
         (["train/a/1.png", "train/stray.png"], r"loose images.*stray\.png"),
         (["train/a/1.png", "extra/a/1.png"], "in no split: 'extra'"),
+        (["seg_train/a/1.png", "seg_test/a/1.png", "seg_pred/1.png"], "in no split: 'seg_pred'"),
         (["train/cat/1.png", "val/Cat/1.png"], "one spelling"),
         (["train/a/1.png", "val/1.png"], r"no label: 'val/1\.png'"),
         (["train/a/images/1.png", "val/images/1.png"], "no label"),

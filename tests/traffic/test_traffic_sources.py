@@ -289,3 +289,10 @@ def test_real_series(real_data):
     ):
         with pytest.raises(ValueError, match="not a series"):
             TrafficDataset(real_data / "traffic" / graph)
+
+
+def test_the_ids_of_a_long_table_need_no_header(tmp_path):
+    rows = [f"2024-03-01 {hour:02}:00,{sensor},{sensor + hour}" for hour in range(24) for sensor in (90, 70)]
+    (tmp_path / "long.csv").write_text("\n".join(rows))
+    data = TrafficDataset(tmp_path / "long.csv", header=False, time_column="0", sensor_column="1")
+    assert data.sensors == ["90", "70"] and data.values[1, :, 0].tolist() == [91, 71]

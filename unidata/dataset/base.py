@@ -587,7 +587,10 @@ class BaseDataset(Generic[Batch]):
         self._set_state(replace(self._state, statistics=statistics, kept_statistics=kept))
 
     def _restore_split(self, saved: saving.SavedState, path: PathLike) -> None:
-        if changes := differences(saved.identity, self._whole_identity()):
+        identity = self._whole_identity()
+        if saved.version == 1:  # its release inferred fewer groups; `restored` warns if the split cuts ours
+            identity["groups"] = saved.identity.get("groups")
+        if changes := differences(saved.identity, identity):
             raise ValueError(
                 f"The data has changed since {path} was saved: {changes}. Restore the data, or pass "
                 "split=False to take only the preprocessing and statistics."

@@ -1,5 +1,9 @@
 """The names of the splits, and how people spell them."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
 SPLIT_NAMES = ("train", "validation", "test")
 
 _SPELLINGS = {
@@ -12,8 +16,30 @@ _SPELLINGS = {
     "test": "test",
     "testing": "test",
 }
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 
 def split_named(text: str) -> str | None:
     """The split that a folder or a table's cell names, if any."""
     return _SPELLINGS.get(text.strip().lower())
+
+
+def splits_named(names: Iterable[str]) -> dict[str, str]:
+    """The split of each of these sibling folders that stands for one.
+
+    A longer name, such as `seg_train`, counts only beside its like for another split, such as `seg_test`.
+    So classes like `bullet_train` and `test_tube` are no splits.
+    """
+    names = list(names)
+    found = {name: split for name in names if (split := split_named(name))}
+    alike: defaultdict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    for name in names:
+        words = _WORD.findall(name)
+        splits = [split for split in map(split_named, words) if split]
+        if len(splits) == 1:
+            pattern = tuple("" if split_named(word) else word.lower() for word in words)
+            alike[pattern][name] = splits[0]
+    for split_of in alike.values():
+        if len(set(split_of.values())) > 1:
+            found |= split_of
+    return {name: found[name] for name in names if name in found}

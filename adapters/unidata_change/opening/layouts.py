@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-from unidata.plugin import SPLIT_NAMES, PathLike, files, listed, one_of, split_named, text
+from unidata.plugin import SPLIT_NAMES, PathLike, files, listed, one_of, split_named, splits_named, text
 from unidata_change.opening import lists, oscd
 from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES, Files, Found, by_stem, stem
 
@@ -81,7 +81,7 @@ def _named_layout(folders: Sequence[str]) -> Layout:
 def _split_folders(parent: Path) -> dict[str, str]:
     """The split that each folder in `parent` is named for, by the folder's name."""
     names, _ = files.children(parent)
-    return {name: split for name in names if (split := split_named(name))}
+    return splits_named(names)
 
 
 def _trees(base: Path, layouts: Sequence[Layout]) -> Iterator[Located]:
@@ -158,6 +158,8 @@ def find(source: Path, folders: Sequence[str] | None, chosen: Lists) -> Found:
         return _of_folders(base, located.layout, {None: located.tree[only_split]}, {})
 
     has_split_folders = located is not None and None not in located.tree
+    if located and has_split_folders:
+        _require_no_unused_pairs(located)
     named = {} if has_split_folders and chosen is None else _lists(chosen, [base / "list", base])
     if named and all(map(lists.has_paths, named.values())):
         found = Found(base, "PaddleRS list")
@@ -170,6 +172,21 @@ def find(source: Path, folders: Sequence[str] | None, chosen: Lists) -> Found:
     if folders and not any(len(roles) == len(folders) for roles in located.tree.values()):
         raise ValueError(f"{base} lacks one of the folders {list(folders)}. Check folders=.")
     return _of_folders(base, located.layout, located.tree, named)
+
+
+def _require_no_unused_pairs(located: Located) -> None:
+    """Beside the splits' folders there may be one that names no split, or a split for the second time."""
+    used = [folders["before"] for folders in located.tree.values()]
+    unused = []
+    for name in files.children(located.base)[0]:
+        folders = located.layout.folders_in(located.base / name)
+        if folders and folders["before"] not in used:
+            unused.append(name)
+    if unused:
+        raise ValueError(
+            f"{located.base} has pairs in {listed(unused)} too, which would be left out: each split takes one "
+            "folder. Move those away, or open each folder by itself and join them with unidata.concat()."
+        )
 
 
 def _no_layout(source: Path, folders: Sequence[str] | None) -> ValueError:
@@ -239,12 +256,12 @@ def _images_by_role(base: Path, layout: Layout, folders: Mapping[str, Path]) -> 
 
 def _of_folders(base: Path, layout: Layout, tree: Tree, named: Mapping[str | None, Path]) -> Found:
     found = Found(base, layout.name)
-    listed_names = {split: lists.names_in(file) for split, file in named.items()}
-    all_stems = set()
+    images_by_split = {split: _images_by_role(base, layout, folders) for split, folders in tree.items()}
+    all_stems = {name for images in images_by_split.values() for own in images.values() for name in own}
+    listed_names = {split: lists.names_in(file, all_stems) for split, file in named.items()}
     for folder_split, folders in tree.items():
-        images = _images_by_role(base, layout, folders)
+        images = images_by_split[folder_split]
         stems = set().union(*images.values())
-        all_stems |= stems
         names_by_split = listed_names or {folder_split: sorted(stems)}
         for split, names in names_by_split.items():
             for name in names:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from unidata.plugin import files, text, vision
@@ -25,15 +25,21 @@ def has_paths(file: Path) -> bool:
     return len(set(first)) > 1
 
 
-def names_in(file: Path) -> list[str]:
-    """The stem in each line's first column; or all those of a single line, parted by commas."""
+def names_in(file: Path, known: Container[str] = ()) -> list[str]:
+    """The stem in each line's first column; or all those of a single line, parted by commas.
+
+    Lines above the first image's name are a title, up to one that names a `known` pair.
+    """
     lines = [line for _, line in _lines(file)]
     if len(lines) == 1 and not _PATH.match(lines[0]):
         return [name.strip() for name in lines[0].split(",") if name.strip()]
     matches = [_PATH.match(line) for line in lines]
-    title_lines = next((at for at, match in enumerate(matches) if match), 0)
     firsts = [match[1] if match else line.split()[0] for line, match in zip(lines, matches, strict=True)]
-    return list(dict.fromkeys(stem(name.strip(',;"')) for name in firsts[title_lines:]))
+    names = [stem(first.strip(',;"')) for first in firsts]
+    title_lines = 0
+    if any(matches):
+        title_lines = next(at for at, name in enumerate(names) if matches[at] or name in known)
+    return list(dict.fromkeys(names[title_lines:]))
 
 
 def add_paths(found: Found, file: Path, split: str | None) -> None:

@@ -1,17 +1,17 @@
 """Which pairs show the same scene, so that splits keep them together."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from unidata.plugin import Array, files, listed
+from unidata_change.opening import scene_names
 from unidata_change.opening.pairs import IMAGE_ROLES, Pair
 
 Groups: TypeAlias = Mapping[str, object] | Callable[[str], object] | Sequence[object] | Array | bool | None
 """The argument `groups`."""
 
-_CUT = re.compile(r"(.+)_\d+_\d+")
 _NUMBERED = re.compile(r"[\d_]+")
 
 
@@ -72,10 +72,11 @@ def scenes_of(pairs: Sequence[Pair], groups: Groups) -> Scenes:
     """The scenes that `groups` gives, or else those that the names suggest."""
     if groups is not None and not isinstance(groups, bool):
         return Scenes(_given(pairs, groups), "given", is_lone=False)
-    were_cut = sum(1 for pair in pairs if _CUT.fullmatch(pair.name)) > len(pairs) / 2
-    if were_cut and groups is not False:
-        names = [_scene_of_cut(pair) for pair in pairs]
-        found_how = "from names like <scene>_<row>_<column>"
+    is_test = [pair.split == "test" for pair in pairs]
+    named = None if groups is False else scene_names.infer([pair.name for pair in pairs], is_test)
+    if named:
+        names = _within_splits(pairs, named)
+        found_how = f"from the names, as {names[0]!r} in {pairs[0].name!r}"
     else:
         names = [pair.files["before"][0] for pair in pairs]
         found_how = "one for each pair"
@@ -97,9 +98,14 @@ def _given(
     return list(map(str, groups))
 
 
-def _scene_of_cut(pair: Pair) -> str:
-    cut = _CUT.fullmatch(pair.name)
-    scene = cut[1] if cut else pair.name
-    if pair.split and _NUMBERED.fullmatch(scene):  # bare numbers start again in each split's folder
-        return f"{pair.split}/{scene}"
-    return scene
+def _within_splits(pairs: Sequence[Pair], named: scene_names.NamedScenes) -> list[str]:
+    """The scenes, with the split in front where one name in two splits need not mean one place."""
+    splits_of_scene = defaultdict(set)
+    for pair, scene in zip(pairs, named.scenes, strict=True):
+        splits_of_scene[scene].add(pair.split)
+    names = []
+    for pair, scene in zip(pairs, named.scenes, strict=True):
+        starts_again = _NUMBERED.fullmatch(scene)  # as bare numbers do in each split's folder
+        is_contradicted = not named.are_certain and len(splits_of_scene[scene]) > 1
+        names.append(f"{pair.split}/{scene}" if pair.split and (starts_again or is_contradicted) else scene)
+    return names

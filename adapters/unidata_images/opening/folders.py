@@ -9,7 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, JsonObject, Paths, files, listed, split_named, tracked, vision
+from unidata.plugin import (
+    SPLIT_NAMES,
+    JsonObject,
+    Paths,
+    files,
+    listed,
+    split_named,
+    splits_named,
+    tracked,
+    vision,
+)
 from unidata_images.opening.listing import Listing
 
 _NO_CLASS = re.compile("image|img|unknown|unlabel|^(test|val)(_|$)", re.IGNORECASE)
@@ -45,7 +55,7 @@ def list_folder(root: Path, split: str | None = None) -> Listing:
     if split_of:
         for name, number in split_of.items():
             inside = [folder for folder in folders if folder.names[depth] == name]
-            _name_classes(root, inside, depth + 1, held_out=SPLIT_NAMES[number] != "train")
+            _name_classes(root, inside, _below_split(inside, depth), held_out=SPLIT_NAMES[number] != "train")
     else:
         _name_classes(root, folders, depth, held_out=split not in (None, "train"))
 
@@ -114,7 +124,7 @@ def _wrapper_depth(folders: Sequence[_Folder]) -> int:
 def _split_folders(root: Path, folders: Sequence[_Folder], depth: int) -> dict[str, int]:
     """The split of each folder at `depth`; none if they are classes, one of which may well be called "train"."""
     names = list(dict.fromkeys(folder.names[depth] for folder in folders if folder.name_at(depth)))
-    split_of = {name: SPLIT_NAMES.index(split) for name in names if (split := split_named(name))}
+    split_of = {name: SPLIT_NAMES.index(split) for name, split in splits_named(names).items()}
     if not split_of:
         return {}
     has_subfolders = any(
@@ -130,6 +140,15 @@ def _split_folders(root: Path, folders: Sequence[_Folder], depth: int) -> dict[s
             "Move those, or name the folders to use: ImageDataset({'train': ..., 'test': ...})."
         )
     return split_of
+
+
+def _below_split(folders: Sequence[_Folder], depth: int) -> int:
+    """The depth of a split's classes. Unpacking `train.zip` into `train/` repeats the split's folder."""
+    name = folders[0].names[depth].casefold()
+    depth += 1
+    while all((folder.name_at(depth) or "").casefold() == name for folder in folders):
+        depth += 1
+    return depth
 
 
 def _name_classes(root: Path, folders: Sequence[_Folder], depth: int, held_out: bool) -> None:

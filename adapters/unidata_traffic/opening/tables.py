@@ -25,6 +25,7 @@ _SENSOR = (
     "node id",
     "unique id",
 )
+_LONG = "long table"
 _INDEX = ("", "index", "Unnamed: 0", "__index_level_0__")
 _WHOLE = re.compile(r"\d+")
 _NUMBER = re.compile(r"|[-+]?[\d.,]+([eE][-+]?\d+)?|na|nan|n/a|null", re.IGNORECASE)
@@ -46,7 +47,8 @@ def of_file(path: Path, options: FileOptions) -> Part:
     part = _of_table(tables.read_text(path, dialect, header), options)
     if not header and part.instants is None and part.steps == part.sensor_count and options.header is None:
         raise _graph_error(str(path), "square matrix")
-    return part if header else replace(part, sensors=None)
+    has_ids = header or part.layout == _LONG  # there they are cells, not headings
+    return part if has_ids else replace(part, sensors=None)
 
 
 def _graph_error(source: str, form: str) -> ValueError:
@@ -176,7 +178,7 @@ def _long(
     return of_array(
         grid,
         table.source,
-        layout="long table",
+        layout=_LONG,
         instants=instants,
         local=None if times.clock is None else times.clock[first],
         sensors=sensors.to_pylist(),

@@ -1,0 +1,62 @@
+from itertools import product
+
+import numpy as np
+import pytest
+
+from helpers import write_pairs
+from unidata import ChangeDataset
+
+MASK = np.eye(8, dtype=np.uint8) * 255
+CITIES = ["paris", "new york", "abu_dhabi", "lyon", "beihai"]
+
+
+def opened(folder, names, **options):
+    return ChangeDataset(write_pairs(folder, dict.fromkeys(names, MASK)), **options)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{city}_{row}_{column}",
+        "{city}_{tile}",
+        "{city}-{row}-{column}",
+        "{city}_x{row}_y{column}_rgb",
+        "{city}_tile_{tile}",
+        "{city}_2019_{row}_{column}",
+        "{city}/{tile}",
+        "{number}_{tile}",
+        "{number}_{row}_{column}",
+        "train_{number}_{tile}",
+        "train_{number}_{row}_{column}",
+        "scene_{number}_{row}_{column}",
+    ],
+)
+def test_no_fold_parts_the_tiles_of_a_scene(tmp_path, form):
+    scene_of = {}
+    for (number, city), row, column in product(enumerate(CITIES), range(2), range(2)):
+        scene_of[form.format(city=city, number=number, row=row, column=column, tile=2 * row + column)] = city
+    data = opened(tmp_path, scene_of)
+    assert data.info["scenes"] == len(CITIES)
+    for fold in data.kfold(5):
+        held_out = [scene_of[data.names[index]] for index in fold.validation_indices]
+        assert held_out == held_out[:1] * 4
+
+
+@pytest.mark.parametrize("form", ["{}", "train_{}", "img_{}", "2019_{}", "pair-{}_rgb"])
+def test_one_counter_alone_numbers_the_scenes(tmp_path, form):
+    assert opened(tmp_path, map(form.format, range(6))).info["scenes"] == 6
+
+
+def test_groups_false_overrules_the_names(tmp_path):
+    names = [f"{city}_{tile}" for city in CITIES for tile in range(2)]
+    assert opened(tmp_path, names, groups=False).info["scenes"] == 10
+
+
+def test_the_datas_own_splits_overrule_only_a_doubtful_scene(tmp_path):
+    for split, tile in product(("train", "val"), range(2)):
+        write_pairs(tmp_path / "doubtful" / split, {f"{city}_{len(split)}{tile}": MASK for city in CITIES})
+        write_pairs(tmp_path / "certain" / split, {f"{city}_{len(split)}_{tile}": MASK for city in CITIES})
+    data = ChangeDataset(tmp_path / "doubtful")
+    assert data.split_sizes == {"train": 10, "validation": 10} and data.info["scenes"] == 10
+    with pytest.raises(ValueError, match="share the groups"):
+        ChangeDataset(tmp_path / "certain")

@@ -276,6 +276,7 @@ def test_mutated_files_open_or_get_a_plain_error(tmp_path, name):
         try:
             read(path)
         except Exception as error:
-            if type(error) not in (ValueError, FileNotFoundError):
+            is_data_error = isinstance(error, unidata.DataError | FileNotFoundError)
+            if not (type(error) is ValueError if name == "state.json" else is_data_error):
                 failures[repr(error)[:90]] = bytes(mutated[:200])
     assert not failures

@@ -19,6 +19,7 @@ from unidata.loading.batches import UnevenBatchError
 from unidata.loading.context import Context
 from unidata.loading.loader import Loader
 from unidata.loading.subset import Subset
+from unidata.support.errors import DataError
 
 if TYPE_CHECKING:
     from unidata_change import ChangeDataset
@@ -33,6 +34,7 @@ __all__ = [
     "Cache",
     "ChangeDataset",
     "Context",
+    "DataError",
     "DataLoader",
     "EpisodeDataset",
     "Finding",

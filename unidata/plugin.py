@@ -34,11 +34,12 @@ from unidata.sampling.randomness import derive_key
 from unidata.splits.names import SPLIT_NAMES, split_named, splits_named
 from unidata.statistics.scaler import Scaler
 from unidata.statistics.summary import Summary
-from unidata.support.arguments import one_of, whole_number
+from unidata.support.arguments import one_of, switch, whole_number
 from unidata.support.digests import digest
+from unidata.support.errors import DataError
 from unidata.support.jit import kernel
 from unidata.support.memory_maps import SharedArray
-from unidata.support.messages import differences, listed, printable
+from unidata.support.messages import differences, listed, printable, quoted
 from unidata.support.progress import tracked
 from unidata.support.types import Array, Indices, JsonObject, PathLike, Tensor
 
@@ -57,6 +58,7 @@ __all__ = [
     "BaseDataset",
     "Cache",
     "Context",
+    "DataError",
     "Finding",
     "Indices",
     "JsonObject",
@@ -91,11 +93,13 @@ __all__ = [
     "one_of",
     "pickles",
     "printable",
+    "quoted",
     "rasters",
     "split_named",
     "split_of_each_sample",
     "splits_named",
     "stop_if_abandoned",
+    "switch",
     "tables",
     "text",
     "thread_map",

@@ -153,7 +153,7 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
             add_aug=cast(tuple[vision.Augmentation, ...], add_aug),
             interpolation=interpolation,
             normalize=vision.normalize_option(normalize, self.channels),
-            random_crop=bool(random_crop),
+            random_crop=random_crop,
             favour_change=favour_change,
         )
         return self.configure(options)

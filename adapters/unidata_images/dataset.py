@@ -11,6 +11,7 @@ from unidata.plugin import (
     Array,
     Cache,
     Context,
+    DataError,
     Finding,
     Indices,
     JsonObject,
@@ -31,7 +32,7 @@ from unidata_images.labels import schema
 from unidata_images.labels.class_map import UNLABELLED, Labels
 from unidata_images.opening import recognising
 from unidata_images.opening.manifests import ManifestOptions
-from unidata_images.opening.opened import names_files, open_files, open_in_memory
+from unidata_images.opening.opened import GivenLabels, names_files, open_files, open_in_memory
 from unidata_images.options import ImageOptions
 from unidata_images.reading.picked import Picked
 from unidata_images.reading.sources import Reader
@@ -56,7 +57,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         source: a folder (flat, by class, or by split and class); a manifest (CSV, Parquet, DataFrame); a
             `path label` list; a dict of those by split; a list of files; an array of images; or a
             map-style dataset of (image, label).
-        labels: one for each image of an array or a list.
+        labels: one for each image of an array or a list; for any files, a dict by path or a function of it.
         classes: the class names, in the order of their ids.
         root: the folder that a manifest's paths start from; by default the manifest's own.
         path_column, label_column, split_column, group_column: a manifest's columns, if they are not
@@ -73,7 +74,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
     def __init__(
         self,
         source: Any,
-        labels: Sequence[object] | Tensor | None = None,
+        labels: GivenLabels = None,
         *,
         classes: Sequence[object] | None = None,
         root: PathLike | None = None,
@@ -250,7 +251,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
             unlabelled = [] if indices is None else indices[is_missing[start + indices]].tolist()
             if unlabelled:
                 names = listed(self._source.name_of(start + index) for index in unlabelled)
-                raise ValueError(
+                raise DataError(
                     f"{split} has images with no label: {names}. Label them, or keep them in test."
                 )
 

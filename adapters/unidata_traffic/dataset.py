@@ -20,6 +20,7 @@ from unidata.plugin import (
     derived,
     differences,
     one_of,
+    switch,
     whole_number,
 )
 from unidata_traffic import sample_data
@@ -114,7 +115,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         self.horizon = whole_number("horizon", horizon)
         self.stride = whole_number("stride", stride)
         self.history = whole_number("history", history, 0)
-        self.single = bool(single)
+        self.single = switch("single", single)
 
         found = sources.find(source, root, preset)
         if found.preset:
@@ -182,11 +183,11 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         options = TrafficOptions(
             batch_size,
             normalizer=normalizer,
-            column_wise=bool(column_wise),
+            column_wise=column_wise,
             input_dim=input_dim,
-            time_features=bool(time_features),
-            future_time_features=bool(future_time_features),
-            mask=bool(mask),
+            time_features=time_features,
+            future_time_features=future_time_features,
+            mask=mask,
             targets=target_positions(targets, feature_count, self.features),
         )
         return self.configure(options)

@@ -316,3 +316,9 @@ def test_a_title_ends_at_the_first_pair_with_or_without_its_suffix(tmp_path):
     write_pairs(tmp_path, dict.fromkeys("abc", WHITE))
     (tmp_path / "train.txt").write_text("Training pairs\nb\na\nc.png\n")
     assert ChangeDataset(tmp_path).names == ["b", "a", "c"]
+
+
+def test_a_few_stray_greys_among_black_and_white(tmp_path):
+    mask = WHITE.copy()
+    mask[0, :3] = 90, 156, 254
+    assert np.array_equal(masks_of(ChangeDataset(write_pairs(tmp_path, {"a": mask})))[0], mask >= 128)

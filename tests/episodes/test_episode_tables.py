@@ -202,3 +202,10 @@ def test_real_open_bandit(real_data):
     assert (len(data), data.task_rows.sum(), data.task_positives.sum()) == (34, 10_000, 46)
     assert data.vocabulary_sizes == (pd.read_csv(path)[texts].nunique() + 1).to_dict()
     assert [(x.shape[2], x.dtype) for x in data.get_batch().query_x] == [(4, np.int64), (35, np.float32)]
+
+
+def test_numbers_parted_by_spaces_are_a_list(tmp_path):
+    (tmp_path / "t.csv").write_text("task,y,seen\n0,0,7\n0,1,12 345\n0,0,6 5 4\n0,1,65 4\n")
+    batch = EpisodeDataset(tmp_path / "t.csv", "task", "y", ["seen"]).preprocess(shots=2).get_batch()
+    rows = sorted([*batch.support_x[0].tolist(), *batch.query_x[0].tolist()])
+    assert rows == [[6, 5, 4, 3], [7, 0, 0, 1], [12, 345, 0, 2], [65, 4, 0, 2]]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import paddle
 import pandas as pd
@@ -48,11 +50,60 @@ def test_split_folders_share_one_class_map(tmp_path, validation, test):
 
 
 def test_folder_names_are_names_even_if_they_are_numbers(tmp_path):
-    assert ImageDataset(write_images(tmp_path, ["2019/1.png", "10/1.png", "2/1.png"])).class_names == [
-        "10",
-        "2",
-        "2019",
-    ]
+    data = ImageDataset(write_images(tmp_path, ["2019/1.png", "10/1.png", "2/1.png"]))
+    assert data.class_names == ["2", "10", "2019"]
+    assert named(data) == [Path(path).parent.name for path in data.paths]
+    assert unidata.concat([data.select([0]), data.select([1, 2])]).class_names == data.class_names
+
+
+def test_saved_state_keeps_the_earlier_order_of_numbered_folders(tmp_path):
+    root = write_images(tmp_path / "data", ["10/1.png", "2/1.png"])
+    ImageDataset(root, classes=["10", "2"]).save_state(tmp_path / "state.json")
+    assert ImageDataset(root).load_state(tmp_path / "state.json").class_names == ["10", "2"]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"x/b.png": "dog", "x/a.png": "cat", "y/c.png": "cat"},
+        {"b.png": "dog", "c.png": "cat", "a.png": "cat", "absent.png": "yak"},
+        {"b": "dog", "c": "cat", "a": "cat"},
+        lambda path: "dog" if path.stem == "b" and path.exists() else "cat",
+    ],
+)
+def test_a_folders_labels_go_by_path(tmp_path, labels):
+    data = ImageDataset(write_images(tmp_path, ["x/a.png", "x/b.png", "y/c.png"]), labels)
+    assert named(data) == ["cat", "dog", "cat"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"), [(["cat", "dog"], "no order"), ({"a.png": "cat"}, r"lacks the images 'x/a\.png'")]
+)
+def test_labels_that_do_not_tell_a_folders_files_apart_are_refused(tmp_path, labels, message):
+    with pytest.raises(ValueError, match=message):
+        ImageDataset(write_images(tmp_path, ["x/a.png", "y/a.png"]), labels)
+
+
+def test_a_manifest_of_ids_without_a_suffix(tmp_path):
+    write_images(tmp_path, ["007.JPG", "v1.2.png"])
+    (tmp_path / "train.csv").write_text("path,label\nv1.2,a\n007,b\n")
+    assert [Path(path).name for path in ImageDataset(tmp_path / "train.csv").paths] == ["v1.2.png", "007.JPG"]
+    write_images(tmp_path, ["007.png"])
+    with pytest.raises(ValueError, match=r"line 3 could name '007\.JPG', '007\.png'"):
+        ImageDataset(tmp_path / "train.csv")
+
+
+def test_a_dict_by_split_takes_frames_and_lists(tmp_path):
+    write_images(tmp_path, ["1.png", "2.png", "3.png"])
+    frame = pd.DataFrame({"path": ["1.png", "2.png"], "label": ["a", "b"]})
+    data = ImageDataset({"train": frame, "test": ["3.png"]}, root=tmp_path)
+    assert data.split_sizes == {"train": 2, "test": 1} and named(data) == ["a", "b", None]
+
+
+def test_long_values_are_cut_in_messages(tmp_path):
+    with pytest.raises(FileNotFoundError) as error:
+        ImageDataset(pd.DataFrame({"path": ["x/" * 1500], "label": ["a"]}), root=tmp_path)
+    assert len(str(error.value)) < 1000
 
 
 def test_folders_by_split_follow_the_same_rules(tmp_path):
@@ -87,6 +138,7 @@ def test_a_class_may_be_called_train(tmp_path):
         (["train/a/1.png", "train/stray.png"], r"loose images.*stray\.png"),
         (["train/a/1.png", "extra/a/1.png"], "in no split: 'extra'"),
         (["seg_train/a/1.png", "seg_test/a/1.png", "seg_pred/1.png"], "in no split: 'seg_pred'"),
+        (["train/JPEGImages/1.jpg", "train/masks/1.png"], "their masks"),
         (["train/cat/1.png", "val/Cat/1.png"], "one spelling"),
         (["train/a/1.png", "val/1.png"], r"no label: 'val/1\.png'"),
         (["train/a/images/1.png", "val/images/1.png"], "no label"),

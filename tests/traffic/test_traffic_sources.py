@@ -109,7 +109,7 @@ def test_numeric_ids_are_a_header_and_readings_are_not(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("time,a\n01/02/2024 10:00,1\n01/02/2024 11:00,2\n", "line 2.*day or the month.*time_format="),
+        ("time,a\n01/02/2024 10:00,1\n01/02/2024 11:00,2\n", "line 2.*another order.*time_format="),
         ("time,a\n2024-01-01,1\nsoon,2\n", "line 3: 'soon' is not a date"),
         ("time,a\n10:00,1\n11:00,2\n", "'10:00' is not a date"),
         ("time,a\n2024-01-01,1\n2024-01-02,fast\n", "line 3: 'fast' in the column 'a'"),

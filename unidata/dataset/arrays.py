@@ -16,6 +16,7 @@ from unidata.loading.batches import named_tuple
 from unidata.loading.context import Context
 from unidata.loading.rows import Rows
 from unidata.support.digests import digest
+from unidata.support.errors import DataError
 from unidata.support.messages import listed
 from unidata.support.types import Array, Indices, JsonObject, PathLike, Tensor
 
@@ -117,11 +118,11 @@ class ArrayDataset(BaseDataset):
             saved = dict(zip(own, saved.values(), strict=False))
         for name, row_type in own.items():
             if name not in saved:
-                raise ValueError(
+                raise DataError(
                     f"The saved state has no array {name!r}, only {listed(saved, 20)}. Use its names."
                 )
             if row_type != saved[name]:
-                raise ValueError(
+                raise DataError(
                     f"A row of {name!r} was saved as {saved[name]}, and is {row_type} here. Convert it."
                 )
         self._fields = {name: self._fields[name] for name in saved if name in own}

@@ -36,6 +36,7 @@ from unidata.splits.split import Split, checked_indices
 from unidata.splits.splitter import Request, Splitter
 from unidata.support.arguments import one_of, whole_number
 from unidata.support.digests import digest
+from unidata.support.errors import DataError
 from unidata.support.json_values import to_json
 from unidata.support.messages import differences
 from unidata.support.types import Array, Batch, Indices, JsonObject, MaybeNone, PathLike, Selection
@@ -177,9 +178,9 @@ class BaseDataset(Generic[Batch]):
         return {}
 
     def restore(self, extra_state: Mapping[str, Any]) -> None:
-        """Read this data with a saved schema from now on, or raise ValueError. It is called on a copy."""
+        """Read this data with a saved schema from now on, or raise DataError. It is called on a copy."""
         if changes := differences(extra_state, to_json(self.extra_state())):
-            raise ValueError(
+            raise DataError(
                 f"This data's schema differs from the saved one: {changes}. {type(self).__name__} does not "
                 "define restore(extra_state), so open data with the same schema."
             )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import ClassVar
 
-from unidata.support.arguments import whole_number
+from unidata.support.arguments import switch, whole_number
 from unidata.support.json_values import to_json
 from unidata.support.types import JsonObject
 
@@ -19,6 +19,9 @@ class Options:
 
     def __post_init__(self) -> None:
         self.set_field("batch_size", whole_number("batch_size", self.batch_size))
+        for field in fields(self):
+            if field.type is bool:
+                self.set_field(field.name, switch(field.name, getattr(self, field.name)))
 
     def set_field(self, name: str, value: object) -> None:
         """Give a field its one spelling in `__post_init__`, so that equal options compare equal."""

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 
 from unidata.io.tables import Table
 from unidata.io.text import NO_VALUE
+from unidata.support.errors import DataError
+from unidata.support.messages import quoted
 from unidata.support.types import Array
 
 __all__ = ["Times", "is_text", "looks_numeric", "numbers", "times", "typed"]
@@ -19,9 +21,17 @@ __all__ = ["Times", "is_text", "looks_numeric", "numbers", "times", "typed"]
 _NOT_AVAILABLE = pa.array(sorted(NO_VALUE))
 NUMBER = r"[-+\x{2212}]?([0-9][0-9.,' \x{a0}\x{202f}]*|[.,][0-9]+)([eE][-+]?[0-9]+)?"
 _GROUPED = {mark: rf"^[-+]?[1-9][0-9]{{0,2}}([{mark}][0-9]{{3}})+" for mark in ".,"}
+_SPACE = r"[' \x{a0}\x{202f}]"
+_SPACED = rf"[-+\x{{2212}}]?[1-9][0-9]{{0,2}}({_SPACE}[0-9]{{3}})+([.,][0-9]*)?"
+"""A number whose thousands are parted by spaces or apostrophes."""
 _COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _WHOLE = r"(0|-?[1-9][0-9]*)"
 _WHOLE_ID = rf"{_WHOLE}(\.0)?"
+_FIGURES_DATE = r"^(\d\d?)[-/.](\d\d?)[-/.](\d+)"
+_MONTH_FIRST = ("month", "day", "year")
+_DAY_FIRST = ("day", "month", "year")
+_YEAR_FIRST = ("year", "month", "day")
+_FIRST_YEAR_OF_1900S = 69  # as strptime reads a year of two digits
 _OFFSET = r"(?<=\d)\s*(?:Z|UTC|[+-]\d\d:?\d\d)$"
 
 
@@ -58,25 +68,29 @@ def numbers(table: Table, name: str | int, otherwise: str = "") -> Array:
             return _floats(column)
     except pa.ArrowException:
         if not is_text(column):
-            raise ValueError(
+            raise DataError(
                 f"{table.source}: the column {name!r} holds {column.type}, not numbers."
             ) from None
-    cells = pc.replace_substring_regex(available(column), r"[' \x{a0}\x{202f}]", "")
+    cells = available(column)
+    is_spaced = pc.match_substring_regex(cells, f"^({_SPACED})$")
+    cells = pc.if_else(
+        is_spaced, pc.replace_substring_regex(cells, _SPACE, ""), pc.utf8_trim_whitespace(cells)
+    )
     cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
     decimal = table.decimal_mark or "."
     grouping = ".,".replace(decimal, "")
     grouped = pc.match_substring_regex(cells, rf"{_GROUPED[grouping]}([{decimal}][0-9]*)?$")
     doubtful = rf"{_GROUPED[',' if points_are_decimal else '.']}$"
     if not table.decimal_mark and (row := _first(pc.match_substring_regex(cells, doubtful))) >= 0:
-        raise ValueError(
-            f"{table.where(row)}: in {column[row].as_py()!r}, the mark could be for decimals or thousands. "
+        raise DataError(
+            f"{table.where(row)}: in {quoted(column[row].as_py())}, the mark could be for decimals or thousands. "
             "Save the file with decimal points and no grouping."
         )
     cells = pc.if_else(grouped, pc.replace_substring(cells, grouping, ""), cells)
     number = rf"^[-+]?([0-9]+[{decimal}]?[0-9]*|[{decimal}][0-9]+)([eE][-+]?[0-9]+)?$|^[-+]?[iI]nf$"
     if (row := _first(pc.invert(pc.match_substring_regex(cells, number)))) >= 0:
-        raise ValueError(
-            f"{table.where(row)}: {column[row].as_py()!r} in the column {name!r} is not a number with the "
+        raise DataError(
+            f"{table.where(row)}: {quoted(column[row].as_py())} in the column {name!r} is not a number with the "
             f"decimal mark {decimal!r}. Correct the cell{otherwise}."
         )
     return _floats(pc.utf8_ltrim(pc.replace_substring(cells, decimal, "."), "+"))
@@ -109,7 +123,7 @@ def times(table: Table, name: str | int, time_format: str | None = None) -> Time
 
     column = table.columns[name]
     if column.null_count:
-        raise ValueError(
+        raise DataError(
             f"{table.where(_first(pc.is_null(column)))} has no time. Fill it in, or remove the row."
         )
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
@@ -130,15 +144,15 @@ def times(table: Table, name: str | int, time_format: str | None = None) -> Time
     readings = _readings(texts, time_format)
     if not (whole := [reading for reading in readings if reading.notna().all()]):
         row = int(np.argmax(min((reading.isna().to_numpy() for reading in readings), key=np.sum)[rows]))
-        raise ValueError(
-            f"{table.where(row)}: {column[row].as_py()!r} is not a date and time. Correct it, "
+        raise DataError(
+            f"{table.where(row)}: {quoted(column[row].as_py())} is not a date and time. Correct it, "
             "or give the spelling as time_format=, such as '%d/%m/%Y %H:%M'."
         )
     whole.sort(key=_irregularity)
     if len(whole) > 1 and _irregularity(whole[0]) == _irregularity(whole[1]) and (whole[0] != whole[1]).any():
         row = int(np.argmax((whole[0] != whole[1]).to_numpy()[rows]))
-        raise ValueError(
-            f"{table.where(row)}: {column[row].as_py()!r} could have the day or the month first. "
+        raise DataError(
+            f"{table.where(row)}: {quoted(column[row].as_py())} could have its day, month and year in another order. "
             "Say which with time_format=, such as '%d/%m/%Y %H:%M'."
         )
     instants = Times.of(whole[0]).instants[rows]
@@ -157,19 +171,35 @@ def _readings(texts: Any, time_format: str | None) -> list[Any]:
     """The ways in which the texts could be meant, with NaT for those that fit none."""
     import pandas as pd
 
-    def read(spelling: str, day_first: bool = False) -> Any:
+    def read(texts: Any, spelling: str, day_first: bool = False) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)
-            return pd.to_datetime(dated, format=spelling, dayfirst=day_first, utc=True, errors="coerce")
+            return pd.to_datetime(texts, format=spelling, dayfirst=day_first, utc=True, errors="coerce")
 
-    # The lenient parser would fill in a missing day or year from today's date.
-    dated = texts if time_format else texts.where(texts.str.contains(r"\d{4}|\d+[-/.]\w+[-/.]\d\d"))
     if time_format:
-        return [read(time_format)]
+        return [read(texts, time_format)]
+    # The lenient parser would fill in a missing day or year from today's date.
+    dated = texts.where(texts.str.contains(r"\d{4}|\d+[-/.]\w+[-/.]\d\d"))
     if re.match(r"\d{4}\D", texts[0]):
-        return [exact if (exact := read("ISO8601")).notna().all() else read("mixed")]
-    dotted = re.match(r"\d+\.\d+\.", texts[0])  # no country puts the month first with dots
-    return [read("mixed", day_first) for day_first in ((True,) if dotted else (False, True))]
+        return [exact if (exact := read(dated, "ISO8601")).notna().all() else read(dated, "mixed")]
+    if re.match(_FIGURES_DATE, texts[0]):
+        has_dots = re.match(r"\d+\.", texts[0])  # with dots, every country puts the day first
+        orders = [_DAY_FIRST] if has_dots else [_MONTH_FIRST, _DAY_FIRST, _YEAR_FIRST]
+        return [read(_in_iso_order(texts, order), "mixed") for order in orders]
+    return [read(dated, "mixed", day_first) for day_first in (False, True)]
+
+
+def _in_iso_order(texts: Any, order: tuple[str, ...]) -> Any:
+    """Each date as year-month-day, or NaN if it does not fit `order`. pandas would try others, cell by cell."""
+    import pandas as pd
+
+    parts = texts.str.extract(f"{_FIGURES_DATE}(.*)").set_axis([*order, "time"], axis=1)
+    year = parts["year"].where(parts["year"].str.len().isin([2, 4]))
+    century = (pd.to_numeric(year) < _FIRST_YEAR_OF_1900S).map({True: "20", False: "19"})
+    year = year.where(year.str.len() == 4, century + year)
+    month = parts["month"].where(pd.to_numeric(parts["month"]) <= 12)
+    day = parts["day"].where(pd.to_numeric(parts["day"]) <= 31)
+    return year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + parts["time"]
 
 
 def _irregularity(reading: Any) -> int:
@@ -181,13 +211,15 @@ def _irregularity(reading: Any) -> int:
 def typed(table: Table, name: str, is_id: bool = False) -> Any:
     """A text file's column as the integers, floats or lists that it spells, or else as text."""
     column = table.columns[name]
+    if not is_id and _are_spaced_lists(column):
+        column = pc.binary_join_element_wise("[", column.cast(pa.string()), "]", "")
     if _all_match(column, r"\[.*\]") and not is_id:
         inner = pc.utf8_trim(column, "[] \n").combine_chunks()
-        quoted = pc.any(pc.match_substring_regex(inner, "['\"]")).as_py()
-        items = pc.split_pattern_regex(inner, r"['\"][,\s]+['\"]" if quoted else r"[,\s]+")
+        has_quotes = pc.any(pc.match_substring_regex(inner, "['\"]")).as_py()
+        items = pc.split_pattern_regex(inner, r"['\"][,\s]+['\"]" if has_quotes else r"[,\s]+")
         items = pc.if_else(pc.equal(inner, ""), pa.scalar([], items.type), items)
         values = pa.chunked_array([pc.utf8_trim(items.flatten(), "'\"")])
-        if not quoted:
+        if not has_quotes:
             values = typed(Table(table.source, pa.table({name: values})), name)
         offsets = np.append(0, np.cumsum(pc.list_value_length(items).fill_null(0).to_numpy()))
         return pa.LargeListArray.from_arrays(offsets, values.combine_chunks(), mask=pc.is_null(items))
@@ -203,6 +235,14 @@ def typed(table: Table, name: str, is_id: bool = False) -> Any:
     return pa.chunked_array(
         [pa.array(numbers(table, name, ", or name the column in categorical="), from_pandas=True)]
     )
+
+
+def _are_spaced_lists(column: Any) -> bool:
+    """Whether the cells are numbers parted by spaces, of which some cannot be groups of thousands."""
+    if not pc.any(pc.match_substring(column, " ")).as_py():
+        return False
+    number = r"-?[0-9]+(\.[0-9]+)?"
+    return _all_match(column, f"{number}( +{number})*") and not _all_match(column, f"{number}|{_SPACED}")
 
 
 def _all_match(column: Any, pattern: str) -> bool:

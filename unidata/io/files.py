@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from unidata.io import mounts
+from unidata.support.errors import DataError
 from unidata.support.types import PathLike
 
 __all__ = [
@@ -115,9 +116,9 @@ def walk(folder: PathLike, prefix: str = "", above: tuple[str, ...] = ()) -> Ite
     """(prefix such as "a/b/", file names) for `folder` and each folder below it. Links are followed."""
     real = os.path.realpath(folder)
     if real in above:
-        raise ValueError(f"{folder} links back to {real}, which holds it. Remove the link.")
+        raise DataError(f"{folder} links back to {real}, which holds it. Remove the link.")
     if len(above) > MOST_FOLDER_DEPTH:
-        raise ValueError(f"{folder} lies more than {MOST_FOLDER_DEPTH} folders deep. Flatten the tree.")
+        raise DataError(f"{folder} lies more than {MOST_FOLDER_DEPTH} folders deep. Flatten the tree.")
     if not above and (mounted := mounts.find(os.fspath(folder))):
         mounted[0].list_tree(mounted[1])
     folders, files = children(folder)

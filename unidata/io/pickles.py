@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from unidata.io import files
+from unidata.support.errors import DataError
 from unidata.support.types import Array
 
 __all__ = ["SUFFIXES", "parse_pickle", "read_pickle"]
@@ -48,7 +49,7 @@ _RENAMED = {
 }
 
 
-class RefusedPickleError(ValueError):
+class RefusedPickleError(DataError):
     """The pickle asks for something that is not data."""
 
 
@@ -160,7 +161,7 @@ def _load(file: IO[bytes], origin: object) -> Any:
             "If you trust the file, load it yourself and save it as Parquet, CSV or npy."
         ) from None
     except Exception as error:
-        raise ValueError(
+        raise DataError(
             f"{origin} cannot be read as a pickle ({error!r:.200}). Download it again."
         ) from error
 

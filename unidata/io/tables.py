@@ -15,6 +15,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from unidata.io import files, mounts, text
+from unidata.support.errors import DataError
 from unidata.support.messages import listed
 
 __all__ = [
@@ -54,7 +55,7 @@ class Table:
             try:
                 columns.append(_decoded(pa.array(values, from_pandas=True)))
             except pa.ArrowException as error:
-                raise ValueError(
+                raise DataError(
                     f"{source}: the column {name!r} mixes types ({error}). Give it one."
                 ) from None
         return cls(source, pa.table(columns, names=[name for name, _ in series]))
@@ -81,7 +82,7 @@ class Table:
             matches = [own for own in self.names if own == name]
             matches = matches or [own for own in self.names if text.folded(own) == text.folded(name)]
             if len(matches) > 1:
-                raise ValueError(f"{self.source} has the column {name!r} more than once. Rename one.")
+                raise DataError(f"{self.source} has the column {name!r} more than once. Rename one.")
             if matches:
                 return matches[0]
         return None
@@ -89,7 +90,7 @@ class Table:
     def require(self, name: str, option: str) -> str:
         """As `find`, for a column that `option` names."""
         if (found := self.find(name)) is None:
-            raise ValueError(
+            raise DataError(
                 f"{self.source} has no column {name!r}; it has {listed(self.names, 40)}. "
                 f"Name the right one with {option}=."
             )
@@ -135,7 +136,7 @@ def _parquet(path: Path) -> Iterator[Any]:
         ):
             yield file
     except (pa.ArrowException, OSError) as error:
-        raise ValueError(f"{path} cannot be read as Parquet ({error}). Write or download it again.") from None
+        raise DataError(f"{path} cannot be read as Parquet ({error}). Write or download it again.") from None
 
 
 def _of_arrow(path: Path, columns: Any, first_row: int = 0) -> Table:
@@ -175,7 +176,7 @@ def read_text(path: Path, dialect: text.Dialect, header: bool = True) -> Table:
     """Without a `header`, the columns are named by their numbers."""
     (header_line, names), body = dialect.sample[0], dialect.sample[int(header) :]
     if not body:
-        raise ValueError(f"{path} has no rows below its header on line {header_line}.")
+        raise DataError(f"{path} has no rows below its header on line {header_line}.")
     width = Counter(len(cells) for _, cells in body).most_common(1)[0][0]
     numbers = [str(number) for number in range(width)]
     if not header:
@@ -208,16 +209,16 @@ def read_text(path: Path, dialect: text.Dialect, header: bool = True) -> Table:
     except pa.ArrowInvalid as error:
         for line, row in text.rows(path, dialect.separator):
             if line > header_line and len(row) != width:
-                raise ValueError(
+                raise DataError(
                     f"{path}, line {line} has {len(row)} cells, but the other rows have {width}. Complete "
                     f"or remove that line, and quote cells that hold {dialect.separator!r}."
                 ) from None
-        raise ValueError(f"{path} cannot be read as a table: {error}") from None
+        raise DataError(f"{path} cannot be read as a table: {error}") from None
     columns = [pc.utf8_trim_whitespace(column) for column in cells.columns]
     columns = [pc.if_else(pc.equal(column, ""), None, column) for column in columns]
     filled = reduce(pc.or_, map(pc.is_valid, columns))
     if any(names[width:]) or any(column.null_count < len(column) for column in columns[len(names) :]):
-        raise ValueError(
+        raise DataError(
             f"{path}, line {header_line} names {len(names)} columns, but the rows below have {width} cells. "
             f"Name each column, and quote cells that hold {dialect.separator!r}."
         )

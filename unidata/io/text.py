@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from unidata.io import files
+from unidata.support.errors import DataError
 
 __all__ = ["NO_VALUE", "Dialect", "dialect_of", "folded", "lines", "rows"]
 
@@ -25,8 +26,8 @@ _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 1 << 21
 
 
-def not_utf8(path: Path) -> ValueError:
-    return ValueError(
+def not_utf8(path: Path) -> DataError:
+    return DataError(
         f"{path} is not UTF-8 text. Unpack it if it is compressed, or save it with the UTF-8 encoding."
     )
 
@@ -47,7 +48,7 @@ def rows(path: Path, separator: str) -> Iterator[tuple[int, list[str]]]:
             if any(cells := [cell.strip() for cell in row]):
                 yield reader.line_num, cells
     except csv.Error as error:
-        raise ValueError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
+        raise DataError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
 
 
 def folded(name: object) -> str:
@@ -80,7 +81,7 @@ def dialect_of(path: Path, expected: Collection[str] = ()) -> Dialect:
         if line_number >= len(head):
             break
     if not sample:
-        raise ValueError(f"{path} is empty. Check that it was saved or downloaded whole.")
+        raise DataError(f"{path} is empty. Check that it was saved or downloaded whole.")
     wanted = {folded(name) for name in expected}
     named = [i for i, (_, cells) in enumerate(sample) if wanted and wanted & set(map(folded, cells))]
     widths = [max(i for i, cell in enumerate(cells) if cell) + 1 for _, cells in sample]

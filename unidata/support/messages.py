@@ -5,12 +5,22 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 _MOST_DIFFERENCES = 6
+_MOST_CHARACTERS = 200
+
+
+def quoted(value: object) -> str:
+    """A value for a message, with its control characters spelled out. A long one loses its middle."""
+    text = repr(value)
+    if len(text) <= _MOST_CHARACTERS:
+        return text
+    kept = _MOST_CHARACTERS // 2
+    return f"{text[:kept]}...{text[-kept:]}"
 
 
 def listed(items: Iterable[object], most: int = 5) -> str:
-    """The first few items, for a message. They are quoted, so that control characters stay text."""
+    """The first few items, each `quoted`, for a message."""
     values = items.tolist() if isinstance(items, np.ndarray) else list(items)
-    shown = ", ".join(repr(value) for value in values[:most])
+    shown = ", ".join(map(quoted, values[:most]))
     if len(values) > most:
         return f"{shown} and {len(values) - most} more"
     return shown
@@ -31,7 +41,7 @@ def differences(old: Mapping[str, object], new: Mapping[str, object]) -> str:
         if isinstance(before, dict) and isinstance(after, dict):
             found.append(f"in {key!r}, {differences(before, after)}")
         else:
-            found.append(f"{key!r} was {before!r:.200} and is now {after!r:.200}")
+            found.append(f"{key!r} was {quoted(before)} and is now {quoted(after)}")
     if len(found) > _MOST_DIFFERENCES:
         found[_MOST_DIFFERENCES:] = ["and more"]
     return "; ".join(found)

@@ -15,6 +15,7 @@ from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import TiffImageFile
 
 from unidata.io import files
+from unidata.support.errors import DataError
 from unidata.support.types import Array
 from unidata.vision.rgb import to_rgb
 
@@ -62,7 +63,7 @@ _TURN_BY_ORIENTATION = {
 logging.getLogger("imagecodecs").addFilter(lambda record: not record.getMessage().startswith("PNG warning"))
 
 
-class UnreadableImageError(ValueError):
+class UnreadableImageError(DataError):
     """A file is missing, damaged or no image."""
 
     def __init__(self, path: str, reason: str, remedy: str = "Replace or remove the file.") -> None:
@@ -103,7 +104,7 @@ def header(file: IO[bytes]) -> Image.Image:
     """Open an image without decoding it, and refuse one that is too large."""
     image = Image.open(file, formats=_FORMATS)
     if image.width * image.height > MOST_PIXELS:
-        raise ValueError(f"{image.width} x {image.height} is above the limit of {MOST_PIXELS:,} pixels")
+        raise DataError(f"{image.width} x {image.height} is above the limit of {MOST_PIXELS:,} pixels")
     return image
 
 
@@ -142,7 +143,7 @@ def jpeg(content: bytes, image: Image.Image, factor: int = 1) -> Array:
         # A harmless first complaint, such as stray bytes, could hide that the end is missing as well.
         lacks_end = content.rfind(_JPEG_END) < content.rfind(_JPEG_START_OF_SCAN)
         if "premature end" in complaint or lacks_end:
-            raise ValueError("the JPEG data is cut short") from None
+            raise DataError("the JPEG data is cut short") from None
         if "corrupt" in complaint and "extraneous bytes" not in complaint:
             raise
     else:

@@ -9,6 +9,7 @@ import numpy as np
 import tifffile
 
 from unidata.io import files
+from unidata.support.errors import DataError
 from unidata.support.types import Array
 from unidata.vision import decode
 from unidata.vision.tiff import Tiff, open_tiff, paste
@@ -75,9 +76,9 @@ def _probe_tiff(path: str) -> Raster:
     tiff = open_tiff(path)
     block = _block_of(tiff)
     if tiff.height * tiff.width > MOST_SCENE_PIXELS or tiff.bands > MOST_BANDS:
-        raise ValueError(f"it is above the limit of {MOST_SCENE_PIXELS:,} pixels or {MOST_BANDS} bands")
+        raise DataError(f"it is above the limit of {MOST_SCENE_PIXELS:,} pixels or {MOST_BANDS} bands")
     if math.prod(block) * tiff.bands > _MOST_BLOCK_VALUES:
-        raise ValueError("it is compressed in pieces too large to read by window; save it as a tiled TIFF")
+        raise DataError("it is compressed in pieces too large to read by window; save it as a tiled TIFF")
     palette = None if tiff.palette is None else tiff.palette.tolist()
     return Raster(
         tiff.height, tiff.width, tiff.bands, tiff.dtype.name, block, lossy=tiff.lossy, palette=palette

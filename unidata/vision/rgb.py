@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image
 
 from unidata import frameworks
+from unidata.support.errors import DataError
 from unidata.support.types import Array, Tensor
 
 _CHANNEL_COUNTS = (1, 3, 4)  # the lengths by which the channel axis is recognised
@@ -41,7 +42,7 @@ def stack_to_rgb(stack: Array, channels_last: bool = False, origin: str = "numpy
     elif stack.ndim == 4 and not channels_last and _has_channels_first(stack, origin):
         stack = stack.transpose(0, 2, 3, 1)
     if stack.ndim != 4 or stack.shape[3] > 4 or not stack.size:
-        raise ValueError(
+        raise DataError(
             f"An image must be [height, width], or have 1 to 4 channels first or last, not {stack.shape[1:]}."
         )
     if stack.shape[3] >= 3:  # colour, perhaps with alpha
@@ -65,7 +66,7 @@ def _eight_bit(pixels: Array) -> Array:
         return np.asarray(np.rint(pixels * np.float32(255)), np.uint8)
     if low >= 0 and high <= 255:
         return np.asarray(np.rint(pixels), np.uint8)
-    raise ValueError(
+    raise DataError(
         f"Pixels of {pixels.dtype} from {low} to {high} have no known range. Give uint8 or uint16, or values "
         "from 0 to 1 or to 255, and leave normalising to preprocess()."
     )

@@ -10,6 +10,7 @@ import numpy as np
 import tifffile
 
 from unidata.io import files
+from unidata.support.errors import DataError
 from unidata.support.types import Array
 
 
@@ -99,7 +100,7 @@ class Tiff:
                     file.seek(page.offsets[index])
                     content = file.read(page.sizes[index])
                     if len(content) < page.sizes[index]:
-                        raise ValueError("the TIFF data is cut short")
+                        raise DataError("the TIFF data is cut short")
                     segment, _, _ = page.decode(content, index, jpegtables=page.jpeg_tables)
                     paste(segment[0], row * rows - top, column * columns - left, out)
 

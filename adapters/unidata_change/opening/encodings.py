@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from unidata.plugin import Array, JsonObject, listed, rasters
+from unidata.plugin import Array, DataError, JsonObject, listed, rasters
 
 Value: TypeAlias = int | Sequence[int]
 Palette: TypeAlias = list[list[int]] | None
@@ -76,7 +76,7 @@ def _whole_numbers(levels: Array) -> Array:
     if levels.dtype.kind == "u":
         return levels
     if levels.dtype.kind == "f" and (levels % 1 != 0).any():
-        raise ValueError("a mask must hold whole numbers, and this one has fractions or NaN")
+        raise DataError("a mask must hold whole numbers, and this one has fractions or NaN")
     return levels.astype(np.int64)
 
 
@@ -123,7 +123,7 @@ class Encoding:
         """Raise ValueError if the table lacks one of the keys of the mask at `path`."""
         unknown = [value_of(key) for key in keys if key not in self.table]
         if unknown:
-            raise ValueError(
+            raise DataError(
                 f"The mask {path!r} holds {listed(unknown)}, which the encoding {self.name!r} does not "
                 "have. Correct the mask, or state mask_encoding= and ignore_value=."
             )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from unidata.plugin import listed, rasters, vision
+from unidata.plugin import DataError, listed, rasters, vision
 from unidata_change.opening.pairs import Files, band_name
 
 _MOST_SENSORS_SHOWN = 3
@@ -67,7 +67,7 @@ class Bands:
         examples = {_Sensor.of(date): date.paths[0] for date in reversed(dates)}
         if len(examples) > 1:
             each = [f"{path!r} has {sensor.bands} of {sensor.dtype}" for sensor, path in examples.items()]
-            raise ValueError(
+            raise DataError(
                 f"The images differ in their bands: {' and '.join(each[:_MOST_SENSORS_SHOWN])}. "
                 "Make one dataset for each sensor."
             )

@@ -6,7 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-from unidata.plugin import SPLIT_NAMES, PathLike, files, listed, one_of, split_named, splits_named, text
+from unidata.plugin import (
+    SPLIT_NAMES,
+    DataError,
+    PathLike,
+    files,
+    listed,
+    one_of,
+    split_named,
+    splits_named,
+    text,
+)
 from unidata_change.opening import lists, oscd
 from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES, Files, Found, by_stem, stem
 
@@ -113,7 +123,7 @@ def locate(root: Path, layouts: Sequence[Layout] = LAYOUTS) -> Located | None:
         found = [located for base in level for located in _trees(base, layouts)]
         if len(found) > 1:
             bases = listed(str(located.base) for located in found)
-            raise ValueError(f"{root} holds several datasets: {bases}. Give one.")
+            raise DataError(f"{root} holds several datasets: {bases}. Give one.")
         if found:
             return found[0]
         level = [base / name for base in level for name in files.children(base)[0][:_MOST_TRIED]]
@@ -183,19 +193,19 @@ def _require_no_unused_pairs(located: Located) -> None:
         if folders and folders["before"] not in used:
             unused.append(name)
     if unused:
-        raise ValueError(
+        raise DataError(
             f"{located.base} has pairs in {listed(unused)} too, which would be left out: each split takes one "
             "folder. Move those away, or open each folder by itself and join them with unidata.concat()."
         )
 
 
-def _no_layout(source: Path, folders: Sequence[str] | None) -> ValueError:
+def _no_layout(source: Path, folders: Sequence[str] | None) -> DataError:
     if there := path_lists(source):
-        return ValueError(
+        return DataError(
             f"{source} has the lists {listed(there, 20)}. Give one of them, or name them with lists=."
         )
     known = [" and ".join(folders[:2])] if folders else [f"{one.before}/{one.after}" for one in LAYOUTS]
-    return ValueError(
+    return DataError(
         f"{source} has no pair of folders such as {', '.join(known)}, and no list of paths. "
         "Name them with folders=('before', 'after', 'mask'), or give a list file."
     )
@@ -237,7 +247,7 @@ def _require_no_stray_masks(folders: Mapping[str, Path], stems: Mapping[str, Fil
     for other in (parent / name for name in files.children(parent)[0] if not split_named(name)):
         if other not in folders.values() and any(stem(name) in stems for name in files.children(other)[1]):
             names = (folders["before"].name, folders["after"].name)
-            raise ValueError(
+            raise DataError(
                 f"{other} may hold the masks. Pass folders={(*names, other.name)}, or folders={names} for none."
             )
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from unidata.plugin import files, text, vision
+from unidata.plugin import DataError, files, text, vision
 from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_ROLES, Files, Found, stem
 
 _IMAGE = "|".join(map(re.escape, vision.IMAGE_SUFFIXES))
@@ -51,7 +51,7 @@ def add_paths(found: Found, file: Path, split: str | None) -> None:
             continue
         width = width or len(paths)
         if len(paths) != width or width not in (2, 3, 5):
-            raise ValueError(
+            raise DataError(
                 f"{file}, line {number} has {len(paths)} image paths. Each line needs the same of: before and "
                 "after; those and a mask; or those three and the two label maps."
             )

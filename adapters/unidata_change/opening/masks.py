@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from unidata.plugin import listed, one_of, rasters
+from unidata.plugin import DataError, listed, one_of, rasters
 from unidata_change.opening.encodings import (
     BLACK,
     FIRST_COLOUR,
@@ -55,6 +55,7 @@ _NEARLY_BLACK_BELOW = 16  # JPEG's ripples keep most black pixels below this
 _NEARLY_WHITE_FROM = 240  # and most white ones from this on
 _LIGHT_GREY_ABOVE = 200  # blended edges have light greys, and class ids beside 255 do not
 _CLASS_IDS_BELOW = 100  # a level from here on was chosen to be seen, not counted up to
+_MOST_STRAYS_PER_WHITE = 0.01
 _MOST_IGNORED_PER_MARKED = 50  # where 255 outnumbers the classes by more, it is likelier the change itself
 
 
@@ -165,7 +166,11 @@ class _Evidence:
             return self._name_for_colours(semantic)
         if self.keys <= _BLACK_AND_WHITE:
             return "0/255"
-        if any(mask.header.lossy for mask in self.masks) or self._has_blended_edges():
+        if (
+            any(mask.header.lossy for mask in self.masks)
+            or self._has_blended_edges()
+            or self._has_stray_greys()
+        ):
             return self._name_for_blurred_levels()
         return self._name_for_exact_levels()
 
@@ -204,6 +209,13 @@ class _Evidence:
         has_light_greys = any(_LIGHT_GREY_ABOVE < key < WHITE for key in self.keys)
         return len(self.keys) > _MOST_DELIBERATE_GREYS and reaches_white and has_light_greys
 
+    def _has_stray_greys(self) -> bool:
+        """A few pixels between black and white, as in LEVIR-CD. Nobody numbers a class just short of white."""
+        strays = self.keys - _BLACK_AND_WHITE
+        has_nearly_white = any(_NEARLY_WHITE_FROM <= key < WHITE for key in strays)
+        are_few = sum(self.pixels[key] for key in strays) <= _MOST_STRAYS_PER_WHITE * self.pixels[WHITE]
+        return has_nearly_white and are_few and self.highest == WHITE
+
     def _has_grey_areas(self) -> bool:
         """Whether there is more grey than the edges of white areas would explain."""
         grey = sum(self.pixels[key] for key in range(_NEARLY_BLACK_BELOW, _NEARLY_WHITE_FROM))
@@ -225,9 +237,9 @@ class _Evidence:
         marked = self.pixels.total() - self.pixels[BLACK] - self.pixels[WHITE]
         return not lies_beside_a_class or self.pixels[WHITE] > _MOST_IGNORED_PER_MARKED * marked
 
-    def _doubt(self, reason: str) -> ValueError:
+    def _doubt(self, reason: str) -> DataError:
         example = next(filter(_has_other_keys, self.masks), self.masks[0])
-        return ValueError(
+        return DataError(
             f"The masks hold {listed(map(value_of, sorted(self.keys)), 8)}, and {reason}; see {example.path!r}. "
             f"State mask_encoding= ({', '.join(_NAMES)}, or a dict of classes by value) and ignore_value=."
         )

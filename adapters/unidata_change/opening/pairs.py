@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from unidata.plugin import files, vision
+from unidata.plugin import DataError, files, vision
 
 Files: TypeAlias = tuple[str, ...]
 """One file, or one for each band."""
@@ -78,7 +78,7 @@ def by_stem(folder: Path) -> dict[str, Files]:
                 path = os.path.join(folder, prefix + name)
                 other = found.setdefault(prefix + stem(name), (path,))
                 if other != (path,):
-                    raise ValueError(
+                    raise DataError(
                         f"{other[0]!r} and {path!r} have one stem, and pairs match by stem. Keep one."
                     )
     return found

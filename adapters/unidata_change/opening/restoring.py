@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from unidata.plugin import listed
+from unidata.plugin import DataError, listed
 from unidata_change.opening.encodings import IGNORE, MID_GREY, Encoding, value_of
 from unidata_change.opening.images import Bands, Image
 from unidata_change.opening.index import Index, Part
@@ -45,7 +45,7 @@ def _decoding(saved: Schema, part: Part, rows: list[int]) -> Decoding:
     encodings = {}
     for role, present in part.decoding.encodings.items():
         if role not in saved.encodings:
-            raise ValueError(
+            raise DataError(
                 f"This data has the labels {role!r}, and the saved data had only {listed(saved.encodings)}. "
                 "Leave them out with folders=."
             )
@@ -72,7 +72,7 @@ def _bands(saved: BandSchema, own: Bands) -> Bands:
     else:
         bands = _bands_by_position(saved, own)
     if own.dtype != saved.dtype:
-        raise ValueError(
+        raise DataError(
             f"The saved state is of images with the dtype {saved.dtype}, and these have {own.dtype}, so its "
             "statistics would not suit them. Convert the images."
         )
@@ -107,7 +107,7 @@ def _bands_by_name(names: Sequence[str], own: Bands) -> Bands:
     present = f"{own.in_files} bands without names"
     if own.names_in_files:
         present = listed(own.names_in_files, _MOST_BANDS_SHOWN)
-    raise ValueError(
+    raise DataError(
         f"The saved state has the bands {listed(missing, _MOST_BANDS_SHOWN)}, which these files lack: they have "
         f"{present}. Add them, or say with bands= which {len(names)} stand for {list(names)}."
     )
@@ -116,17 +116,17 @@ def _bands_by_name(names: Sequence[str], own: Bands) -> Bands:
 def _bands_by_position(saved: BandSchema, own: Bands) -> Bands:
     remedy = f"Use files with the same bands, or say with bands= which {len(saved.positions)} stand for them."
     if saved.in_files is None:
-        raise ValueError(
+        raise DataError(
             f"The saved state has the bands {list(saved.positions)}, and is too old to say how many its files "
             f"had; these have {own.in_files}. Pass bands={list(saved.positions)} if they are the same ones."
         )
     if own.in_files != saved.in_files:
-        raise ValueError(
+        raise DataError(
             f"The saved state has the bands {list(saved.positions)} of files with {saved.in_files} bands, and "
             f"these files have {own.in_files}. {remedy}"
         )
     if max(saved.positions) >= own.in_files and not own.has_alpha:
-        raise ValueError(
+        raise DataError(
             f"The saved state has an alpha band among its bands, and these files have none. {remedy}"
         )
     return replace(own, chosen=saved.positions)
@@ -158,10 +158,10 @@ def _fitting(candidates: Sequence[Encoding], images: Sequence[Image]) -> Encodin
             fitting.append(encoding)
     remedy = "or state with mask_encoding= and ignore_value= which of the saved classes their values mean."
     if not fitting:
-        raise ValueError(f"{' '.join(reasons)} Correct the masks, {remedy}")
+        raise DataError(f"{' '.join(reasons)} Correct the masks, {remedy}")
     if any(_classes(other, images) != _classes(fitting[0], images) for other in fitting[1:]):
         names = listed(encoding.name for encoding in fitting)
-        raise ValueError(
+        raise DataError(
             f"The saved encodings {names} all fit these masks, and read them differently. Correct the masks, {remedy}"
         )
     return fitting[0]

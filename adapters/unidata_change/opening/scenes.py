@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from unidata.plugin import Array, files, listed
+from unidata.plugin import Array, DataError, files, listed
 from unidata_change.opening import scene_names
 from unidata_change.opening.pairs import IMAGE_ROLES, Pair
 
@@ -50,7 +50,7 @@ def require_apart(pairs: Sequence[Pair], by_name: bool) -> None:
         return
     other, pair, same = twice[0]
     alternative = "" if same else ", or pass groups=False if equal names mean different places"
-    raise ValueError(
+    raise DataError(
         f"{listed(one.name for one, *_ in twice)} are in both {other.split} and {pair.split}, which would leak: "
         f"{other.files['before'][0]!r} and {pair.files['before'][0]!r}. Keep each in one split{alternative}."
     )

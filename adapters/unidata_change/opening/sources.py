@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Cache, JsonObject, digest, files, vision
+from unidata.plugin import Cache, DataError, JsonObject, digest, files, vision
 from unidata_change.opening import masks, scenes
 from unidata_change.opening.encodings import Encoding, Value, key_of
 from unidata_change.opening.images import Bands, Image
@@ -140,16 +140,16 @@ def open_source(found: Found, request: Request, cache: Cache | None) -> Source:
 def _require_complete(found: Found, skips_incomplete: bool) -> None:
     if not found.problems:
         if not found.pairs:
-            raise ValueError(f"{found.root} holds no pair. Check the path and the lists.")
+            raise DataError(f"{found.root} holds no pair. Check the path and the lists.")
         return
     shown = [f"{name!r}: {problem}" for name, problem in found.problems.items()]
     if len(shown) > _MOST_PROBLEMS_SHOWN:
         shown[_MOST_PROBLEMS_SHOWN:] = ["..."]
     message = f"Incomplete pairs in {found.root}: {len(found.problems)}. {'; '.join(shown)}."
     if not found.pairs:
-        raise ValueError(f"{message} Complete them.")
+        raise DataError(f"{message} Complete them.")
     if not skips_incomplete:
-        raise ValueError(f"{message} Complete them, or pass missing='skip'.")
+        raise DataError(f"{message} Complete them, or pass missing='skip'.")
     warnings.warn(f"{message} They are left out; `skipped` has them all.", stacklevel=4)
 
 
@@ -166,13 +166,13 @@ def _images_by_role(found: Found, sizes: list[vision.Size], survey: Survey) -> d
 
 def _require_usable_labels(found: Found, images: Mapping[str, list[Image | None]]) -> None:
     if ("label_before" in images) != ("label_after" in images):
-        raise ValueError(
+        raise DataError(
             f"{found.root} has the label maps of one date only. Add the other, or name the folders=."
         )
     labelled_splits = {pair.split for pair in found.pairs if len(pair.files) > len(IMAGE_ROLES)}
     has_train = any(pair.split == "train" for pair in found.pairs)
     if labelled_splits and has_train and "train" not in labelled_splits:
-        raise ValueError(
+        raise DataError(
             f"{found.root} has masks, but none in train. Complete the download, or name the folders=."
         )
 

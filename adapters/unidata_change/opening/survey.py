@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from unidata.plugin import Cache, Paths, notes, rasters, vision
+from unidata.plugin import Cache, DataError, Paths, notes, rasters, vision
 from unidata_change.opening.encodings import counted, keys_in
 from unidata_change.opening.images import Image
 from unidata_change.opening.masks import Census
@@ -115,5 +115,5 @@ def _count_keys(path: str, header: rasters.Raster) -> dict[int, int]:
         pixels = rasters.read(path, None if is_one_block else strip)
         counts.update(counted(keys_in(pixels, header.lossy)))
         if len(counts) > _MOST_MASK_VALUES:
-            raise ValueError(f"it has over {_MOST_MASK_VALUES} values, so it is no mask")
+            raise DataError(f"it has over {_MOST_MASK_VALUES} values, so it is no mask")
     return counts

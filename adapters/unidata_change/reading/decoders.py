@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unidata.plugin import Array, rasters, vision
+from unidata.plugin import Array, DataError, rasters, vision
 from unidata_change.opening.encodings import Encoding
 from unidata_change.opening.images import Image
 from unidata_change.opening.tiles import Window
@@ -62,5 +62,5 @@ def _stored_pixels(image: Image, file_number: int, window: Window) -> Array:
         expected_size = window.size
         pixels = rasters.read(path, window)
     if pixels.shape[:2] != expected_size:
-        raise ValueError(f"{path!r} has changed its size since the dataset was opened. Open it again.")
+        raise DataError(f"{path!r} has changed its size since the dataset was opened. Open it again.")
     return pixels

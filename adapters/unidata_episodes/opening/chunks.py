@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unidata.plugin import cells, listed, pickles, tables
+from unidata.plugin import DataError, cells, listed, pickles, tables
 from unidata_episodes.opening.presets import METAHEAC
 from unidata_episodes.opening.sources import Source
 
@@ -46,7 +46,7 @@ class OpenTable:
 
     def _take_frame(self, frame: Source, name: str) -> None:
         if not hasattr(frame, "columns"):
-            raise ValueError(f"{name} holds a {type(frame).__name__}. Give a pickled DataFrame.")
+            raise DataError(f"{name} holds a {type(frame).__name__}. Give a pickled DataFrame.")
         if any(frame.index.names):
             repeats_columns = set(frame.index.names) <= set(frame.columns)
             frame = frame.reset_index(drop=repeats_columns)
@@ -60,7 +60,7 @@ class OpenTable:
         table = self.header
         absent = [name for name in wanted.names if table.find(name) is None]
         if absent:
-            raise ValueError(
+            raise DataError(
                 f"{table.source} lacks the columns {listed(absent, 30)}; it has {listed(table.names, 100)}."
             )
         own_names = [table.require(name, "features") for name in wanted.names]

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unidata.plugin import Allocate, Array, tables, tracked
+from unidata.plugin import Allocate, Array, DataError, tables, tracked
 from unidata_episodes.opening.chunks import OpenTable, Wanted
 from unidata_episodes.opening.inference import Inference
 from unidata_episodes.opening.request import Request
@@ -32,7 +32,7 @@ def convert(
 
     counts = _survey(chunks, inference)
     if not counts:
-        raise ValueError(f"{chunks.sources[0]} has no rows.")
+        raise DataError(f"{chunks.sources[0]} has no rows.")
     tasks = sorted({task for task, _ in counts})
     facts = _facts(inference, tasks)
 
@@ -133,7 +133,7 @@ def _records_of(table: tables.Table, surveys: dict[str, Survey], facts: Facts) -
 
 def _task_ids(table: tables.Table, survey: Survey) -> pa.ChunkedArray:
     if survey.is_list or survey.has_fractions:
-        raise ValueError(
+        raise DataError(
             f"The task {survey.name!r} must be an id: a whole number or text. Name another with task=."
         )
     ids = table.columns[survey.name]

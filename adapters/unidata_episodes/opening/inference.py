@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from unidata.plugin import listed, tables
+from unidata.plugin import DataError, listed, tables
 from unidata_episodes.opening import presets
 from unidata_episodes.opening.chunks import Wanted
 from unidata_episodes.opening.request import Request
@@ -54,7 +54,7 @@ class Inference:
         """The schema of what was observed. With a saved one it is that, but for its embedding sizes."""
         label = self.surveys[self.label]
         if label.kind == "text" or label.is_list:
-            raise ValueError(
+            raise DataError(
                 f"The label {self.label!r} must be one number a row. Convert it, or name another with label=."
             )
         saved = self._saved
@@ -85,7 +85,7 @@ class Inference:
         saved_label = Column(self.label, "whole number" if saved.label_dtype == "int64" else "float")
         for column in (saved_label, *saved.columns.values()):
             if column.source not in self.surveys:
-                raise ValueError(
+                raise DataError(
                     f"The saved data had the column {column.source!r}. Add it to the table and to features=."
                 )
             if column.length_of is None:

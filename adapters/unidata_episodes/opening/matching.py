@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from unidata.plugin import listed
+from unidata.plugin import DataError, listed
 from unidata_episodes.opening.schema import LENGTH_SUFFIX, Column, Group, Schema
 
 
@@ -14,7 +14,7 @@ def require_same_features(own: Schema, saved: Schema) -> None:
     saved_members = _members(saved, lists)
     if own_members != saved_members:
         differing = sorted({column for _, column in own_members ^ saved_members})
-        raise ValueError(
+        raise DataError(
             f"The features differ from the saved ones in {listed(differing, 20)}. "
             f"Open the table with features={_as_option(saved)}."
         )
@@ -88,7 +88,7 @@ def schema_from_widths(own: Schema, widths: Mapping[str, int]) -> Schema:
     lacking = [name for name in widths if name not in own_columns and name not in counted]
     extra = [name for name, column in own_columns.items() if name not in widths and not column.length_of]
     if lacking or extra:
-        raise ValueError(
+        raise DataError(
             f"The features differ from the saved ones in {listed(lacking + extra, 20)}. "
             f"Open the table with these columns in features=: {listed(widths, 100)}."
         )

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
-from unidata.plugin import files, listed, split_named
+from unidata.plugin import DataError, files, listed, split_named
 
 Source: TypeAlias = Any
 """A DataFrame, a file or a folder, or a list of those. Naming pandas's type here would load it."""
@@ -88,7 +88,7 @@ def _expanded(source: Source) -> list[Source]:
         else:
             raise TypeError(f"A source must be a DataFrame, a file or a folder, not {type(one).__name__}.")
     if not found:
-        raise ValueError(f"{source} holds no table ({' '.join(SUFFIXES)}). Check the path.")
+        raise DataError(f"{source} holds no table ({' '.join(SUFFIXES)}). Check the path.")
     return found
 
 
@@ -98,7 +98,7 @@ def _parts_of_one_table(folder: Path) -> list[Path]:
         subfolders, _ = files.children(folder)
         with_tables = [name for name in subfolders if tables_in(folder / name)]
         if with_tables:
-            raise ValueError(
+            raise DataError(
                 f"{folder} has its tables in the folders {listed(with_tables)}. Give one of those."
             )
     words = (word for path in found for word in re.split(r"[^a-z]+", path.stem.lower()))
@@ -109,7 +109,7 @@ def _parts_of_one_table(folder: Path) -> list[Path]:
         problem = "a table in two formats"
     else:
         return found
-    raise ValueError(
+    raise DataError(
         f"{folder} holds {problem}: {listed(path.name for path in found)}. "
         "Pooling them would leak. Give the files to use."
     )

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unidata.plugin import Array, cells, listed, tables
+from unidata.plugin import Array, DataError, cells, listed, tables
 from unidata_episodes.opening.schema import MOST_LIST_WIDTH, Column, Kind
 
 _LARGEST_EXACT = {"float32": 2**24, "float64": 2**53}  # larger whole numbers lose digits
@@ -47,7 +47,7 @@ class Survey:
         else:
             self._observe_numbers(table, values, lengths)
         if "text" in self.kinds and len(self.kinds) > 1:
-            raise ValueError(
+            raise DataError(
                 f"{self.name!r} is text in some tables and numbers in others. Name it in categorical=."
             )
 
@@ -59,7 +59,7 @@ class Survey:
             self.shortest = min(self.shortest, int(lengths.min()))
             self.longest = max(self.longest, int(lengths.max()))
         if self.width > MOST_LIST_WIDTH:
-            raise ValueError(
+            raise DataError(
                 f"{table.source}: the lists in {self.name!r} are above the limit of {MOST_LIST_WIDTH} items. "
                 "Cut them with list_widths=."
             )
@@ -67,7 +67,7 @@ class Survey:
     def _observe_numbers(self, table: tables.Table, values: pa.ChunkedArray, lengths: Array | None) -> None:
         is_float = pa.types.is_floating(values.type)
         if not (is_float or pa.types.is_integer(values.type) or pa.types.is_boolean(values.type)):
-            raise ValueError(
+            raise DataError(
                 f"{table.source}: the column {self.name!r} holds {values.type}. Use numbers, text or lists of "
                 "them, or name it in categorical=."
             )
@@ -86,22 +86,22 @@ class Survey:
         if place < 0:
             return
         row = place if lengths is None else int(np.cumsum(lengths).searchsorted(place, "right"))
-        raise ValueError(f"{table.where(row)} has no {what} in {self.name!r}. Fill it in, or drop the row.")
+        raise DataError(f"{table.where(row)} has no {what} in {self.name!r}. Fill it in, or drop the row.")
 
     def conform_to(self, saved: Column) -> None:
         """Convert this column as it was saved from now on, or raise ValueError if its values do not allow that."""
         if self.kind == "text" and saved.kind != "text":
-            raise ValueError(
+            raise DataError(
                 f"{self.name!r} held {saved.kind}s when the state was saved, but is text here, such as "
                 f"{listed(sorted(self.words), 3)}. Correct those cells, and leave it out of categorical=."
             )
         if self.has_fractions and saved.kind == "whole number":
-            raise ValueError(
+            raise DataError(
                 f"{self.name!r} held whole numbers when the state was saved, but has fractions here. "
                 "Round them, or train again with that column as floats."
             )
         if self.width > saved.width:
-            raise ValueError(
+            raise DataError(
                 f"{self.name!r} has lists of up to {self.longest} items, but was saved with the width "
                 f"{saved.width}. Shorten them, or have them cut with list_widths={{{self.name!r}: {saved.width}}}."
             )
@@ -181,7 +181,7 @@ def dtypes_of(what: str, surveys: Sequence[Survey], saved_dtype: str | None) -> 
     too_large = [name for name in ids if magnitudes[name] > _LARGEST_EXACT[dtype]]
     if too_large:
         advice = "Put them" if saved_dtype is None else "Train again with them"
-        raise ValueError(
+        raise DataError(
             f"The ids in {too_large} would lose digits beside floats, as {dtype}. {advice} in a group of their own."
         )
     return Dtypes(dtype, dtype)
@@ -193,7 +193,7 @@ def _narrowest_integer(what: str, surveys: Sequence[Survey]) -> str:
     for dtype in ("int8", "int16", "int32", "int64"):
         if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
             return dtype
-    raise ValueError(f"{what} holds {high}, which is beyond int64. Name its column in categorical=.")
+    raise DataError(f"{what} holds {high}, which is beyond int64. Name its column in categorical=.")
 
 
 def _unpacked(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, Array | None]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array
+from unidata.plugin import Array, DataError
 from unidata_episodes.opening.stored import LABEL_FIELD, Facts, group_field
 
 
@@ -49,13 +49,13 @@ def _require_same_text_columns(facts: Facts, vocabularies: Mapping[str, list[str
     """They can differ after a state file of version 1, whose schema does not say which columns are text."""
     for name in facts.words:
         if name not in vocabularies:
-            raise ValueError(
+            raise DataError(
                 f"{name!r} is text here, but the loaded state has no vocabulary for it. "
                 "Make it numbers, as it was in the saved data."
             )
     for name in vocabularies:
         if name not in facts.words:
-            raise ValueError(
+            raise DataError(
                 f"{name!r} was text when the state was saved, but is read as numbers here. "
                 "Name it in categorical=."
             )

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from unidata.plugin import Array, Indices, listed
+from unidata.plugin import Array, DataError, Indices, listed
 from unidata_episodes.opening.table import TaskTable
 from unidata_episodes.options import EpisodeOptions
 
@@ -27,7 +27,7 @@ class Shortfall(NamedTuple):
         """Raise ValueError if any of the tasks at `indices` falls short in this way."""
         short = indices[self.applies[indices]]
         if len(short):
-            raise ValueError(
+            raise DataError(
                 f"The tasks {listed(table.tasks[short], 20)} have {self.what}. Pass small_tasks='drop' to "
                 "preprocess() to leave them out, or ask for less."
             )

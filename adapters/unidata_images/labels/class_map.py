@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unidata.plugin import Array, Indices, listed
+from unidata.plugin import Array, DataError, Indices, listed
 
 UNLABELLED = -1
 
@@ -82,7 +82,7 @@ class Labels:
         if len(set(names)) < len(names):
             raise ValueError("classes= names a class twice. Name each once, in the order of their ids.")
         if unknown := self.classes_outside(names):
-            raise ValueError(f"The data has the classes {listed(unknown)}, which classes= lacks. Add them.")
+            raise DataError(f"The data has the classes {listed(unknown)}, which classes= lacks. Add them.")
         if self._ids_are_named_by(names):
             return self.with_named_ids(names)
         still_numbered = self.numbered and names == spelled_ids(len(names))
@@ -145,7 +145,7 @@ class Labels:
 def class_name(value: object) -> str:
     """The one spelling of a label."""
     if isinstance(value, float) and not value.is_integer():
-        raise ValueError(f"The label {value} is not a class. Labels are names or whole numbers.")
+        raise DataError(f"The label {value} is not a class. Labels are names or whole numbers.")
     if isinstance(value, bool | float):
         value = int(value)
     return unicodedata.normalize("NFC", str(value))  # macOS stores accents apart from their letters

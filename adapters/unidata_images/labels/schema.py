@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from unidata.plugin import JsonObject, listed
+from unidata.plugin import DataError, JsonObject, listed
 from unidata_images.labels.class_map import Labels
 
 
@@ -30,7 +30,7 @@ def applied(schema: Mapping[str, Any], labels: Labels) -> Labels:
             "The saved state is damaged: its classes are not a list of distinct names. Save it again."
         )
     if labels.multi and multi is False:
-        raise ValueError(
+        raise DataError(
             "The saved state is of data with one label for each image, but this data is multi-label. Give each "
             "image one label, or none."
         )
@@ -55,7 +55,7 @@ def _under(names: list[str], labels: Labels, were_ids: bool | None) -> Labels:
 
 def _require_known(unknown: list[str], names: list[str]) -> None:
     if unknown:
-        raise ValueError(
+        raise DataError(
             f"This data has the classes {listed(unknown)}, which the saved state lacks; it has "
             f"{listed(names, 20) or 'none'}. Rename those, leave their images out with select(), or open the "
             "images without labels."

@@ -11,6 +11,7 @@ import numpy as np
 
 from unidata.plugin import (
     SPLIT_NAMES,
+    DataError,
     JsonObject,
     Paths,
     files,
@@ -23,6 +24,8 @@ from unidata.plugin import (
 from unidata_images.opening.listing import Listing
 
 _NO_CLASS = re.compile("image|img|unknown|unlabel|^(test|val)(_|$)", re.IGNORECASE)
+_IMAGES_FOLDER = re.compile("(jpeg)?(image|img)s?", re.IGNORECASE)
+_MASKS_FOLDER = re.compile(r"(mask|label|annotation|segmentation|ground.?truth|gt)(s|class)?", re.IGNORECASE)
 _MOST_OTHER_SUFFIXES = 10  # that `info` shows
 
 
@@ -46,7 +49,7 @@ def list_folder(root: Path, split: str | None = None) -> Listing:
     """The images under `root`. `split` is the one that the user named this folder as, if any."""
     folders, other_suffixes = _walk(root)
     if not folders:
-        raise ValueError(
+        raise DataError(
             f"{root} holds no images ({' '.join(vision.IMAGE_SUFFIXES)}). Check the path, or unpack the archive."
         )
 
@@ -61,6 +64,7 @@ def list_folder(root: Path, split: str | None = None) -> Listing:
 
     counts = [folder.image_count for folder in folders]
     labels = [folder.class_name for folder in folders]
+    _require_no_masks(root, {label for label in labels if label})
     splits = None
     if split_of:
         splits = np.array([split_of[folder.names[depth]] for folder in folders], np.int8).repeat(counts)
@@ -135,7 +139,7 @@ def _split_folders(root: Path, folders: Sequence[_Folder], depth: int) -> dict[s
     strays = [name for name in names if name not in split_of] + _loose_images(folders, depth)
     if strays:
         base = root.joinpath(*folders[0].names[:depth])
-        raise ValueError(
+        raise DataError(
             f"{base} has the split folders {listed(split_of)}, but also images in no split: {listed(strays)}. "
             "Move those, or name the folders to use: ImageDataset({'train': ..., 'test': ...})."
         )
@@ -155,7 +159,7 @@ def _name_classes(root: Path, folders: Sequence[_Folder], depth: int, held_out: 
     """Give each folder the class of the folder at `depth` that it lies in."""
     if len(folders) > 1 and (loose := _loose_images(folders, depth)):
         base = root.joinpath(*folders[0].names[:depth])
-        raise ValueError(
+        raise DataError(
             f"{base} has loose images beside its class folders: {listed(loose)}. Move them into a class "
             "folder or out of the dataset, or pass a list of the files to use."
         )
@@ -164,6 +168,16 @@ def _name_classes(root: Path, folders: Sequence[_Folder], depth: int, held_out: 
         return  # a lone `test/unknown/` or `val/images/` is no class: other loaders just insist on a folder
     for folder in folders:
         folder.class_name = folder.name_at(depth)
+
+
+def _require_no_masks(root: Path, classes: set[str]) -> None:
+    images = sorted(filter(_IMAGES_FOLDER.fullmatch, classes))
+    masks = sorted(filter(_MASKS_FOLDER.fullmatch, classes))
+    if images and masks:
+        raise DataError(
+            f"{root} has {listed(images)} beside {listed(masks)}, which look like images and their masks, not "
+            "like classes. Give the images' folder alone, or a list of the files with labels=."
+        )
 
 
 def _loose_images(folders: Sequence[_Folder], depth: int) -> list[str]:

@@ -4,12 +4,24 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, Array, JsonObject, files, listed, split_named, text, vision
+from unidata.plugin import (
+    SPLIT_NAMES,
+    Array,
+    DataError,
+    JsonObject,
+    files,
+    listed,
+    quoted,
+    split_named,
+    text,
+    vision,
+)
 from unidata_images.opening.listing import Listing
 
 if TYPE_CHECKING:
@@ -76,18 +88,35 @@ def list_manifest(source: "Path | DataFrame", options: ManifestOptions, must_exi
 
 def _absolute_paths(manifest: _Manifest, root: Path, must_exist: bool) -> list[str]:
     folder = str(root)
+    images_by_stem = cache(_images_by_stem)
     paths = []
     for row, written in enumerate(manifest.paths):
         if not written or "\0" in written:
-            raise ValueError(f"{manifest.where(row)} has no usable path. Fill it in, or remove the row.")
+            raise DataError(f"{manifest.where(row)} has no usable path. Fill it in, or remove the row.")
         path = os.path.normpath(os.path.join(folder, files.as_path(written.replace("\\", "/"))))
+        if not path.lower().endswith(vision.IMAGE_SUFFIXES) and not files.is_file(path):
+            parent, stem = os.path.split(path)
+            names = images_by_stem(parent).get(stem, [])
+            if len(names) > 1:
+                raise DataError(f"{manifest.where(row)} could name {listed(names)}. Write its suffix.")
+            path = os.path.join(parent, names[0]) if names else path
         if must_exist and not files.is_file(path):
             raise FileNotFoundError(
-                f"{manifest.where(row)} names {written!r}, but there is no file {path!r}. Correct the row, give "
-                "the images' folder as root=, or pass on_error='skip'."
+                f"{manifest.where(row)} names {quoted(written)}, but there is no file {quoted(path)}. Correct "
+                "the row, give the images' folder as root=, or pass on_error='skip'."
             )
         paths.append(path)
     return paths
+
+
+def _images_by_stem(folder: str) -> dict[str, list[str]]:
+    """For manifests that give ids rather than file names."""
+    found: dict[str, list[str]] = {}
+    for name in files.children(Path(folder))[1] if files.is_dir(Path(folder)) else []:
+        stem, suffix = os.path.splitext(name)
+        if suffix.lower() in vision.IMAGE_SUFFIXES:
+            found.setdefault(stem, []).append(name)
+    return found
 
 
 def _require_labels(labels: Sequence[object], manifest: _Manifest) -> None:
@@ -96,7 +125,7 @@ def _require_labels(labels: Sequence[object], manifest: _Manifest) -> None:
         return
     for row, label in enumerate(labels):
         if label is None and (manifest.splits is None or SPLIT_NAMES[manifest.splits[row]] != "test"):
-            raise ValueError(
+            raise DataError(
                 f"{manifest.where(row)} has no label. Fill it in, or put the row in the test split."
             )
 
@@ -127,11 +156,11 @@ def _read_list(file: Path, options: ManifestOptions) -> _Manifest:
             labels.append(match["label"] or None)
             line_numbers.append(number)
         elif line and paths and not is_comment:  # above the first image, it is a title
-            raise ValueError(
-                f"{file}, line {number} is not `path label` with an image's name: {line[:80]!r}."
+            raise DataError(
+                f"{file}, line {number} is not `path label` with an image's name: {quoted(line)}."
             )
     if not paths:
-        raise ValueError(
+        raise DataError(
             f"{file} has no line such as `cats/1.jpg 0`. Write an image's path and label on each."
         )
     return _Manifest(
@@ -156,7 +185,7 @@ def _read_table(source: "Path | DataFrame", options: ManifestOptions) -> _Manife
         table = tables.Table.of_frame(source)
         folder = Path.cwd()
     if not len(table):
-        raise ValueError(f"{table.source} has no rows.")
+        raise DataError(f"{table.source} has no rows.")
 
     path = table.require(options.path_column, "path_column")
     split = _column(table, options.split_column, "split")
@@ -197,7 +226,7 @@ def _label_columns(
     label = _column(table, given, "label") or table.find("labels")
     unused = set(table.names) - others - {""}
     if not label and unused and given is None:
-        raise ValueError(
+        raise DataError(
             f"{table.source} has no column 'label'; it has {listed(table.names, 40)}. Name the right one with "
             "label_column=, or pass label_column=[] if the images have none."
         )
@@ -213,8 +242,8 @@ def _flagged_classes(table: "tables.Table", columns: list[str]) -> list[list[str
             if flag in _YES:
                 labels[row].append(column)
             elif flag not in _NO:
-                raise ValueError(
-                    f"{table.where(row)}: {column!r} is {cell!r}, but a class column holds 0 or 1."
+                raise DataError(
+                    f"{table.where(row)}: {column!r} is {quoted(cell)}, but a class column holds 0 or 1."
                 )
     return labels
 
@@ -226,7 +255,9 @@ def _splits(table: "tables.Table", column: str) -> Array:
     for row, cell in enumerate(cells):
         name = name_of[cell]
         if name is None:
-            raise ValueError(f"{table.where(row)}: the split is {cell!r}. Write train, validation or test.")
+            raise DataError(
+                f"{table.where(row)}: the split is {quoted(cell)}. Write train, validation or test."
+            )
         numbers.append(SPLIT_NAMES.index(name))
     return np.array(numbers)
 
@@ -249,8 +280,8 @@ def _separated_labels(manifest: _Manifest, separator: str | None) -> tuple[list[
     doubtful = {cell for cell in texts if _SEVERAL_NUMBERS.fullmatch(cell) and not cell.endswith(",0")}
     if doubtful:
         row = next(row for row, cell in enumerate(cells) if cell in doubtful)
-        raise ValueError(
-            f"{manifest.where(row)}: the label {cells[row]!r} is several numbers. If each is a class, name what "
+        raise DataError(
+            f"{manifest.where(row)}: the label {quoted(cells[row])} is several numbers. If each is a class, name what "
             "parts them with label_separator=; otherwise leave one."
         )
     return cells, None

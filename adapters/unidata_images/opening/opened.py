@@ -2,10 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from unidata.plugin import (
     SPLIT_NAMES,
     Array,
     Cache,
+    DataError,
     Indices,
     JsonObject,
     Paths,
@@ -32,6 +33,9 @@ from unidata_images.opening.manifests import ManifestOptions, list_manifest
 from unidata_images.opening.screening import unreadable
 from unidata_images.reading.sources import Files, InMemory, Source
 from unidata_images.reading.wrapped import Wrapped
+
+GivenLabels: TypeAlias = Sequence[object] | Tensor | Mapping[str, object] | Callable[[Path], object] | None
+"""The argument `labels`."""
 
 _CATALOGS = ("torchvision", "paddle")
 
@@ -53,25 +57,29 @@ class Opened:
 
 
 def names_files(source: Any) -> bool:
-    """Whether `source` is for `open_files`: a path, a DataFrame, or a list, column or dict of paths."""
+    """Whether `source` is for `open_files`: a path, a DataFrame, or a list or column of paths, or a dict of those."""
     is_pandas = hasattr(source, "iloc")
     if is_pandas and hasattr(source, "columns"):
         return True
     if is_pandas or (isinstance(source, np.ndarray) and source.ndim == 1):
         source = list(source)
     if isinstance(source, Mapping):
-        source = list(source.values())
+        return len(source) > 0 and all(map(names_files, source.values()))
     if isinstance(source, list | tuple):
         return len(source) > 0 and all(map(_is_path, source))
     return _is_path(source)
 
 
-def open_in_memory(source: Any, labels: Sequence[object] | Tensor | None) -> Opened:
+def open_in_memory(source: Any, labels: GivenLabels) -> Opened:
     """Open an array, a tensor or a map-style dataset."""
     if not (hasattr(source, "__len__") and hasattr(source, "__getitem__") and len(source)):
         raise ValueError(
             f"source is an empty or unknown {type(source).__name__}. Give a folder, a manifest, a list of "
             "files, an array, or a dataset of (image, label)."
+        )
+    if isinstance(labels, Mapping) or callable(labels):
+        raise ValueError(
+            "labels= goes by path only for files. For images in memory, give one label for each."
         )
     library = type(source).__module__.partition(".")[0]
     catalog = library if library in _CATALOGS else "custom"
@@ -87,7 +95,7 @@ def open_in_memory(source: Any, labels: Sequence[object] | Tensor | None) -> Ope
 
 def open_files(
     source: Any,
-    labels: Sequence[object] | Tensor | None,
+    labels: GivenLabels,
     options: ManifestOptions,
     skip: bool,
     max_skipped: int | None,
@@ -117,8 +125,10 @@ def open_files(
     if splits is not None:
         split = {name: np.flatnonzero(splits == number) for number, name in enumerate(SPLIT_NAMES)}
         _require_one_spelling(parsed, split["train"])
+    # The source keeps the labels as they came, since saved state knows the data by those.
+    ordered = _in_order_of_numbers(parsed) if listing.labels_are_names and labels is None else parsed
     return Opened(
-        Files(paths, parsed), parsed, listing.facts, paths.root, split=split, groups=groups, skipped=skipped
+        Files(paths, parsed), ordered, listing.facts, paths.root, split=split, groups=groups, skipped=skipped
     )
 
 
@@ -153,12 +163,46 @@ def _list_splits(sources: Mapping[object, object], options: ManifestOptions, mus
     return Listing.of_splits(parts)
 
 
-def _labels(listing: Listing, given: Sequence[object] | Tensor | None) -> Labels:
+def _labels(listing: Listing, given: GivenLabels) -> Labels:
     if given is None:
         labels = parse_labels(listing.labels, listing.labels_are_names).take(listing.label_of_file)
+    elif isinstance(given, Mapping):
+        labels = parse_labels(_looked_up(given, listing))
+    elif callable(given):
+        labels = parse_labels([given(Path(path)) for path in listing.path_list(full=True)])
+    elif listing.labels_are_names:
+        raise ValueError(
+            "A folder has no order that a list of labels could follow. Give labels= as a dict by path or a "
+            "function of the path, or pass a list of the files as the source."
+        )
     else:
         labels = _given_labels(given, len(listing))
     return labels.with_classes(listing.class_order) if listing.class_order else labels
+
+
+def _looked_up(label_of: Mapping[str, object], listing: Listing) -> list[object]:
+    """Each file's label. All keys name their files in one way, which must tell the files apart."""
+    label_of = {str(key).replace(os.sep, "/"): label for key, label in label_of.items()}
+    relative = [path.replace(os.sep, "/") for path in listing.path_list(full=False)]
+    full = [path.replace(os.sep, "/") for path in listing.path_list(full=True)]
+    names = [os.path.basename(path) for path in relative]
+    stems = [os.path.splitext(name)[0] for name in names]
+    file_count = len(set(relative))
+    spellings = [keys for keys in (relative, full, names, stems) if len(set(keys)) == file_count]
+    keys = max(spellings, key=lambda keys: len(label_of.keys() & keys))
+    if absent := [key for key in keys if key not in label_of]:
+        raise ValueError(
+            f"labels= lacks the images {listed(absent)}. Give each a label, or None, under its path from "
+            f"{listing.paths.root}."
+        )
+    return [label_of[key] for key in keys]
+
+
+def _in_order_of_numbers(labels: Labels) -> Labels:
+    """Class folders that are all numbers follow those, so that `10` does not come before `2`."""
+    if labels.names and all(name.isdecimal() for name in labels.names):
+        return labels.with_classes(sorted(labels.names, key=int))
+    return labels
 
 
 def _given_labels(labels: Sequence[object] | Tensor, count: int) -> Labels:
@@ -181,9 +225,9 @@ def _groups(listing: Listing) -> Array | None:
     for row, path in enumerate(paths):
         first = first_row.setdefault(path, row)
         if listing.splits is not None and listing.splits[first] != listing.splits[row]:
-            raise ValueError(f"{listing.paths[row]!r} is listed in two splits, which would leak. Keep one.")
+            raise DataError(f"{listing.paths[row]!r} is listed in two splits, which would leak. Keep one.")
         if groups[first] != groups[row]:
-            raise ValueError(f"{listing.paths[row]!r} is listed in two groups, which would leak. Keep one.")
+            raise DataError(f"{listing.paths[row]!r} is listed in two groups, which would leak. Keep one.")
     return np.array(groups)
 
 
@@ -193,7 +237,7 @@ def _require_one_spelling(labels: Labels, train: Indices) -> None:
     in_train = {name.casefold(): name for name, count in counts.items() if count}
     for name, count in counts.items():
         if not count and name.casefold() in in_train:
-            raise ValueError(
+            raise DataError(
                 f"The class {in_train[name.casefold()]!r} of train is spelled {name!r} in another split. "
                 "Use one spelling."
             )

@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from unidata.plugin import Cache, Paths, listed, notes, vision
+from unidata.plugin import Cache, DataError, Paths, listed, notes, vision
 
 _ALWAYS_ALLOWED = 10  # so that 1% of a small dataset is not none
 
@@ -18,7 +18,7 @@ def unreadable(paths: Paths, cache: Cache | None, max_skipped: int | None) -> di
             if fault:
                 reasons[index] = fault
             if len(reasons) > max_skipped or len(reasons) == len(paths):
-                raise ValueError(
+                raise DataError(
                     f"At least {len(reasons)} of {len(paths)} images are unreadable, with "
                     f"max_skipped={max_skipped}: {listed(paths[index] for index in reasons)} (the last: {fault}). "
                     "Check the dataset, or raise max_skipped."

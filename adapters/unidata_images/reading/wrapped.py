@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from unidata.plugin import Array, Cache, Indices, JsonObject, stop_if_abandoned, vision
+from unidata.plugin import Array, Cache, DataError, Indices, JsonObject, stop_if_abandoned, vision
 from unidata_images.labels.class_map import Labels
 from unidata_images.labels.parsing import parse_labels
 from unidata_images.reading.sources import Images, Reader, Source, read_only
@@ -79,14 +79,14 @@ class Wrapped(Source):
             item = self._dataset[index]
         if isinstance(item, Mapping):
             if "image" not in item:
-                raise ValueError(
+                raise DataError(
                     f"Item {index} has the keys {list(item)}. ImageDataset needs 'image' and 'label'."
                 )
             return _Item(item["image"], item.get("label"))
         if not isinstance(item, tuple | list):
             return _Item(item)
         if len(item) not in (1, 2):
-            raise ValueError(f"Item {index} has {len(item)} parts, but ImageDataset takes (image, label).")
+            raise DataError(f"Item {index} has {len(item)} parts, but ImageDataset takes (image, label).")
         return _Item(*item)
 
     def _gathered_labels(self) -> Labels:

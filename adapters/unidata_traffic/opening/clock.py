@@ -1,5 +1,6 @@
 """When each step of a series is. Times and lengths of time are whole nanoseconds."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -17,6 +18,7 @@ MINUTE = 60 * SECOND
 DAY = 86_400 * SECOND
 
 _WEEKDAY_OF_DAY_0 = 3  # 1 January 1970 was a Thursday
+_CALENDAR_STEP = re.compile(r"\d*[MQY][SE](-[A-Z]{3})?")
 _SHORTEST_DURATION = 1000  # pandas takes a bare number, such as 5, for nanoseconds, which nobody means
 
 
@@ -24,12 +26,29 @@ def duration(name: str, value: Duration) -> int:
     """The length of time that the option `name` gives, as in "5min" or "h"."""
     import pandas as pd
 
+    if is_calendar_step(value):
+        raise ValueError(f"{name}={value!r} has no fixed length. Give a number of days, such as '30D'.")
     lacks_number = isinstance(value, str) and value[:1].isalpha()
     with suppress(ValueError):
         nanoseconds = int(pd.Timedelta(f"1{value}" if lacks_number else value).value)
         if nanoseconds >= _SHORTEST_DURATION:
             return nanoseconds
     raise ValueError(f"{name}={value!r} is not a length of time. Give one such as '5min' or '1h'.")
+
+
+def is_calendar_step(value: Duration) -> bool:
+    """Whether it is pandas's name for months, quarters or years. As a length, "MS" would be a millisecond."""
+    return isinstance(value, str) and _CALENDAR_STEP.fullmatch(value) is not None
+
+
+def calendar_times(start: int, step: str, count: int) -> Array:
+    """`count` times, a calendar step apart. The first must lie on such a step."""
+    import pandas as pd
+
+    times = pd.date_range(pd.Timestamp(start), periods=count, freq=step).as_unit("ns")
+    if times[0].value != start:
+        raise ValueError(f"start= does not lie on a step of freq={step!r}. The next one is {times[0]}.")
+    return np.asarray(times.asi8)
 
 
 def moment(value: Moment) -> int:

@@ -119,7 +119,13 @@ def _require_agreeing_times(whole: Part, timing: Timing) -> None:
     step = timing.step
     if step is None and timing.steps_per_day:
         step = clock.DAY // timing.steps_per_day
-    if timing.start not in (None, whole.local[0]) or step not in (None, clock.usual_step(whole.local)):
+    steps_agree = step in (None, clock.usual_step(whole.local))
+    if timing.calendar_step:
+        first_times = whole.local[:2]
+        steps_agree = np.array_equal(
+            clock.calendar_times(first_times[0], timing.calendar_step, 2), first_times
+        )
+    if timing.start not in (None, whole.local[0]) or not steps_agree:
         raise ValueError(
             f"{whole.origin} has timestamps, which disagree with start=, freq= or steps_per_day=. "
             "Leave those out; resample= changes the step."
@@ -132,7 +138,12 @@ def _with_stated_times(whole: Part, timing: Timing) -> Part:
     if whole.instants is not None:  # a column that counts steps
         step_numbers = (whole.instants - whole.instants[0]) // clock.usual_step(whole.instants)
 
-    if timing.steps_per_day:
+    if timing.calendar_step:
+        if timing.start is None:
+            raise ValueError(f"freq={timing.calendar_step!r} follows the calendar. Pass start= too.")
+        calendar = clock.calendar_times(timing.start, timing.calendar_step, int(step_numbers[-1]) + 1)
+        elapsed = calendar[step_numbers] - timing.start
+    elif timing.steps_per_day:
         days, steps_into_day = np.divmod(step_numbers, timing.steps_per_day)
         # Rounded up, so that a step which does not divide the day never falls short.
         step = (clock.DAY + timing.steps_per_day - 1) // timing.steps_per_day

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import h5py
 import numpy as np
 
-from unidata.plugin import Array, files, pickles
+from unidata.plugin import Array, DataError, files, pickles
 from unidata_traffic.opening.parts import Part, choose_key, of_array, require_within_limits
 
 
@@ -32,7 +32,7 @@ def of_hdf(path: Path, key: str | None, closing: ExitStack) -> Part:
     try:
         return _table(path, node) if "table" in node else _fixed(path, node)
     except (KeyError, TypeError) as error:
-        raise ValueError(
+        raise DataError(
             f"{path} is not a frame of numbers by time and sensor ({error}). Save it as Parquet."
         ) from None
 
@@ -42,7 +42,7 @@ def _own(path: Path, group: h5py.Group, name: str) -> h5py.Dataset:
     if not isinstance(group.get(name, getlink=True), h5py.HardLink):
         raise KeyError(name)
     if (dataset := group[name]).external or dataset.is_virtual:
-        raise ValueError(f"{path} keeps {name!r} in other files. Copy it into one.")
+        raise DataError(f"{path} keeps {name!r} in other files. Copy it into one.")
     require_within_limits(path, dataset.shape)
     return dataset
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array, listed
+from unidata.plugin import Array, DataError, listed
 from unidata_traffic.opening.parts import Part
 from unidata_traffic.opening.sources import blaming
 
@@ -55,7 +55,7 @@ def _require_alike(first: Part, part: Part) -> None:
         difference = "their sensors, features or times"
     else:
         return
-    raise ValueError(f"{first.origin} and {part.origin} differ in {difference}. A sequence must agree.")
+    raise DataError(f"{first.origin} and {part.origin} differ in {difference}. A sequence must agree.")
 
 
 def _form(part: Part) -> tuple[object, ...]:

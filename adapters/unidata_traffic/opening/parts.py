@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from unidata.plugin import MOST_BYTES, Array, files, listed
+from unidata.plugin import MOST_BYTES, Array, DataError, files, listed
 
 MOST_STEPS = 100_000_000
 """The limit of any axis. A header that declares more is taken to be damaged."""
@@ -54,7 +54,7 @@ class Part:
     def __post_init__(self) -> None:
         if not 1 <= len(self.shape) <= 3 or not math.prod(self.shape):
             hint = " It seems to be cut into windows already." if len(self.shape) == 4 else ""
-            raise ValueError(
+            raise DataError(
                 f"{self.origin} has shape {list(self.shape)}, not time x sensors x features.{hint}"
             )
         require_within_limits(self.origin, self.shape)
@@ -80,7 +80,7 @@ def require_within_limits(origin: object, shape: tuple[int, ...]) -> None:
     """Raise ValueError if a series of this shape is too large to be stored."""
     size = math.prod(shape) * np.float32().itemsize
     if max(shape, default=0) > MOST_STEPS or size > MOST_BYTES:
-        raise ValueError(
+        raise DataError(
             f"{origin} declares the shape {list(shape)}, above the limit of {MOST_STEPS:,} on an axis and "
             f"{MOST_BYTES >> 30} GiB in all. Cut it into smaller series."
         )
@@ -88,7 +88,7 @@ def require_within_limits(origin: object, shape: tuple[int, ...]) -> None:
 
 def _require_numbers(origin: str, dtype: np.dtype[np.generic]) -> None:
     if dtype.kind not in "biuf":
-        raise ValueError(f"{origin} holds {dtype} values, not numbers. Save the readings alone, as floats.")
+        raise DataError(f"{origin} holds {dtype} values, not numbers. Save the readings alone, as floats.")
 
 
 def of_array(array: Array, origin: str = "the array", **fields: Any) -> Part:
@@ -104,7 +104,7 @@ def choose_key(path: Path, key: str | None, keys: list[str]) -> str:
     if key is None and "data" in keys:
         return "data"
     if key is None or key.lstrip("/") not in keys:
-        raise ValueError(f"{path} holds {listed(keys, 20) or 'no series'}. Name the series with key=.")
+        raise DataError(f"{path} holds {listed(keys, 20) or 'no series'}. Name the series with key=.")
     return key.lstrip("/")
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from unidata.plugin import PathLike, files, listed, text
+from unidata.plugin import DataError, PathLike, files, listed, text
 
 ARRAY_SUFFIXES = (".npz", ".h5", ".hdf5", ".hdf", ".npy")
 SUFFIXES = (*ARRAY_SUFFIXES, ".parquet", ".pq", ".csv", ".tsv", ".txt")
@@ -73,7 +73,7 @@ def locate(source: PathLike, root: PathLike | None) -> Path:
     for folder in folders:
         found = _files_of(preset, folder, depth=1)
         if len(found) > 1:
-            raise ValueError(
+            raise DataError(
                 f"{preset.name} could be {' or '.join(map(str, found))}. Give the file, or a list."
             )
         if found:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeAlias
 
-from unidata.plugin import JsonObject, listed
+from unidata.plugin import DataError, JsonObject, listed
 
 Axis: TypeAlias = list[str] | int
 """The names along an axis, or its length where it has none."""
@@ -86,7 +86,7 @@ def _require_same_axis(what: str, saved: Axis, new: Axis, option: str) -> None:
         _require_same_names(what, saved, new, option)
     elif _length(saved) != _length(new):
         names = f" ({listed(saved, _MOST_NAMES_SHOWN)})" if isinstance(saved, list) else ""
-        raise ValueError(
+        raise DataError(
             f"The saved state has {_length(saved)} {what}{names}, but this data has {_length(new)}. "
             f"Open data with the same {what}; {option} chooses among those of a source."
         )
@@ -103,13 +103,13 @@ def _require_same_names(what: str, saved: list[str], new: list[str], option: str
     if additional:
         problems.append(f"has the additional {what} {listed(additional, _MOST_NAMES_SHOWN)}")
     if problems:
-        raise ValueError(
+        raise DataError(
             f"This data {' and '.join(problems)}. Open a source that has all the saved {what}, "
             f"and choose just those with {option}."
         )
     repeated = [name for name, count in Counter(new).items() if count > 1]
     if repeated:
-        raise ValueError(
+        raise DataError(
             f"This data's {what} are not in the saved order, and {listed(repeated)} each name several of them. "
             "Give each a name of its own."
         )
@@ -122,6 +122,6 @@ def _require_same_step(saved: float | None, new: float | None) -> None:
         remedy = f"Open it with resample='{saved:.10g}s'."
     else:
         remedy = "Open data with the saved step, or train with resample= at this one."
-    raise ValueError(
+    raise DataError(
         f"The saved state has steps of {saved:.10g} s, but this data's are {new:.10g} s. {remedy}"
     )

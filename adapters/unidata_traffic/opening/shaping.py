@@ -21,6 +21,8 @@ class Timing:
     steps_per_day: int | None = None
     is_stated: bool = False
     """Whether it is the user's own, rather than a preset's, so that timestamps must agree with it."""
+    calendar_step: str | None = None
+    """In place of `step`, for months, quarters and years."""
 
     @classmethod
     def of(
@@ -32,6 +34,11 @@ class Timing:
             first_time = clock.moment(start)
         elif preset and preset.start:
             first_time = int(np.datetime64(preset.start, "ns").astype(np.int64))
+
+        if freq is not None and clock.is_calendar_step(freq):
+            if steps_per_day is not None:
+                raise ValueError(f"steps_per_day= does not go with freq={freq!r}. Leave it out.")
+            return cls(first_time, is_stated=preset is None, calendar_step=str(freq))
 
         step = None
         if freq is not None:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from unidata.plugin import PathLike, Tensor, files, to_numpy
+from unidata.plugin import DataError, PathLike, Tensor, files, to_numpy
 from unidata_traffic.opening import parts, presets
 from unidata_traffic.opening.parts import FileOptions, Part
 from unidata_traffic.opening.presets import Preset
@@ -67,9 +67,7 @@ def blaming(origin: object) -> Iterator[None]:
     except (OSError, EOFError, BadZipFile, zlib.error, ValueError, KeyError, RuntimeError) as error:
         if str(origin) in str(error):
             raise
-        raise ValueError(
-            f"{origin} cannot be read: {error}. Check the file, or download it again."
-        ) from error
+        raise DataError(f"{origin} cannot be read: {error}. Check the file, or download it again.") from error
 
 
 def _is_frame(source: Source) -> bool:

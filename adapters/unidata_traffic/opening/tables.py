@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unidata.plugin import Array, Tensor, cells, listed, tables, text
+from unidata.plugin import Array, DataError, Tensor, cells, listed, tables, text
 from unidata_traffic.opening.graphs.formats import EDGE_ENDS
 from unidata_traffic.opening.parts import FileOptions, Part, of_array
 
@@ -51,8 +51,8 @@ def of_file(path: Path, options: FileOptions) -> Part:
     return part if has_ids else replace(part, sensors=None)
 
 
-def _graph_error(source: str, form: str) -> ValueError:
-    return ValueError(
+def _graph_error(source: str, form: str) -> DataError:
+    return DataError(
         f"{source} looks like a graph's {form}, not a series. Read it with adjacency() or read_adjacency(). "
         "If it is a series, say whether it has a header with header=True or header=False."
     )
@@ -79,7 +79,7 @@ def _has_header(path: Path, dialect: text.Dialect) -> bool:
     numbered = len(ids) > 1 and ids == list(range(ids[0], ids[0] + len(ids))) and ids[0] <= 1
     if numbered or 2 * len(wholes) < len(readings) or min(ids) > 10 * max(wholes):
         return True
-    raise ValueError(
+    raise DataError(
         f"{path}, line {dialect.sample[0][0]} could hold sensor ids or readings. "
         "Say which with header=True or header=False."
     )
@@ -90,7 +90,7 @@ def _of_table(table: tables.Table, options: FileOptions) -> Part:
         raise _graph_error(table.source, "edge list")
     if len(set(table.names)) < len(table.names):
         twice = {name for name in table.names if table.names.count(name) > 1}
-        raise ValueError(f"{table.source} has the columns {listed(sorted(twice))} twice. Rename them.")
+        raise DataError(f"{table.source} has the columns {listed(sorted(twice))} twice. Rename them.")
     times, used = _times(table, options)
     sensor = (
         table.require(options.sensor_column, "sensor_column")
@@ -102,23 +102,23 @@ def _of_table(table: tables.Table, options: FileOptions) -> Part:
     else:
         values = [name for name in table.names if name not in (*used, sensor, *_INDEX)]
     if "" in table.names[1:] and not options.value_columns:
-        raise ValueError(
+        raise DataError(
             f"{table.source}: column {table.names.index('', 1) + 1} has readings but no name. Name it."
         )
     if not values or not len(table):
-        raise ValueError(f"{table.source} has no readings. Its columns are {listed(table.names, 20)}.")
+        raise DataError(f"{table.source} has no readings. Its columns are {listed(table.names, 20)}.")
     readings = np.empty((len(values), len(table)), np.float32)
     for row, name in zip(readings, values, strict=True):
         row[:] = cells.numbers(table, name, ", or name the readings with value_columns=")
     if sensor is not None:
         return _long(table, times, sensor, values, readings.T)
     if times is not None and 3 * len(np.unique(times.instants)) < 2 * len(table):
-        raise ValueError(
+        raise DataError(
             f"{table.source} repeats most of its times, as a table with a row for each reading does. "
             f"Name the sensors' column, one of {listed(values)}, with sensor_column=."
         )
     if times is None and table.has_blank_rows:
-        raise ValueError(
+        raise DataError(
             f"{table.source} has rows of bare separators and no time column, so they could be missing steps "
             "or spacing. Remove them, or write NaN in their cells."
         )
@@ -157,20 +157,20 @@ def _long(
     table: tables.Table, times: cells.Times | None, sensor: str, values: list[str], readings: Array
 ) -> Part:
     if times is None:
-        raise ValueError(
+        raise DataError(
             f"{table.source} has a sensor column but no times. Name their column with time_column=."
         )
     if (ids := table.columns[sensor].cast(pa.string())).null_count:
-        raise ValueError(f"{table.where(pc.index(pc.is_null(ids), True).as_py())} has no sensor. Fill it in.")
+        raise DataError(f"{table.where(pc.index(pc.is_null(ids), True).as_py())} has no sensor. Fill it in.")
     sensors = pc.unique(ids)
     columns = pc.index_in(ids, sensors).to_numpy()
     instants, first, steps = np.unique(times.instants, return_index=True, return_inverse=True)
     if len(instants) * len(sensors) > 1000 * len(table):
-        raise ValueError(f"{table.source}: its sensors share almost no times. Round the times to one step.")
+        raise DataError(f"{table.source}: its sensors share almost no times. Round the times to one step.")
     distinct = np.unique(steps * len(sensors) + columns, return_index=True)[1]
     if len(distinct) < len(table):
         row = int(np.setdiff1d(np.arange(len(table)), distinct)[0])
-        raise ValueError(
+        raise DataError(
             f"{table.where(row)} repeats the time of an earlier row of {ids[row].as_py()!r}. Keep one."
         )
     grid = np.full((len(instants), len(sensors), len(values)), np.nan, np.float32)

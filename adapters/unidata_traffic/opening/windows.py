@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unidata.plugin import Array, Indices
+from unidata.plugin import Array, DataError, Indices
 from unidata_traffic.opening.clock import DAY, usual_step
 
 
@@ -40,7 +40,7 @@ class Windows:
         counts = ((lengths - back - horizon) // stride + 1).clip(0)
         if not counts.any():
             gaps = " between gaps (span_gaps=True ignores them)" if len(breaks) else ""
-            raise ValueError(
+            raise DataError(
                 f"A window needs {back + horizon} steps, but the series has at most {lengths.max()}{gaps}. "
                 "Shorten lag, horizon or history."
             )

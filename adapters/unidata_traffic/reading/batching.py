@@ -5,7 +5,7 @@ from typing import Protocol, TypeAlias, cast
 
 import numpy as np
 
-from unidata.plugin import Array, Context, Indices, Tensor, named_tuple, thread_map
+from unidata.plugin import Array, Context, DataError, Indices, Tensor, named_tuple, thread_map
 from unidata_traffic.opening.missing import unobserved
 from unidata_traffic.opening.series import Series
 from unidata_traffic.opening.windows import Windows
@@ -185,7 +185,7 @@ def _require_finite_targets(
         if is_finite.all() or is_finite[..., targets].all():  # the first test is the faster
             continue
         row, sensor, _ = np.argwhere(~is_finite[..., targets])[0]
-        raise ValueError(
+        raise DataError(
             f"A target is NaN or infinite, first at step {steps[row]}, sensor {sensor}. "
             "Pass mask=True to preprocess(): it sets such targets to 0, and adds which were observed."
         )

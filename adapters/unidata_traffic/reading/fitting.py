@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array, Indices, JsonObject, Summary, thread_map
+from unidata.plugin import Array, DataError, Indices, JsonObject, Summary, thread_map
 from unidata_traffic.opening.missing import unobserved
 from unidata_traffic.opening.series import Series
 from unidata_traffic.opening.windows import Windows
@@ -77,7 +77,7 @@ def statistics_of(summary: Summary, options: TrafficOptions, *, pool_features: b
     """
     by_feature = summary.pooled(0)
     if not by_feature.count.all():
-        raise ValueError(
+        raise DataError(
             f"Feature {int(np.argmin(by_feature.count))} has no observed value in train, so it cannot be scaled. "
             "Check missing_value= and the split."
         )

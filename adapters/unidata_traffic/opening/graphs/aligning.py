@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array, files, listed
+from unidata.plugin import Array, DataError, files, listed
 from unidata_traffic.opening.graphs.ids import SensorOrder
 from unidata_traffic.opening.graphs.reading import EdgeList, Matrix
 
@@ -61,15 +61,13 @@ def _matrix_in_order(path: Path, matrix: Matrix, order: SensorOrder) -> Array:
     if order.ids is not None and has_ids:
         absent = [sensor for sensor in order.ids if sensor not in row_of]
         if absent:
-            raise ValueError(
+            raise DataError(
                 f"{path} lacks the sensors {listed(absent)}. Check that it belongs to this series."
             )
         rows = [row_of[sensor] for sensor in order.ids]
         return matrix.values[np.ix_(rows, rows)]
     if order.size not in (None, size):
-        raise ValueError(
-            f"{path} has {size} sensors, not {order.size}. Check that it belongs to this series."
-        )
+        raise DataError(f"{path} has {size} sensors, not {order.size}. Check that it belongs to this series.")
     return matrix.values
 
 
@@ -79,7 +77,7 @@ def _edges_in_order(path: Path, edges: EdgeList, order: SensorOrder, skip_unknow
     unknown = sorted(connected - row_of.keys())
     is_any_known = len(unknown) < len(connected)
     if unknown and not (skip_unknown and is_any_known):
-        raise ValueError(
+        raise DataError(
             f"{path} has edges of unknown sensors: {listed(unknown)}. Give the series' ids in order as "
             "sensors=, or drop these edges with unknown='skip'."
         )
@@ -104,7 +102,7 @@ def _rows_of_sensors(path: Path, connected: set[str], order: SensorOrder) -> dic
     if ids is not None:
         size = len(ids)
     if size > MOST_SENSORS:
-        raise ValueError(f"A dense graph of {size} sensors is above the limit of {MOST_SENSORS}.")
+        raise DataError(f"A dense graph of {size} sensors is above the limit of {MOST_SENSORS}.")
     if ids is not None and (connected <= set(ids) or not could_be_positions):
         return _rows_by_name(ids)
     return positions

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from unidata.plugin import listed, text
+from unidata.plugin import DataError, listed, text
 from unidata_traffic.opening.graphs.ids import SensorOrder, id_of
 
 if TYPE_CHECKING:  # Arrow loads only once a graph turns out to be text
@@ -76,7 +76,7 @@ def length_column(path: Path, table: "tables.Table", ends: Ends) -> str | None:
         return others[0]
     named = table.find(*_LENGTH_HEADINGS)
     if named is None:
-        raise ValueError(f"{path} could have its lengths in {listed(others)}. Call that column 'distance'.")
+        raise DataError(f"{path} could have its lengths in {listed(others)}. Call that column 'distance'.")
     return named
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unidata.plugin import Array, files, text
+from unidata.plugin import Array, DataError, files, text
 from unidata_traffic.opening.graphs import formats
 from unidata_traffic.opening.graphs.ids import SensorOrder, id_of
 
@@ -65,7 +65,7 @@ def _of_text(path: Path, order: SensorOrder) -> Matrix | EdgeList:
     header = formats.has_header(dialect, order)
     table = tables.read_text(path, dialect, header)
     if len(table.names) < 2 or len(set(table.names)) < len(table.names):
-        raise ValueError(
+        raise DataError(
             f"{path} is no graph: it needs two or more columns, each with a name of its own or none."
         )
     ends = formats.edge_ends(table, dialect, order, header)
@@ -80,7 +80,7 @@ def _edges_of_table(path: Path, table: "tables.Table", ends: formats.Ends) -> Ed
     column = formats.length_column(path, table, ends)
     lengths = None if column is None else cells.numbers(table, column)
     if lengths is not None and np.isnan(lengths).any():
-        raise ValueError(f"{table.where(int(np.isnan(lengths).argmax()))} has no length. Fill it in.")
+        raise DataError(f"{table.where(int(np.isnan(lengths).argmax()))} has no length. Fill it in.")
     return EdgeList(
         starts=[id_of(value) for value in table.values(ends.start)],
         ends=[id_of(value) for value in table.values(ends.end)],
@@ -105,7 +105,7 @@ def _matrix_of_table(path: Path, table: "tables.Table", dialect: text.Dialect, h
 def _matrix(path: Path, content: ArrayLike, ids: Iterable[object] | None = None) -> Matrix:
     values = np.asarray(content)
     if values.ndim != 2 or values.shape[0] != values.shape[1] or values.dtype.kind not in "biuf":
-        raise ValueError(
+        raise DataError(
             f"{path} is neither an edge list nor a square matrix of numbers: {list(values.shape)}."
         )
     return Matrix(values, None if ids is None else [id_of(sensor) for sensor in ids])

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from unidata.plugin import Array
+from unidata.plugin import Array, DataError
 from unidata_traffic.opening.graphs.aligning import Graph
 
 Weights: TypeAlias = Literal["binary", "distance", "gaussian"] | None
@@ -19,9 +19,7 @@ def weighted(path: Path, graph: Graph, weights: Weights, threshold: float) -> Ar
     if weights == "binary":
         return np.asarray(np.isfinite(graph.values), np.float32)
     if not graph.has_numbers:
-        raise ValueError(
-            f"{path} has no column of lengths for weights={weights!r}. Add one, or use 'binary'."
-        )
+        raise DataError(f"{path} has no column of lengths for weights={weights!r}. Add one, or use 'binary'.")
     if weights == "distance":
         return np.where(np.isfinite(graph.values), graph.values, np.float32(0))
     matrix = _gaussian(graph, threshold)

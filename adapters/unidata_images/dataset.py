@@ -103,7 +103,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         elif on_error == "skip":
             raise ValueError("on_error='skip' screens files. Pass their folder or a list of them as source.")
         else:
-            opened = open_in_memory(source, labels)
+            opened = open_in_memory(source, labels, label_column)
 
         self.dataset_dir = opened.root
         self.dataset_catalog = opened.catalog

@@ -325,3 +325,30 @@ def test_a_wrapped_datasets_own_label_transform_counts(tmp_path):
     root = write_images(tmp_path, ["a/1.png", "b/1.png", "b/2.png"])
     data = ImageDataset(torchvision.datasets.ImageFolder(root, target_transform=lambda label: 1 - label))
     assert data.labels.tolist() == data.get_batch().labels.tolist() == [1, 0, 0]
+
+
+def test_the_label_of_a_dict_item_is_never_lost():
+    items = [{"image": noise(8, 8), "fine": 3 - number, "coarse": number // 2} for number in range(4)]
+    assert ImageDataset(items, label_column="fine").get_batch().labels.tolist() == [3, 2, 1, 0]
+    assert ImageDataset(items, label_column=[]).get_batch().labels.tolist() == [-1] * 4
+    assert ImageDataset(items, labels=[1, 0, 1, 0]).get_batch().labels.tolist() == [1, 0, 1, 0]
+    with pytest.raises(unidata.DataError, match=r"'fine', 'coarse'.*label_column="):
+        ImageDataset(items).get_batch()
+
+
+@pytest.mark.parametrize("batch_size", [1, 2, 4])
+def test_text_labels_are_read_over_all_items(batch_size):
+    data = ImageDataset([(noise(8, 8), label) for label in ("7", "7", "cat", "7")])
+    labels = np.concatenate([batch.labels for batch in data.loader(batch_size=batch_size)])
+    assert labels.tolist() == [0, 0, 1, 0]
+
+
+def test_one_colour_image_is_not_taken_for_grey_ones():
+    with pytest.raises(unidata.DataError, match=r"source\[None\]"):
+        ImageDataset(noise(20, 30))
+
+
+def test_a_mean_and_std_in_pixel_values_are_refused():
+    data = ImageDataset(noise(8, 8)[None])
+    with pytest.raises(ValueError, match="Divide them by 255"):
+        data.preprocess(normalize=((123.7, 116.3, 103.5), (58.4, 57.1, 57.4))).get_batch()

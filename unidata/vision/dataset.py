@@ -106,6 +106,11 @@ class VisionDataset(BaseDataset[Batch]):
             mean, std = IMAGENET
         else:
             mean, std = normalize
+            if self.full_scale > 1 and min(*mean, *std) > 1:
+                raise ValueError(
+                    f"normalize={normalize} looks like pixel values, but mean and std count a full pixel as 1. "
+                    f"Divide them by {self.full_scale:g}."
+                )
         return self._for_each_channel("mean", mean), self._for_each_channel("std", std)
 
     def _for_each_channel(self, name: str, values: Any) -> tuple[float, ...]:

@@ -32,7 +32,7 @@ from unidata_images.opening.listing import Listing
 from unidata_images.opening.manifests import ManifestOptions, list_manifest
 from unidata_images.opening.screening import unreadable
 from unidata_images.reading.sources import Files, InMemory, Source
-from unidata_images.reading.wrapped import Wrapped
+from unidata_images.reading.wrapped import LabelKey, Wrapped
 
 GivenLabels: TypeAlias = Sequence[object] | Tensor | Mapping[str, object] | Callable[[Path], object] | None
 """The argument `labels`."""
@@ -70,7 +70,7 @@ def names_files(source: Any) -> bool:
     return _is_path(source)
 
 
-def open_in_memory(source: Any, labels: GivenLabels) -> Opened:
+def open_in_memory(source: Any, labels: GivenLabels, label_key: LabelKey) -> Opened:
     """Open an array, a tensor or a map-style dataset."""
     if not (hasattr(source, "__len__") and hasattr(source, "__getitem__") and len(source)):
         raise ValueError(
@@ -85,11 +85,19 @@ def open_in_memory(source: Any, labels: GivenLabels) -> Opened:
     catalog = library if library in _CATALOGS else "custom"
     given = None if labels is None else _given_labels(labels, len(source))
     if isinstance(source, np.ndarray) or framework_of(source) != "numpy":
+        if len(source.shape) == 3 and source.shape[2] == 3 and given is None:
+            raise DataError(
+                f"An array of shape {list(source.shape)} could be one colour image or many grey ones. Pass "
+                "source[None] for the first, or source[..., None] for the second."
+            )
         if given is None:
             given = parse_labels(np.full(len(source), UNLABELLED))
         return Opened(InMemory(source, given), given, {"layout": "array"}, catalog=catalog)
     return Opened(
-        Wrapped(source, given), given, {"layout": f"wrapped {type(source).__name__}"}, catalog=catalog
+        Wrapped(source, given, label_key),
+        given,
+        {"layout": f"wrapped {type(source).__name__}"},
+        catalog=catalog,
     )
 
 

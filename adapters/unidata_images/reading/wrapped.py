@@ -3,14 +3,17 @@
 import os
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from unidata.plugin import Array, Cache, DataError, Indices, JsonObject, stop_if_abandoned, vision
+from unidata.plugin import Array, Cache, DataError, Indices, JsonObject, listed, stop_if_abandoned, vision
 from unidata_images.labels.class_map import Labels
 from unidata_images.labels.parsing import parse_labels
 from unidata_images.reading.sources import Images, Reader, Source, read_only
+
+LabelKey: TypeAlias = str | Sequence[str] | None
+"""The argument `label_column`, which for dicts names a key. It is empty if they have no label."""
 
 _PROBES = 8  # how many items must agree with `targets` before that is believed
 
@@ -33,8 +36,9 @@ class Wrapped(Source):
     Without `labels`, those of the items are gathered when they are first needed, as that may read every image.
     """
 
-    def __init__(self, dataset: MapStyleDataset, labels: Labels | None) -> None:
+    def __init__(self, dataset: MapStyleDataset, labels: Labels | None, label_key: LabelKey) -> None:
         super().__init__()
+        self._label_key = label_key if labels is None else ()
         self._dataset = dataset
         self._labels = labels
         self._lock_by_process: dict[int, threading.RLock] = {}
@@ -61,7 +65,9 @@ class Wrapped(Source):
                 images.append(resizing(_as_rgb(item.image)))
                 values.append(item.label)
             labels = parse_labels(values)
-            are_ids = labels.numbered and not labels.multi  # any others need the class map of all items
+            # Any but plain ids need the class map of all items. Text is a name if another item's is.
+            has_text = any(isinstance(value, str) for value in values)
+            are_ids = labels.numbered and not labels.multi and not has_text
             return Images(images, labels.ids[:, 0] if are_ids else None)
 
         return read
@@ -82,12 +88,27 @@ class Wrapped(Source):
                 raise DataError(
                     f"Item {index} has the keys {list(item)}. ImageDataset needs 'image' and 'label'."
                 )
-            return _Item(item["image"], item.get("label"))
+            return _Item(item["image"], self._label_in(item, index))
         if not isinstance(item, tuple | list):
             return _Item(item)
         if len(item) not in (1, 2):
             raise DataError(f"Item {index} has {len(item)} parts, but ImageDataset takes (image, label).")
         return _Item(*item)
+
+    def _label_in(self, item: Mapping[str, object], index: int) -> object:
+        key = self._label_key
+        if key is None:
+            key = next((usual for usual in ("label", "labels") if usual in item), None)
+            if key is None and len(item) == 1:
+                return None
+        elif not key:
+            return None
+        if not isinstance(key, str) or key not in item:
+            raise DataError(
+                f"Item {index} has no key {key or 'label'!r}; it has {listed(item, 20)}. Name the right one with "
+                "label_column=, or pass label_column=[] if the images have none."
+            )
+        return item[key]
 
     def _gathered_labels(self) -> Labels:
         targets = self._trusted_targets()

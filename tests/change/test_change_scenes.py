@@ -22,6 +22,8 @@ def opened(folder, names, **options):
         "{city}-{row}-{column}",
         "{city}_x{row}_y{column}_rgb",
         "{city}_tile_{tile}",
+        "{city}_r{row}c{column}",
+        "P000{number}__1024__{row}___{column}",
         "{city}_2019_{row}_{column}",
         "{city}/{tile}",
         "{number}_{tile}",
@@ -45,6 +47,10 @@ def test_no_fold_parts_the_tiles_of_a_scene(tmp_path, form):
 @pytest.mark.parametrize("form", ["{}", "train_{}", "img_{}", "2019_{}", "pair-{}_rgb"])
 def test_one_counter_alone_numbers_the_scenes(tmp_path, form):
     assert opened(tmp_path, map(form.format, range(6))).info["scenes"] == 6
+
+
+def test_stray_names_do_not_make_one_scene_of_the_others(tmp_path):
+    assert opened(tmp_path, ["demo", "extra", *map("img_{}".format, range(8))]).info["scenes"] == 10
 
 
 def test_groups_false_overrules_the_names(tmp_path):

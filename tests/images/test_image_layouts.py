@@ -127,6 +127,13 @@ def test_classes_whose_names_hold_a_split_stay_classes(tmp_path):
     assert named(data) == classes and not data.is_split
 
 
+def test_flat_folders_with_longer_names_go_by_their_words_and_their_neighbours(tmp_path):
+    kaggle = ImageDataset(write_images(tmp_path / "a", ["train_images/1.png", "test_images/1.png"]))
+    assert kaggle.split_sizes == {"train": 1, "test": 1}
+    classes = ["road", "test_track", "train_track"]
+    assert named(ImageDataset(write_images(tmp_path / "b", [f"{name}/1.png" for name in classes]))) == classes
+
+
 def test_a_class_may_be_called_train(tmp_path):
     assert named(ImageDataset(write_images(tmp_path, ["car/1.png", "train/1.png"]))) == ["car", "train"]
 
@@ -139,6 +146,8 @@ def test_a_class_may_be_called_train(tmp_path):
         (["train/a/1.png", "extra/a/1.png"], "in no split: 'extra'"),
         (["seg_train/a/1.png", "seg_test/a/1.png", "seg_pred/1.png"], "in no split: 'seg_pred'"),
         (["train/JPEGImages/1.jpg", "train/masks/1.png"], "their masks"),
+        (["train_track/1.png", "test_track/1.png"], "splits, classes or both"),
+        (["trainA/x/1.png", "trainB/x/1.png", "testA/x/1.png", "testB/x/1.png"], "splits, classes or both"),
         (["train/cat/1.png", "val/Cat/1.png"], "one spelling"),
         (["train/a/1.png", "val/1.png"], r"no label: 'val/1\.png'"),
         (["train/a/images/1.png", "val/images/1.png"], "no label"),

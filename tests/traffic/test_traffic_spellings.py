@@ -27,6 +27,18 @@ def test_dates_in_any_order_give_the_true_times_or_ask(date):
     assert opened >= 15
 
 
+def test_years_of_two_digits_run_on_through_the_sixties():
+    times = pd.date_range("1960-01-13", periods=240, freq="30D")
+    data = TrafficDataset(pd.DataFrame({"time": times.strftime("%d.%m.%y"), "north": 1.0}))
+    assert np.array_equal(data.timestamps, times)
+
+
+def test_the_local_clock_with_am_and_an_offset():
+    times = pd.date_range("2021-03-20", periods=48, freq="h")
+    data = TrafficDataset(pd.DataFrame({"time": times.strftime("%m/%d/%Y %I:%M %p -0500"), "north": 1.0}))
+    assert np.array_equal(data.timestamps, times)
+
+
 @pytest.mark.parametrize("freq", ["MS", "ME", "QS", "2MS", "YS"])
 def test_steps_of_the_calendar(freq):
     times = pd.date_range("1990-01-01", periods=40, freq=freq)

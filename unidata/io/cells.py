@@ -32,7 +32,7 @@ _MONTH_FIRST = ("month", "day", "year")
 _DAY_FIRST = ("day", "month", "year")
 _YEAR_FIRST = ("year", "month", "day")
 _FIRST_YEAR_OF_1900S = 69  # as strptime reads a year of two digits
-_OFFSET = r"(?<=\d)\s*(?:Z|UTC|[+-]\d\d:?\d\d)$"
+_OFFSET = r"(?<=[\dMm])\s*(?:Z|UTC|[+-]\d\d:?\d\d)$"
 
 
 def is_text(column: Any) -> bool:
@@ -153,7 +153,7 @@ def times(table: Table, name: str | int, time_format: str | None = None) -> Time
         row = int(np.argmax((whole[0] != whole[1]).to_numpy()[rows]))
         raise DataError(
             f"{table.where(row)}: {quoted(column[row].as_py())} could have its day, month and year in another order. "
-            "Say which with time_format=, such as '%d/%m/%Y %H:%M'."
+            "Say which with time_format=, such as '%d/%m/%Y %H:%M', with %y for a year of two digits."
         )
     instants = Times.of(whole[0]).instants[rows]
     if not texts.str.contains(r":\d\d.*" + _OFFSET).any():
@@ -195,7 +195,11 @@ def _in_iso_order(texts: Any, order: tuple[str, ...]) -> Any:
 
     parts = texts.str.extract(f"{_FIGURES_DATE}(.*)").set_axis([*order, "time"], axis=1)
     year = parts["year"].where(parts["year"].str.len().isin([2, 4]))
-    century = (pd.to_numeric(year) < _FIRST_YEAR_OF_1900S).map({True: "20", False: "19"})
+    years = pd.to_numeric(year)
+    first_of_1900s = _FIRST_YEAR_OF_1900S
+    while (years == first_of_1900s).any() and (years == first_of_1900s - 1).any():  # 68 comes just before 69
+        first_of_1900s -= 1
+    century = (years < first_of_1900s).map({True: "20", False: "19"})
     year = year.where(year.str.len() == 4, century + year)
     month = parts["month"].where(pd.to_numeric(parts["month"]) <= 12)
     day = parts["day"].where(pd.to_numeric(parts["day"]) <= 31)

@@ -4,12 +4,13 @@ One name proves nothing, so all of them decide together how many trailing counte
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from unidata.plugin import split_named
 
-_LAST_COUNTER = re.compile(r"(.+)[_/ -](?:[xyrc]|row|col|tile|patch)?\d+", re.IGNORECASE)
+_LAST_COUNTER = re.compile(r"(.*[^_/ -])[_/ -]+(?:[xyrc]|row|col|tile|patch)?\d+(?:[xyc]\d+)?", re.IGNORECASE)
 _LAST_WORD = re.compile(r"_[^\W\d_]+$")
 _ROW_AND_COLUMN = re.compile(r"(.+)_\d+_\d+")
 _ENOUGH_TO_SPLIT = 3
@@ -30,11 +31,17 @@ def infer(names: Sequence[str], is_test: Sequence[bool]) -> NamedScenes | None:
     for scenes in reversed(_ever_coarser(names)):
         if _are_scene_row_and_column(names, scenes):
             return NamedScenes(scenes, are_certain=True)
-        outside_test = {scene for scene, held_out in zip(scenes, is_test, strict=True) if not held_out}
+        outside_test = [scene for scene, held_out in zip(scenes, is_test, strict=True) if not held_out]
         joins_pairs = len(set(scenes)) < len(set(names))
-        if joins_pairs and len(outside_test) >= _ENOUGH_TO_SPLIT:
+        if joins_pairs and _can_be_split(outside_test):
             return NamedScenes(scenes, are_certain=False)
     return None
+
+
+def _can_be_split(scenes: Sequence[str]) -> bool:
+    """A few stray names beside `img_1` to `img_999` must not make one scene of all those."""
+    sizes = Counter(scenes).values()
+    return len(sizes) >= _ENOUGH_TO_SPLIT and max(sizes) <= len(scenes) / 2
 
 
 def _without_shared_ending(names: Sequence[str]) -> list[str]:

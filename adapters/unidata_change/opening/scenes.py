@@ -76,7 +76,8 @@ def scenes_of(pairs: Sequence[Pair], groups: Groups) -> Scenes:
     named = None if groups is False else scene_names.infer([pair.name for pair in pairs], is_test)
     if named:
         names = _within_splits(pairs, named)
-        found_how = f"from the names, as {names[0]!r} in {pairs[0].name!r}"
+        largest = names.index(Counter(names).most_common(1)[0][0])
+        found_how = f"from the names, as {names[largest]!r} in {pairs[largest].name!r}"
     else:
         names = [pair.files["before"][0] for pair in pairs]
         found_how = "one for each pair"

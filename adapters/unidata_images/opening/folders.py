@@ -24,6 +24,7 @@ from unidata.plugin import (
 from unidata_images.opening.listing import Listing
 
 _NO_CLASS = re.compile("image|img|unknown|unlabel|^(test|val)(_|$)", re.IGNORECASE)
+_NAME_OF_A_SET = re.compile(r"image|img|data|set|split|\d{4}", re.IGNORECASE)
 _IMAGES_FOLDER = re.compile("(jpeg)?(image|img)s?", re.IGNORECASE)
 _MASKS_FOLDER = re.compile(r"(mask|label|annotation|segmentation|ground.?truth|gt)(s|class)?", re.IGNORECASE)
 _MOST_OTHER_SUFFIXES = 10  # that `info` shows
@@ -136,9 +137,18 @@ def _split_folders(root: Path, folders: Sequence[_Folder], depth: int) -> dict[s
     )
     if len(split_of) == 1 and len(names) > 1 and not has_subfolders:
         return {}
+    base = root.joinpath(*folders[0].names[:depth])
+    longer = [name for name in split_of if not split_named(name)]
+    could_be_classes = not has_subfolders and not all(map(_NAME_OF_A_SET.search, longer))
+    if could_be_classes and len(split_of) < len(names):
+        return {}
+    if could_be_classes or len({split_of[name] for name in longer}) < len(longer):
+        raise DataError(
+            f"The folders {listed(split_of)} in {base} could be splits, classes or both. Name the splits, as in "
+            "ImageDataset({'train': ..., 'test': ...}), or pass a list of the files with labels=."
+        )
     strays = [name for name in names if name not in split_of] + _loose_images(folders, depth)
     if strays:
-        base = root.joinpath(*folders[0].names[:depth])
         raise DataError(
             f"{base} has the split folders {listed(split_of)}, but also images in no split: {listed(strays)}. "
             "Move those, or name the folders to use: ImageDataset({'train': ..., 'test': ...})."

@@ -67,7 +67,8 @@ class Planner:
         indices = self.data.required_indices(split)
         split = split_named(split) or split
         training = split == "train" if training is None else bool(training)
-        shuffle = training or weights is not None if shuffle is None else bool(shuffle)
+        shuffles_by_default = training or weights is not None
+        shuffle = shuffles_by_default if shuffle is None else bool(shuffle)
         seed = self.seed if seed is None else whole_number("seed", seed, 0)
         batch_size = self.batch_size if batch_size is None else whole_number("batch_size", batch_size)
         shard = Shard.checked(rank, world_size)

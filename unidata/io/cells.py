@@ -178,22 +178,23 @@ def _readings(texts: Any, time_format: str | None) -> list[Any]:
 
     if time_format:
         return [read(texts, time_format)]
+    if re.match(_FIGURES_DATE, texts[0]):
+        has_dots = re.match(r"\d+\.", texts[0])  # with dots, every country puts the day first
+        orders = [_DAY_FIRST] if has_dots else [_MONTH_FIRST, _DAY_FIRST, _YEAR_FIRST]
+        figures = texts.str.extract(f"{_FIGURES_DATE}(.*)")
+        return [read(_in_iso_order(figures, order), "mixed") for order in orders]
     # The lenient parser would fill in a missing day or year from today's date.
     dated = texts.where(texts.str.contains(r"\d{4}|\d+[-/.]\w+[-/.]\d\d"))
     if re.match(r"\d{4}\D", texts[0]):
         return [exact if (exact := read(dated, "ISO8601")).notna().all() else read(dated, "mixed")]
-    if re.match(_FIGURES_DATE, texts[0]):
-        has_dots = re.match(r"\d+\.", texts[0])  # with dots, every country puts the day first
-        orders = [_DAY_FIRST] if has_dots else [_MONTH_FIRST, _DAY_FIRST, _YEAR_FIRST]
-        return [read(_in_iso_order(texts, order), "mixed") for order in orders]
     return [read(dated, "mixed", day_first) for day_first in (False, True)]
 
 
-def _in_iso_order(texts: Any, order: tuple[str, ...]) -> Any:
+def _in_iso_order(figures: Any, order: tuple[str, ...]) -> Any:
     """Each date as year-month-day, or NaN if it does not fit `order`. pandas would try others, cell by cell."""
     import pandas as pd
 
-    parts = texts.str.extract(f"{_FIGURES_DATE}(.*)").set_axis([*order, "time"], axis=1)
+    parts = figures.set_axis([*order, "time"], axis=1)
     year = parts["year"].where(parts["year"].str.len().isin([2, 4]))
     years = pd.to_numeric(year)
     first_of_1900s = _FIRST_YEAR_OF_1900S

@@ -11,6 +11,7 @@ import numpy as np
 
 from unidata.io import files
 from unidata.support.errors import DataError
+from unidata.support.messages import quoted
 from unidata.support.types import Array
 
 __all__ = ["SUFFIXES", "parse_pickle", "read_pickle"]
@@ -162,7 +163,7 @@ def _load(file: IO[bytes], origin: object) -> Any:
         ) from None
     except Exception as error:
         raise DataError(
-            f"{origin} cannot be read as a pickle ({error!r:.200}). Download it again."
+            f"{origin} cannot be read as a pickle ({quoted(error)}). Download it again."
         ) from error
 
 

@@ -9,6 +9,7 @@ from unidata import frameworks
 from unidata.dataset.base import BaseDataset
 from unidata.parallel.threads import thread_map
 from unidata.statistics.summary import Summary
+from unidata.support.messages import quoted
 from unidata.support.progress import tracked
 from unidata.support.types import Array, Batch, Indices, JsonObject, Tensor
 from unidata.vision.augment.parsing import SavedAugmentation
@@ -118,7 +119,7 @@ class VisionDataset(BaseDataset[Batch]):
         has_one_each = isinstance(values, list | tuple) and len(values) == self.channels
         if not has_one_each or not all(isinstance(value, int | float) for value in values):
             raise ValueError(
-                f"The {name} to normalise with is {values!r:.200}, but these images need one number for each of "
+                f"The {name} to normalise with is {quoted(values)}, but these images need one number for each of "
                 f"their {self.channels} channels. Load the state of data with the same channels, or call "
                 "reset_preprocessing() and give normalize=(mean, std)."
             )

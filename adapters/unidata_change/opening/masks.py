@@ -55,7 +55,7 @@ _NEARLY_BLACK_BELOW = 16  # JPEG's ripples keep most black pixels below this
 _NEARLY_WHITE_FROM = 240  # and most white ones from this on
 _LIGHT_GREY_ABOVE = 200  # blended edges have light greys, and class ids beside 255 do not
 _CLASS_IDS_BELOW = 100  # a level from here on was chosen to be seen, not counted up to
-_MOST_STRAYS_PER_WHITE = 0.01
+_MOST_STRAYS_PER_WHITE = 0.01  # more grey than this could be a class
 _MOST_IGNORED_PER_MARKED = 50  # where 255 outnumbers the classes by more, it is likelier the change itself
 
 
@@ -151,6 +151,7 @@ class _Evidence:
 
     def __init__(self, masks: Sequence[Census], ignored: Mapping[int, int]) -> None:
         self.masks = masks
+        self.is_any_lossy = any(mask.header.lossy for mask in masks)
         self.has_ignore_value = bool(ignored)
         self.pixels: Counter[int] = Counter()
         for mask in masks:
@@ -166,11 +167,7 @@ class _Evidence:
             return self._name_for_colours(semantic)
         if self.keys <= _BLACK_AND_WHITE:
             return "0/255"
-        if (
-            any(mask.header.lossy for mask in self.masks)
-            or self._has_blended_edges()
-            or self._has_stray_greys()
-        ):
+        if self.is_any_lossy or self._has_blended_edges() or self._has_stray_greys():
             return self._name_for_blurred_levels()
         return self._name_for_exact_levels()
 
@@ -221,7 +218,7 @@ class _Evidence:
         grey = sum(self.pixels[key] for key in range(_NEARLY_BLACK_BELOW, _NEARLY_WHITE_FROM))
         if grey > self.pixels.total() / 2:
             return True
-        if any(mask.header.lossy for mask in self.masks):  # JPEG may turn most of a thin line grey
+        if self.is_any_lossy:  # JPEG may turn most of a thin line grey
             return False
         white = sum(count for key, count in self.pixels.items() if key >= _NEARLY_WHITE_FROM)
         return grey > white

@@ -21,6 +21,7 @@ from unidata.inspection.colours import SPLIT_COLOURS
 from unidata.inspection.findings import Finding, split_of_each_sample
 from unidata.io import files, text
 from unidata.io.paths import Paths
+from unidata.io.table_options import TableOptions
 from unidata.loading.batches import UnevenBatchError, named_tuple
 from unidata.loading.context import Context
 from unidata.loading.loader import Loader, worker_batches
@@ -37,6 +38,7 @@ from unidata.statistics.summary import Summary
 from unidata.support.arguments import one_of, switch, whole_number
 from unidata.support.digests import digest
 from unidata.support.errors import DataError
+from unidata.support.inference import Inferences, Reading, ambiguity
 from unidata.support.jit import kernel
 from unidata.support.memory_maps import SharedArray
 from unidata.support.messages import differences, listed, printable, quoted
@@ -61,6 +63,7 @@ __all__ = [
     "DataError",
     "Finding",
     "Indices",
+    "Inferences",
     "JsonObject",
     "Likeness",
     "Loader",
@@ -70,13 +73,16 @@ __all__ = [
     "PathLike",
     "Paths",
     "Picks",
+    "Reading",
     "Records",
     "Scaler",
     "SharedArray",
     "Store",
     "Summary",
+    "TableOptions",
     "Tensor",
     "UnevenBatchError",
+    "ambiguity",
     "cells",
     "derive_key",
     "derived",

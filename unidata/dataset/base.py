@@ -37,6 +37,7 @@ from unidata.splits.splitter import Request, Splitter
 from unidata.support.arguments import one_of, whole_number
 from unidata.support.digests import digest
 from unidata.support.errors import DataError
+from unidata.support.inference import Inferences
 from unidata.support.json_values import to_json
 from unidata.support.messages import differences
 from unidata.support.types import Array, Batch, Indices, JsonObject, MaybeNone, PathLike, Selection
@@ -198,8 +199,12 @@ class BaseDataset(Generic[Batch]):
     # What a kind may define: inspection and the command line
 
     def describe(self) -> JsonObject:
-        """What `info` should add: whatever was inferred from the files."""
+        """What `info` should add, such as the classes or the shape."""
         return {}
+
+    def inferences(self) -> Inferences:
+        """What opening chose and what it left out, for `info`."""
+        return Inferences()
 
     def findings(self) -> Iterable[Finding]:
         """What `check` should report beside overlaps. By default, whether everything can be read."""
@@ -637,6 +642,7 @@ class BaseDataset(Generic[Batch]):
             "seed": self.seed,
             "preprocessing": to_json(self._state.options),
             **self.describe(),
+            **self.inferences().to_json(),
         }
 
     def check(self) -> Report:

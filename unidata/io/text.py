@@ -32,9 +32,9 @@ def not_utf8(path: Path) -> DataError:
     )
 
 
-def lines(path: Path) -> Iterator[str]:
+def lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     try:
-        with io.TextIOWrapper(files.open_binary(path), encoding="utf-8-sig", newline="") as file:
+        with io.TextIOWrapper(files.open_binary(path), encoding=encoding or "utf-8-sig", newline="") as file:
             yield from file
     except UnicodeDecodeError:
         raise not_utf8(path) from None

@@ -9,8 +9,17 @@ _MOST_CHARACTERS = 200
 
 
 def quoted(value: object) -> str:
-    """A value for a message, with its control characters spelled out. A long one loses its middle."""
-    text = repr(value)
+    """A value for a message, `shortened`, and with its control characters spelled out."""
+    return shortened(repr(value))
+
+
+def arguments(options: Mapping[str, object]) -> str:
+    """Options as a user would type them, for a message."""
+    return ", ".join(f"{name}={quoted(value)}" for name, value in options.items())
+
+
+def shortened(text: str) -> str:
+    """Text of a readable length. Long text loses its middle."""
     if len(text) <= _MOST_CHARACTERS:
         return text
     kept = _MOST_CHARACTERS // 2

@@ -67,7 +67,8 @@ class UnreadableImageError(DataError):
     """A file is missing, damaged or no image."""
 
     def __init__(self, path: str, reason: str, remedy: str = "Replace or remove the file.") -> None:
-        super().__init__(path, reason, remedy)
+        super().__init__(reason)
+        self.args = (path, reason, remedy)  # a pickle builds the error again from these
         self.path = path
         self.reason = reason
         self.remedy = remedy

@@ -19,9 +19,9 @@ from unidata.dataset.options import Options
 from unidata.frameworks import framework_of, to_numpy, to_tensor
 from unidata.inspection.colours import SPLIT_COLOURS
 from unidata.inspection.findings import Finding, split_of_each_sample
-from unidata.io import files, text
+from unidata.io import files, table_files, text, time_headings
 from unidata.io.paths import Paths
-from unidata.io.table_options import TableOptions
+from unidata.io.table_options import TableOptions, chosen_key
 from unidata.loading.batches import UnevenBatchError, named_tuple
 from unidata.loading.context import Context
 from unidata.loading.loader import Loader, worker_batches
@@ -47,7 +47,7 @@ from unidata.support.types import Array, Indices, JsonObject, PathLike, Tensor
 
 if TYPE_CHECKING:
     from unidata import vision
-    from unidata.io import cells, pickles, tables
+    from unidata.io import hdf, pickles, tables
     from unidata.vision import duplicates, rasters
 
 __all__ = [
@@ -83,7 +83,7 @@ __all__ = [
     "Tensor",
     "UnevenBatchError",
     "ambiguity",
-    "cells",
+    "chosen_key",
     "derive_key",
     "derived",
     "differences",
@@ -91,6 +91,7 @@ __all__ = [
     "duplicates",
     "files",
     "framework_of",
+    "hdf",
     "kernel",
     "listed",
     "may_return_unscaled",
@@ -106,9 +107,11 @@ __all__ = [
     "splits_named",
     "stop_if_abandoned",
     "switch",
+    "table_files",
     "tables",
     "text",
     "thread_map",
+    "time_headings",
     "to_numpy",
     "to_tensor",
     "tracked",
@@ -118,8 +121,8 @@ __all__ = [
 ]
 
 _HEAVY_TOOLKITS = {
-    "cells": "unidata.io.cells",
     "duplicates": "unidata.vision.duplicates",
+    "hdf": "unidata.io.hdf",
     "pickles": "unidata.io.pickles",
     "rasters": "unidata.vision.rasters",
     "tables": "unidata.io.tables",

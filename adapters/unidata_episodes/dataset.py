@@ -15,8 +15,10 @@ from unidata.plugin import (
     Context,
     Finding,
     Indices,
+    Inferences,
     JsonObject,
     PathLike,
+    TableOptions,
     derived,
     split_of_each_sample,
 )
@@ -39,13 +41,14 @@ class EpisodeDataset(BaseDataset[EpisodeBatch]):
     """A table whose rows belong to tasks. A sample is one task's episode: a support set and a query set.
 
     Args:
-        source: a DataFrame; or pickle, Parquet or CSV files, or their folder.
+        source: a DataFrame; or tables in any format, or their folder.
         task, label: those columns. The MetaHeac table needs none of these three.
         features: a list of columns, or a dict of named lists; each list becomes one array.
         second_stage: a second table. Each task's rows in the first are then its support, and those in
             the second its query. True takes the two files of `source` in name order.
         categorical: columns of numbers to encode by a vocabulary, as text is.
         list_widths: the width to pad or cut a column's lists to; by default that of the longest.
+        header, separator, decimal, encoding, time_format, key: how a table is spelled, where that is in doubt.
     """
 
     kind = "episodes"
@@ -62,13 +65,20 @@ class EpisodeDataset(BaseDataset[EpisodeBatch]):
         second_stage: Source = None,
         categorical: Sequence[str] | None = None,
         list_widths: Mapping[str, int] | None = None,
+        header: bool | None = None,
+        separator: str | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        time_format: str | None = None,
+        key: str | None = None,
         framework: str | None = None,
         seed: int = 0,
         cache: bool | PathLike | Cache = True,
         dataset_name: str | None = None,
     ) -> None:
         super().__init__(framework=framework, seed=seed, cache=cache, dataset_name=dataset_name)
-        request = Request.of(task, label, features, categorical, list_widths)
+        spelling = TableOptions(header, separator, decimal, encoding, time_format, key)
+        request = Request.of(task, label, features, categorical, list_widths, spelling)
         sources = Sources(source, second_stage)
         self._table = TaskTable.open(sources, request, self.cache)
         self.dataset_catalog = self._table.facts.preset or "custom"
@@ -82,7 +92,7 @@ class EpisodeDataset(BaseDataset[EpisodeBatch]):
 
     def preprocess(
         self,
-        batch_size: int = 5,
+        batch_size: int | None = None,
         shots: int = 32,
         queries: int | None = None,
         task_weights: Literal["size", "sqrt", "uniform"] = "size",
@@ -95,7 +105,7 @@ class EpisodeDataset(BaseDataset[EpisodeBatch]):
         """Choose what an episode looks like.
 
         Args:
-            batch_size: tasks in a batch; always 1 for two stages.
+            batch_size: tasks in a batch; by default 5, and always 1 for two stages.
             shots, queries: rows in the support and in the query; `queries` defaults to `shots`.
             task_weights: how often training picks a task, by its rows.
             episodes_per_epoch: by default train's rows over `shots`, rounded up.
@@ -104,8 +114,14 @@ class EpisodeDataset(BaseDataset[EpisodeBatch]):
                 replacement, or is left out, or is an error.
             positives: the least number of rows with a label above 0 in each of the two sets.
         """
+        if batch_size is None:
+            batch_size = 1 if self.two_stage else 5
+        if self.two_stage and batch_size != 1:
+            raise ValueError(
+                f"batch_size={batch_size!r} does not apply to two stages, whose batch is one task. Leave it out."
+            )
         options = EpisodeOptions(
-            1 if self.two_stage else batch_size,
+            batch_size,
             shots=shots,
             queries=shots if queries is None else queries,
             task_weights=task_weights,
@@ -244,6 +260,10 @@ class EpisodeDataset(BaseDataset[EpisodeBatch]):
                 zip(table.tasks[is_small].tolist(), table.rows[is_small].tolist(), strict=True)
             ),
         }
+
+    def inferences(self) -> Inferences:
+        """How the table is spelled, the features' types, and the columns that are not used."""
+        return Inferences.from_json(self._table.facts.inferences)
 
     def findings(self) -> Iterator[Finding]:
         """Small tasks, tasks with one label, and tables that are given twice."""

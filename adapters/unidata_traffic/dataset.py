@@ -13,10 +13,12 @@ from unidata.plugin import (
     Context,
     Finding,
     Indices,
+    Inferences,
     JsonObject,
     PathLike,
     Scaler,
     Summary,
+    TableOptions,
     derived,
     differences,
     one_of,
@@ -27,10 +29,10 @@ from unidata_traffic import sample_data
 from unidata_traffic.inspection import checking
 from unidata_traffic.opening import graphs, recognising, sources
 from unidata_traffic.opening.clock import Duration, Moment, require_times
-from unidata_traffic.opening.parts import FileOptions, column_names
+from unidata_traffic.opening.missing import MissingValue
+from unidata_traffic.opening.parts import LONG_TABLE, Columns, FileOptions
+from unidata_traffic.opening.request import Request
 from unidata_traffic.opening.schema import Schema
-from unidata_traffic.opening.series import Series
-from unidata_traffic.opening.shaping import Shaping, Timing
 from unidata_traffic.opening.sources import Source
 from unidata_traffic.opening.windows import Windows
 from unidata_traffic.options import Normalizer, Targets, TrafficOptions, target_positions
@@ -51,8 +53,8 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     targets]`, both float32; then the boolean `mask` and `history`, if they were asked for.
 
     Args:
-        source: a preset's name; an npz, npy, pandas HDF5, CSV or Parquet file, or a list of them in
-            sequence; an array or a DataFrame.
+        source: a preset's name; an npz or npy file, a table in any format, or a list of them in sequence;
+            an array or a DataFrame.
         stride: steps from one window to the next.
         single: `y` holds only the horizon's last step.
         history: the length of an extra, long input that ends where `x` does.
@@ -60,14 +62,16 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         sensors: ids or positions of the sensors to use.
         resample: a coarser step, such as "15min"; observed values are averaged.
         start, freq, steps_per_day, days_per_week: the time, for data without timestamps.
-        missing_value: a reading that means "not observed", as NaN always does. By default it is that of
-            the preset, or of a state that is loaded.
+        missing_value: a reading that means "not observed", as NaN always does, or a dict of them by
+            feature. By default it is that of the preset, or of a state that is loaded.
         span_gaps: let windows run across gaps in the timestamps.
         protocol: "published" gives the literature's windows and scaler, with their leak.
-        preset: its name, if the file's name does not say it; False for none.
+        preset: its name, if the file's name and shape do not say it; False for none.
         root: the folder in which to look for `source`.
-        key: the array or frame in an npz or HDF5 file that has several.
-        header, time_column, sensor_column, value_columns, time_format: for a table that is not recognised.
+        key: the array, frame or sheet in a file that has several.
+        header, separator, decimal, encoding, time_format: how a table is spelled, where that is in doubt.
+        time_column, sensor_column, value_columns: a table's columns, if they are not recognised. The time
+            may have several, from the year or the date downwards.
     """
 
     kind = "traffic"
@@ -92,16 +96,19 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         freq: Duration | None = None,
         steps_per_day: int | None = None,
         days_per_week: int = 7,
-        missing_value: float | Literal["preset"] | None = "preset",
+        missing_value: MissingValue | Literal["preset"] = "preset",
         span_gaps: bool = False,
         protocol: Literal["strict", "published"] = "strict",
         preset: str | bool = True,
         root: PathLike | None = None,
         key: str | None = None,
         header: bool | None = None,
-        time_column: str | None = None,
-        sensor_column: str | None = None,
-        value_columns: str | Sequence[str] | None = None,
+        separator: str | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        time_column: Columns = None,
+        sensor_column: str | int | None = None,
+        value_columns: Columns = None,
         time_format: str | None = None,
         framework: str | None = None,
         seed: int = 0,
@@ -118,24 +125,25 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         self.single = switch("single", single)
 
         found = sources.find(source, root, preset)
-        if found.preset:
-            self.dataset_catalog = found.preset.name
+        spelling = TableOptions(header, separator, decimal, encoding, time_format, key)
+        request = Request(
+            FileOptions.of(spelling, time_column, sensor_column, value_columns),
+            steps=steps,
+            sensors=sensors,
+            resample=resample,
+            start=start,
+            freq=freq,
+            steps_per_day=steps_per_day,
+            days_per_week=days_per_week,
+            missing_value=missing_value,
+        )
+        self._is_missing_value_stated = request.states_missing_value
+        self._series, known, self._inferences = request.open(found, self.cache)
+        if known:
+            self.dataset_catalog = known.name
         if found.first_file:
             self.dataset_dir = found.first_file.parent
-            self.dataset_name = dataset_name or (found.preset.name if found.preset else found.first_file.stem)
-
-        self._is_missing_value_stated = missing_value != "preset"
-        if missing_value == "preset":
-            missing_value = found.preset.missing_value if found.preset else None
-        timing = Timing.of(start, freq, steps_per_day, found.preset)
-        self._series = Series.open(
-            found.sources,
-            FileOptions(key, header, time_column, sensor_column, column_names(value_columns), time_format),
-            Shaping.of(timing, missing_value=missing_value, steps=steps, resample=resample, sensors=sensors),
-            self.cache,
-            missing_value=missing_value,
-            days_per_week=whole_number("days_per_week", days_per_week),
-        )
+            self.dataset_name = dataset_name or (known.name if known else found.first_file.stem)
         self._loaded_schema: Schema | None = None
 
         breaks = None if span_gaps or self._is_published else self._series.clock.breaks()
@@ -147,8 +155,8 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
             history=self.history,
             stride=self.stride,
         )
-        if found.preset:
-            self.shuffle_split(*found.preset.shares)
+        if known:
+            self.shuffle_split(*known.shares)
 
     def __len__(self) -> int:
         return len(self._windows)
@@ -211,8 +219,8 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         return None if names is None else list(names)
 
     @property
-    def missing_value(self) -> float | None:
-        """The reading that means "not observed", beside NaN."""
+    def missing_value(self) -> MissingValue:
+        """The reading that means "not observed", beside NaN; a dict if the features differ in that."""
         return self._series.missing_value
 
     @property
@@ -235,18 +243,27 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         undirected: bool = False,
         normalize: graphs.Normalize = None,
         unknown: Literal["raise", "skip"] = "raise",
+        **spelling: Any,
     ) -> Array:
-        """`read_adjacency` in this dataset's sensor order. `sensors` gives the ids of a source that has none."""
+        """`read_adjacency` in this dataset's sensor order. `sensors` gives ids to a source that has none."""
         facts = self._series.facts
+        order, keep = graphs.order_for_series(
+            sensors,
+            facts.source_sensors,
+            facts.source_sensor_count,
+            facts.columns,
+            is_long=facts.layout == LONG_TABLE,
+        )
         return graphs.read_adjacency(
             source,
-            graphs.sensors_of_source(sensors, facts.source_sensors, facts.source_sensor_count),
+            order,
             weights=weights,
             threshold=threshold,
             undirected=undirected,
             normalize=normalize,
             unknown=unknown,
-            keep=facts.columns,
+            keep=keep,
+            **spelling,
         )
 
     # Splits and selections
@@ -352,7 +369,6 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     def describe(self) -> JsonObject:
         timestamps = self.timestamps
         return {
-            "layout": self._series.facts.layout,
             "preset": None if self.dataset_catalog == "custom" else self.dataset_catalog,
             **self._window_settings(),
             "missing_value": self.missing_value,
@@ -363,6 +379,9 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
             "gaps": len(self._series.clock.breaks()),
             "steps with missing values": int(self._series.incomplete.sum()),
         }
+
+    def inferences(self) -> Inferences:
+        return self._inferences
 
     def findings(self) -> Iterator[Finding]:
         yield from checking.time_findings(self._series.clock)

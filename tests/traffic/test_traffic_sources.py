@@ -101,7 +101,7 @@ def test_numeric_ids_are_a_header_and_readings_are_not(tmp_path):
     FRAME.to_csv(path, index=False, header=False)
     assert TrafficDataset(path).sensors is None and len(TrafficDataset(path).values) == 60
     np.savetxt(path, np.arange(100, 340).reshape(60, 4), "%d", ",")
-    with pytest.raises(ValueError, match="header=True or header=False"):
+    with pytest.raises(ValueError, match=r"header=True it is the columns' names.*header=False"):
         TrafficDataset(path)
     assert len(TrafficDataset(path, header=False).values) == 60
 
@@ -155,8 +155,8 @@ def pems(tmp_path, monkeypatch):
     return values
 
 
-def test_presets_by_name_folder_or_file(pems):
-    for source in ("PeMSD4", "data/PEMS04", "data/PEMS04/PEMS04.npz"):
+def test_presets_by_name_or_folder(pems):
+    for source in ("PeMSD4", "data/PEMS04"):
         data = TrafficDataset(source)
         assert (data.dataset_name, data.missing_value, data.info["step seconds"]) == ("PEMS04", 0, 300)
         assert data.info["start"] == "2018-01-01T00:00:00" and len(data.test_indices) == 76

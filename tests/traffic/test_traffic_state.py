@@ -171,7 +171,7 @@ def test_nan_as_the_missing_value_saves_and_loads(tmp_path, nan, split):
     saved.save_state(tmp_path / "state.json")
     data = TrafficDataset(OLD, 2, 1, missing_value=nan if split else "preset")
     data.load_state(tmp_path / "state.json", split=split)
-    assert np.isnan(data.missing_value) and np.array_equal(whole(data).x, whole(saved).x)
+    assert data.missing_value is None and np.array_equal(whole(data).x, whole(saved).x)
 
 
 def test_loaded_statistics_outlast_splits_and_options_that_do_not_change_them(state):

@@ -133,6 +133,10 @@ class NumpyBridge(Bridge):
         return array
 
     def to_numpy(self, value: Tensor) -> Array:
+        if hasattr(value, "filled") and np.ma.is_masked(value):  # a masked value is a missing one
+            return np.asarray(value.astype(np.result_type(value.dtype, np.float32)).filled(np.nan))
+        if hasattr(value, "iloc") and value.ndim == 2 and all(dtype.kind in "biuf" for dtype in value.dtypes):
+            return _of_frame(value)
         return np.asarray(value)
 
     def placement(self, value: Tensor) -> Hashable:
@@ -140,6 +144,17 @@ class NumpyBridge(Bridge):
 
     def constant(self, array: Array, like: Tensor) -> Array:
         return np.asarray(array, _precision(like))
+
+
+def _of_frame(frame: Tensor) -> Array:
+    """pandas gives Python objects for booleans beside numbers, and for dtypes that have a missing value."""
+    array = np.asarray(frame)
+    if array.dtype != object:
+        return array
+    dtype = np.result_type(*(getattr(dtype, "numpy_dtype", dtype) for dtype in frame.dtypes))
+    if frame.isna().any(axis=None):
+        return np.asarray(frame.to_numpy(np.result_type(dtype, np.float32), na_value=np.nan))
+    return np.asarray(frame.to_numpy(dtype))
 
 
 def _precision(value: object) -> str:

@@ -9,14 +9,14 @@ from typing import IO, Any
 
 import numpy as np
 
-from unidata.io import files
+from unidata.io import table_files
 from unidata.support.errors import DataError
 from unidata.support.messages import quoted
 from unidata.support.types import Array
 
-__all__ = ["SUFFIXES", "parse_pickle", "read_pickle"]
+__all__ = ["parse_pickle", "read_pickle"]
 
-SUFFIXES = (".pkl", ".pickle")
+_LONGEST_FIRST_LINE = 256
 
 # What may be built: the module to take each name from today. Pickles name it by an older path.
 _ALLOWED = {
@@ -29,7 +29,8 @@ _ALLOWED = {
     "Int8Dtype Int16Dtype Int32Dtype Int64Dtype UInt8Dtype UInt16Dtype UInt32Dtype UInt64Dtype",
     "pandas.arrays": "ArrowStringArray BooleanArray DatetimeArray FloatingArray IntegerArray StringArray "
     "TimedeltaArray",
-    "pandas.tseries.offsets": "Day Hour Milli Minute Second Week",
+    "pandas.tseries.offsets": "BusinessDay BusinessMonthBegin BusinessMonthEnd Day Hour Micro Milli Minute "
+    "MonthBegin MonthEnd Nano QuarterBegin QuarterEnd Second Week YearBegin YearEnd",
     "pandas.core.indexes.base": "_new_Index",
     "pandas.core.indexes.datetimes": "_new_DatetimeIndex",
     "pandas.core.internals.managers": "BlockManager SingleBlockManager",
@@ -168,7 +169,12 @@ def _load(file: IO[bytes], origin: object) -> Any:
 
 
 def read_pickle(path: Path) -> Any:
-    with files.open_binary(path) as file:
+    with table_files.unpacked(path) as file:
+        first_line = file.readline(_LONGEST_FIRST_LINE)
+    with table_files.unpacked(path) as file:
+        # Git on Windows takes the oldest protocol for text, and changes its line ends.
+        if first_line.isascii() and first_line.endswith(b"\r\n"):
+            return parse_pickle(file.read().replace(b"\r\n", b"\n"), path)
         return _load(file, path)
 
 

@@ -4,7 +4,8 @@ import codecs
 from typing import NamedTuple
 
 from unidata.support.arguments import one_of
-from unidata.support.messages import arguments, quoted
+from unidata.support.errors import DataError
+from unidata.support.messages import arguments, listed, quoted
 
 
 class TableOptions(NamedTuple):
@@ -42,3 +43,16 @@ class TableOptions(NamedTuple):
         strays = {name: value for name, value in given.items() if name not in applicable}
         if strays:
             raise ValueError(f"{arguments(strays)} does not apply to {source}. Leave it out.")
+
+
+def chosen_key(source: object, key: str | None, keys: list[str]) -> str:
+    """Which of a file's sheets, frames or arrays to read: the user's `key`, the only one, or "data"."""
+    if key is None and len(keys) == 1:
+        return keys[0]
+    wanted = (key or "data").lstrip("/")
+    if wanted not in keys:
+        raise DataError(
+            f"{source} holds {listed(keys, 20) or 'nothing'}. Name the one to read with key=.",
+            [{"key": name} for name in keys],
+        )
+    return wanted

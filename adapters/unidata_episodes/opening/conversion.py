@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unidata.plugin import Allocate, Array, DataError, tables, tracked
-from unidata_episodes.opening.chunks import OpenTable, Wanted
+from unidata.plugin import Allocate, Array, DataError, Inferences, tables, tracked
+from unidata_episodes.opening.chunks import Wanted, reader
 from unidata_episodes.opening.inference import Inference
+from unidata_episodes.opening.presets import METAHEAC
 from unidata_episodes.opening.request import Request
 from unidata_episodes.opening.schema import Schema
 from unidata_episodes.opening.sources import Source
@@ -20,21 +21,26 @@ from unidata_episodes.opening.stored import LABEL_FIELD, Facts, SourceChecksum, 
 from unidata_episodes.opening.surveys import Survey
 
 _CHUNK_ROWS = 1 << 16
+_MOST_CHUNK_BYTES = 1 << 25  # of records; padding wide lists takes several times that
 
 
 def convert(
     stages: Sequence[Sequence[Source]], request: Request, saved: Schema | None, allocate: Allocate
 ) -> Facts:
     """Fill the store's arrays. With a `saved` schema, the columns are read as it says."""
-    opened = [[OpenTable(source, request.task) for source in stage] for stage in stages]
+    hints = tables.Hints([request.task or str(METAHEAC.task)])
+    opened = [[tables.open_table(source, request.table, hints) for source in stage] for stage in stages]
     inference = Inference(request, saved, opened[0][0].header)
     chunks = _Chunks(opened, inference.wanted)
+    del opened  # frees the columns that are not wanted
 
     counts = _survey(chunks, inference)
     if not counts:
         raise DataError(f"{chunks.sources[0]} has no rows.")
     tasks = sorted({task for task, _ in counts})
-    facts = _facts(inference, tasks)
+    for survey in inference.surveys.values():
+        survey.require_usable(chunks.sources[0], chunks.rows)
+    facts = _facts(inference, tasks, chunks.inferences)
 
     # A bin is the rows of one task in one stage.
     bin_sizes = np.array([counts[task, stage] for task in tasks for stage in range(len(stages))])
@@ -55,21 +61,23 @@ class _Chunk(NamedTuple):
 class _Chunks:
     """The chunks of all tables, as often as they are asked for."""
 
-    def __init__(self, stages: list[list[OpenTable]], wanted: Wanted) -> None:
+    def __init__(self, stages: list[list[tables.OpenTable]], wanted: Wanted) -> None:
         every = [(stage, table) for stage, stage_tables in enumerate(stages) for table in stage_tables]
-        self._readers = [(stage, table.reader(wanted, _CHUNK_ROWS)) for stage, table in every]
+        self._readers = [(stage, reader(table, wanted, _CHUNK_ROWS)) for stage, table in every]
         self.sources = [table.header.source for _, table in every]
+        self.inferences = Inferences.merged(table.header.inferences for _, table in every)
         self.rows = sum(table.rows for _, table in every)
         self.stage_count = len(stages)
 
-    def tracked(self, what: str) -> Iterator[_Chunk]:
-        return tracked(self._all(), what, self.rows, lambda chunk: len(chunk.table))
+    def tracked(self, what: str, bytes_per_row: int = 1) -> Iterator[_Chunk]:
+        most_rows = max(_MOST_CHUNK_BYTES // bytes_per_row, 1)
+        return tracked(self._all(most_rows), what, self.rows, lambda chunk: len(chunk.table))
 
-    def _all(self) -> Iterator[_Chunk]:
-        for number, (stage, reader) in enumerate(self._readers):
-            for table in reader():
-                if len(table):
-                    yield _Chunk(number, stage, table)
+    def _all(self, most_rows: int) -> Iterator[_Chunk]:
+        for number, (stage, read) in enumerate(self._readers):
+            for table in read():
+                for piece in table.chunks(most_rows):
+                    yield _Chunk(number, stage, piece)
 
 
 def _survey(chunks: _Chunks, inference: Inference) -> Counter[tuple[Any, int]]:
@@ -85,11 +93,13 @@ def _survey(chunks: _Chunks, inference: Inference) -> Counter[tuple[Any, int]]:
     return counts
 
 
-def _facts(inference: Inference, tasks: list[Any]) -> Facts:
+def _facts(inference: Inference, tasks: list[Any], inferences: Inferences) -> Facts:
     """All but the checksums, which the second pass finds."""
     inferred = inference.finish()
     columns = inferred.schema.columns
     features = [survey for survey in inference.surveys.values() if survey.name in columns]
+    types = {survey.name: f"list of {survey.kind}" if survey.is_list else survey.kind for survey in features}
+    inferences.choose("column types", types)
     return Facts(
         task=inference.task,
         label=inference.label,
@@ -100,6 +110,7 @@ def _facts(inference: Inference, tasks: list[Any]) -> Facts:
         stored_label_dtype=inferred.stored_label_dtype,
         words={survey.name: sorted(survey.words) for survey in features if survey.kind == "text"},
         padded=[survey.name for survey in features if survey.shortest < survey.width],
+        inferences=inferences.to_json(),
         checksums=[],
     )
 
@@ -111,7 +122,7 @@ def _sort_into(
     next_free = starts[:-1].copy()
     known_tasks = pa.array(facts.tasks)
     checksums: Counter[int] = Counter()
-    for source_number, stage, table in chunks.tracked("Sorting it by task"):
+    for source_number, stage, table in chunks.tracked("Sorting it by task", facts.record_dtype.itemsize):
         block = _records_of(table, surveys, facts)
         task_numbers = pc.index_in(_task_ids(table, surveys[facts.task]), known_tasks).to_numpy()
         bins = task_numbers * chunks.stage_count + stage
@@ -137,6 +148,7 @@ def _task_ids(table: tables.Table, survey: Survey) -> pa.ChunkedArray:
             f"The task {survey.name!r} must be an id: a whole number or text. Name another with task=."
         )
     ids = table.columns[survey.name]
+    survey.require_filled(table)
     as_text = survey.kind == "text" or pa.types.is_uint64(ids.type)
     return ids.cast(pa.string() if as_text else pa.int64())
 

@@ -41,13 +41,11 @@ class Inference:
                 f"categorical= or list_widths= names {listed(strays)}, which features= lacks. Correct it."
             )
 
-        saved_text: list[Column] = []
-        if saved is not None:
-            self._stated_widths |= saved.stated_widths
-            saved_text = [column for column in saved.columns.values() if column.kind == "text"]
-        text = {*request.categorical, *(column.name for column in saved_text)}
-        text_lists = {column.name for column in saved_text if column.is_list}
-        self.wanted = Wanted(names, self.task, text, text_lists)
+        saved_columns = [] if saved is None else saved.columns.values()
+        self._stated_widths |= {} if saved is None else saved.stated_widths
+        text = {*request.categorical, *(column.name for column in saved_columns if column.kind == "text")}
+        lists = {*self._stated_widths, *(column.name for column in saved_columns if column.is_list)}
+        self.wanted = Wanted(names, self.task, text, lists)
         self.surveys = {name: Survey(name, name in text, self._stated_widths.get(name)) for name in names}
 
     def finish(self) -> Inferred:
@@ -116,7 +114,7 @@ def _completed(request: Request, header: tables.Table) -> Request:
     if absent:
         raise ValueError(
             f"{header.source} fits no preset, so pass {' and '.join(absent)}. "
-            f"Its columns are {listed(header.names, 100)}."
+            f"As to its columns, {header.listed_names()}."
         )
     if header.require(str(request.label), "label") in map(header.find, request.features):
         raise ValueError(f"features holds the label {request.label!r}, which would leak it. Leave it out.")

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from unidata.plugin import Likeness, files
+from unidata.plugin import Likeness, files, table_files
 from unidata_episodes.opening import presets, sources
 
-_TELLING_COLUMNS = {"label", "click", "clicked", "target", "task", "task_id", "y"}
+_TELLING_COLUMNS = {"label", "click", "clicked", "target", "task", "task_id", "y", "rating"}
 _MOST_SUBFOLDERS = 3  # enough for train, validation and test; a folder of images may have thousands
 
 
 def score(path: Path) -> Likeness:
     """The answer of `EpisodeDataset.recognise`."""
-    if not files.is_dir(path):
+    if not files.is_dir(path) or table_files.is_partitioned(path):
         return _score_of_file(path)
     found = sources.tables_in(path)
     if found:
@@ -24,14 +24,14 @@ def score(path: Path) -> Likeness:
 
 
 def _score_of_file(path: Path) -> Likeness:
-    if path.suffix.lower() not in sources.SUFFIXES:
+    own_format = "Parquet" if files.is_dir(path) else table_files.format_of(path)
+    if own_format in (None, "HDF5"):
         return Likeness.NOT_AT_ALL
-    if path.suffix.lower() in sources.PICKLE_SUFFIXES:
+    if own_format == "pickle":
         return Likeness.POSSIBLY
     from unidata.plugin import tables
 
-    header, _ = tables.first_rows(path)
-    names = [name.lower() for name in header]
+    names = [name.lower() for name in tables.peek(path).names]
     if presets.fits_metaheac(names):
         return Likeness.SURELY
     is_manifest_of_images = "path" in names

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from unidata.plugin import listed, named_tuple, whole_number
+from unidata.plugin import TableOptions, listed, named_tuple, whole_number
 
 Features: TypeAlias = Sequence[str] | Mapping[str, Sequence[str]]
 
@@ -17,6 +17,7 @@ class Request:
     label: str | None
     groups: dict[str, tuple[str, ...]]
     """The columns of each group. One list of features is a group whose name is empty."""
+    table: TableOptions = TableOptions()  # noqa: RUF009 (a named tuple cannot change)
     categorical: tuple[str, ...] = ()
     list_widths: tuple[tuple[str, int], ...] = ()
     preset: str | None = None
@@ -29,6 +30,7 @@ class Request:
         features: Features | None,
         categorical: Sequence[str] | None,
         list_widths: Mapping[str, int] | None,
+        table: TableOptions,
     ) -> "Request":
         """Check the options, and give each its one spelling."""
         widths = {name: whole_number("list_widths", width) for name, width in (list_widths or {}).items()}
@@ -36,6 +38,7 @@ class Request:
             task=None if task is None else str(task),
             label=None if label is None else str(label),
             groups=_groups(features),
+            table=table.checked(),
             categorical=_names(categorical or ()),
             list_widths=tuple(widths.items()),
         )

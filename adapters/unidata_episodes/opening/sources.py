@@ -5,13 +5,12 @@ import re
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
-from unidata.plugin import DataError, files, listed, split_named
+from unidata.plugin import DataError, files, listed, split_named, table_files
 
 Source: TypeAlias = Any
 """A DataFrame, a file or a folder, or a list of those. Naming pandas's type here would load it."""
 
-PICKLE_SUFFIXES = (".pkl", ".pickle")
-SUFFIXES = (*PICKLE_SUFFIXES, ".parquet", ".pq", ".csv", ".tsv")
+_LOOSE_SUFFIXES = (".txt", ".json", ".dat", ".data")  # in a folder, these are as often notes as tables
 
 
 class Sources:
@@ -19,15 +18,20 @@ class Sources:
 
     Attributes:
         stages: one list, or two. It is empty in a pickle of DataFrames, which workers have no use for.
-        paths: all the files, or none if there is any DataFrame.
+        paths: all the tables, or none if there is any DataFrame.
+        members: their files, of which a partitioned table has several.
     """
 
     def __init__(self, source: Source, second_stage: Source) -> None:
         self.stages = _stages(source, second_stage)
         self.stage_count = len(self.stages)
         tables = [table for stage in self.stages for table in stage]
-        self._stamps = {table: files.stamp(str(table)) for table in tables if isinstance(table, Path)}
+        members = [
+            member for table in tables if isinstance(table, Path) for member in table_files.members(table)
+        ]
+        self._stamps = {member: files.stamp(str(member)) for member in members}
         self.paths: list[Path] = tables if all(isinstance(table, Path) for table in tables) else []
+        self.members = members if self.paths else []
 
     def require_as_opened(self) -> None:
         """Raise an error if the tables cannot be read again as they were at first."""
@@ -50,7 +54,8 @@ class Sources:
 def tables_in(folder: Path) -> list[Path]:
     """The files directly in a folder whose suffix is that of a table."""
     _, names = files.children(folder)
-    return [folder / name for name in names if name.lower().endswith(SUFFIXES)]
+    known = [name for name in names if table_files.format_of(Path(name)) and not name.startswith("_")]
+    return [folder / name for name in known if not name.lower().endswith(_LOOSE_SUFFIXES)]
 
 
 def _stages(source: Source, second_stage: Source) -> list[list[Source]]:
@@ -84,11 +89,14 @@ def _expanded(source: Source) -> list[Source]:
             found.append(one.copy(deep=False))  # shares the values, but not later changes to the columns
         elif isinstance(one, str | os.PathLike):
             path = files.existing(one)
-            found += _parts_of_one_table(path) if files.is_dir(path) else [path]
+            is_one_table = not files.is_dir(path) or table_files.is_partitioned(path)
+            found += [path] if is_one_table else _parts_of_one_table(path)
         else:
             raise TypeError(f"A source must be a DataFrame, a file or a folder, not {type(one).__name__}.")
     if not found:
-        raise DataError(f"{source} holds no table ({' '.join(SUFFIXES)}). Check the path.")
+        raise DataError(
+            f"{source} holds no table, such as a CSV or Parquet file. Check the path, or give the file."
+        )
     return found
 
 

@@ -46,6 +46,7 @@ class Facts:
     """Each text column's words in the whole table, sorted. A record holds a word's place, counted from 1."""
     padded: list[str]
     """The columns in which some list is shorter than the column's width."""
+    inferences: JsonObject
     checksums: list[SourceChecksum]
 
     @property

@@ -9,10 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unidata.plugin import Array, DataError, cells, listed, tables
+from unidata.plugin import Array, DataError, listed, tables
 from unidata_episodes.opening.schema import MOST_LIST_WIDTH, Column, Kind
 
 _LARGEST_EXACT = {"float32": 2**24, "float64": 2**53}  # larger whole numbers lose digits
+_MOST_FREE_PADDING = 1 << 28  # values of one column
+_LEAST_FILL = 0.01  # beyond that, at least this share of them must be items
 
 
 @dataclass
@@ -29,26 +31,44 @@ class Survey:
     has_fractions: bool = False
     shortest: int = MOST_LIST_WIDTH
     longest: int = 1
+    items: int = 0
     words: set[str] = field(default_factory=set)
     _sorted_words: pa.Array | None = None
 
     def observe(self, table: tables.Table) -> None:
         """Take note of one chunk, or raise ValueError for a cell that cannot be used."""
         column = table.columns[self.name]
-        self._require_filled(table, pc.is_null(column), None)
         values, lengths = _unpacked(column)
-        self._require_filled(table, pc.is_null(values, nan_is_null=True), lengths)
+        is_text = self.categorical or tables.is_text(values)
+        if lengths is not None or not is_text:  # an empty category is the unknown word
+            self._require_filled(table, pc.is_null(values, nan_is_null=True), lengths)
         self._observe_lengths(table, lengths)
+        self.items += len(values)
         if not len(values):
             return
-        if self.categorical or cells.is_text(values):
+        if is_text:
             self.kinds.add("text")
-            self.words.update(_composed(pc.unique(values)))
+            self.words.update(_composed(pc.unique(values).drop_null()))
         else:
             self._observe_numbers(table, values, lengths)
         if "text" in self.kinds and len(self.kinds) > 1:
             raise DataError(
                 f"{self.name!r} is text in some tables and numbers in others. Name it in categorical=."
+            )
+
+    def require_filled(self, table: tables.Table) -> None:
+        """Raise DataError for an empty cell, even in a column of text."""
+        self._require_filled(table, pc.is_null(table.columns[self.name]), None)
+
+    def require_usable(self, source: str, rows: int) -> None:
+        """Raise DataError for what only the whole column shows, once all its `rows` were observed."""
+        if self.kind == "text" and not (self.words or self.categorical or self.is_list):
+            raise DataError(f"{source} has no value in {self.name!r}. Leave it out of features=.")
+        padded = rows * self.width
+        if self.stated_width is None and padded > max(_MOST_FREE_PADDING, self.items / _LEAST_FILL):
+            raise DataError(
+                f"{source}: the lists in {self.name!r} have {self.items / rows:.1f} items on average, and would "
+                f"all be padded to the {self.width} of the longest. Give their width with list_widths=."
             )
 
     def _observe_lengths(self, table: tables.Table, lengths: Array | None) -> None:
@@ -156,9 +176,9 @@ class Survey:
     def _codes(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
         if self._sorted_words is None:
             self._sorted_words = pa.array(sorted(self.words), pa.string())
-        spellings = pc.unique(text)
+        spellings = pc.unique(text).drop_null()
         places = pc.index_in(pa.array(_composed(spellings), pa.string()), self._sorted_words)
-        return pc.take(pc.add(places, 1), pc.index_in(text, spellings))
+        return pc.take(pc.add(places, 1), pc.index_in(text, spellings)).fill_null(0)
 
 
 class Dtypes(NamedTuple):
@@ -200,7 +220,7 @@ def _unpacked(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, Array | None]:
     """A column's values, and the cells' lengths if they are lists."""
     if not pa.types.is_nested(column.type) or pa.types.is_struct(column.type):
         return column, None
-    return pc.list_flatten(column), pc.list_value_length(column).to_numpy()
+    return pc.list_flatten(column), pc.list_value_length(column).fill_null(0).to_numpy()
 
 
 def _composed(spellings: pa.Array) -> list[str]:

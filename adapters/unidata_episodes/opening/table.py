@@ -128,7 +128,7 @@ def _converted(sources: Sources, request: Request, saved: Schema | None, cache: 
     if saved is not None:
         saved = replace(saved, embedding_sizes={})  # they change no record, so keep them out of the key
     key = (request, saved, len(sources.stages[0]))
-    return Store(partial(_convert, sources, request, saved), cache, "episodes", sources.paths, key)
+    return Store(partial(_convert, sources, request, saved), cache, "episodes", sources.members, key)
 
 
 def _convert(sources: Sources, request: Request, saved: Schema | None, allocate: Allocate) -> JsonObject:

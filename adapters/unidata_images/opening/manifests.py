@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -137,8 +138,9 @@ def _is_list(file: Path, options: ManifestOptions) -> bool:
     """A text file is a table instead if its first row names the path column."""
     if file.suffix.lower() not in LIST_SUFFIXES:
         return False
-    _, first_row = text.dialect_of(file, [options.path_column]).sample[0]
-    return text.folded(options.path_column) not in map(text.folded, first_row)
+    first_lines = islice(text.lines(file), 20)
+    words = {text.folded(word) for line in first_lines for word in re.split(r'[\t,;|"]', line)}
+    return text.folded(options.path_column) not in words
 
 
 def _read_list(file: Path, options: ManifestOptions) -> _Manifest:
@@ -179,10 +181,10 @@ def _read_table(source: "Path | DataFrame", options: ManifestOptions) -> _Manife
     from unidata.plugin import tables
 
     if isinstance(source, Path):
-        table = tables.read_table(source, [options.path_column])
+        table = tables.read_table(source, hints=tables.Hints([options.path_column]))
         folder = source.parent
     else:
-        table = tables.Table.of_frame(source)
+        table = tables.read_table(source)
         folder = Path.cwd()
     if not len(table):
         raise DataError(f"{table.source} has no rows.")

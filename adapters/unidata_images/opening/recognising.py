@@ -17,9 +17,8 @@ def score(path: Path) -> Likeness:
     if suffix in (".parquet", ".pq"):
         from unidata.plugin import tables
 
-        return (
-            Likeness.SURELY if any(map(_is_image_name, tables.first_rows(path)[1])) else Likeness.NOT_AT_ALL
-        )
+        cells = [str(column[0]) for column in tables.peek(path).columns.columns if len(column)]
+        return Likeness.SURELY if any(map(_is_image_name, cells)) else Likeness.NOT_AT_ALL
     if suffix in (".csv", ".tsv"):
         return Likeness.SURELY if _mentions_images(path) else Likeness.NOT_AT_ALL
     if suffix in LIST_SUFFIXES:

@@ -4,18 +4,18 @@ The store's arrays are `values`, `incomplete` (for each step, whether a reading 
 known, the times `instants` and `local`. Its facts are the fields of `Facts`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Allocate, Array, Indices, JsonObject, listed, tracked
-from unidata_traffic.opening import clock
+from unidata.plugin import Allocate, Array, Indices, JsonObject, Reading, ambiguity, listed, tracked
+from unidata_traffic.opening import clock, missing
 from unidata_traffic.opening.joining import joined
-from unidata_traffic.opening.missing import unobserved
-from unidata_traffic.opening.parts import FileOptions, Part
+from unidata_traffic.opening.missing import Marker, unobserved
+from unidata_traffic.opening.parts import WIDE_TABLE, FileOptions, Part
 from unidata_traffic.opening.shaping import Shaping, Timing
 from unidata_traffic.opening.sources import Source, open_part
 
@@ -26,13 +26,18 @@ class Facts(NamedTuple):
     """What converting found out about the source."""
 
     layout: str
+    has_timestamps: bool
     dated: bool
+    source_steps: int
     source_sensors: list[str] | None
     """The ids of all the source's sensors, in its order."""
     source_sensor_count: int
     columns: list[int] | None
     """The source's column of each sensor of the series, unless the series has all, as they come."""
     features: list[str] | None
+    markers: list[float | None]
+    """For each feature, the number that marks a missing reading."""
+    inferences: JsonObject
 
     @property
     def sensors(self) -> list[str] | None:
@@ -49,7 +54,7 @@ def convert(
 ) -> JsonObject:
     """Build a store from `sources`, a chunk at a time, and return its facts."""
     with ExitStack() as closing:
-        whole = joined([open_part(source, options, closing) for source in sources])
+        whole = joined([open_part(source, options, shaping.resample, closing) for source in sources])
         return write(whole, shaping, allocate)._asdict()
 
 
@@ -64,20 +69,65 @@ def write(whole: Part, shaping: Shaping, allocate: Allocate) -> Facts:
     borders = _borders(whole, shaping.resample)
     if shaping.steps is not None:
         borders = borders[: shaping.steps + 1]
-    _write_values(whole, shaping, columns, borders, allocate)
+    features = whole.features if shaping.features is None else list(shaping.features)
+    markers = _markers(whole, shaping, features)
+    _write_values(whole, shaping, columns, borders, missing.marker_of(markers), allocate)
     _write_times(whole, shaping.resample, borders[:-1], allocate)
     return Facts(
         layout=whole.layout,
+        has_timestamps=has_timestamps,
+        source_steps=whole.steps,
         dated=has_timestamps or shaping.timing.start is not None,
         source_sensors=whole.sensors,
         source_sensor_count=whole.sensor_count,
         columns=columns,
-        features=whole.features if shaping.features is None else list(shaping.features),
+        features=features,
+        markers=markers,
+        inferences=whole.inferences.to_json(),
     )
 
 
+def _markers(whole: Part, shaping: Shaping, features: list[str] | None) -> list[float | None]:
+    """Each feature's marker. One number is for the readings alone: a flag's 0 or midnight is not missing."""
+    markers = missing.markers_of(shaping.missing_value, features, whole.feature_count)
+    if shaping.missing_value != 0:
+        return markers
+    is_spared = np.arange(whole.feature_count) >= (shaping.preset_features or whole.feature_count)
+    if whole.feature_count > 1 and shaping.preset_features is None:
+        is_spared = missing.covariates(_chunks(whole), whole.feature_count)
+    elif whole.layout == WIDE_TABLE and shaping.preset_features is None and shaping.sensors is None:
+        _require_no_flags(whole)
+    return [None if spared else marker for marker, spared in zip(markers, is_spared, strict=True)]
+
+
+def _chunks(whole: Part) -> Iterator[Array]:
+    steps_at_a_time = max(_VALUES_AT_A_TIME // (whole.sensor_count * whole.feature_count), 1)
+    for start in range(0, whole.steps, steps_at_a_time):
+        yield whole.rows(start, min(start + steps_at_a_time, whole.steps))
+
+
+def _require_no_flags(whole: Part) -> None:
+    """The columns of a wide table are all one feature, so none of them can be spared."""
+    values = whole.rows(0, whole.steps)[..., 0]
+    is_flag = missing.are_flags(values, axis=0) & (values == 0).any(axis=0) & (values == 1).any(axis=0)
+    if whole.sensors and is_flag.any() and not is_flag.all():
+        names = np.array(whole.sensors)
+        raise ambiguity(
+            f"{whole.origin}, which has only 0 and 1 in the columns {listed(names[is_flag])},",
+            [
+                Reading("a series without those flags", {"value_columns": names[~is_flag].tolist()}),
+                Reading("one in which their zeros are missing too", {"missing_value": {0: 0}}),
+            ],
+        )
+
+
 def _write_values(
-    whole: Part, shaping: Shaping, columns: list[int] | None, borders: Indices, allocate: Allocate
+    whole: Part,
+    shaping: Shaping,
+    columns: list[int] | None,
+    borders: Indices,
+    marker: Marker,
+    allocate: Allocate,
 ) -> None:
     steps = len(borders) - 1
     sensor_count = whole.sensor_count if columns is None else len(columns)
@@ -98,9 +148,9 @@ def _write_values(
         if feature_order:
             rows = rows[:, :, feature_order]
         if shaping.resample:
-            rows = _averaged(rows, own_borders, shaping.missing_value)
+            rows = _averaged(rows, own_borders, marker)
         values[start:stop] = rows
-        incomplete[start:stop] = unobserved(values[start:stop], shaping.missing_value).any(axis=(1, 2))
+        incomplete[start:stop] = unobserved(values[start:stop], marker).any(axis=(1, 2))
 
 
 def _write_times(whole: Part, resample: int | None, first_rows: Indices, allocate: Allocate) -> None:
@@ -190,11 +240,10 @@ def _borders(whole: Part, resample: int | None) -> Indices:
     return np.concatenate([[0], inner_borders, [len(local)]])
 
 
-def _averaged(rows: Array, borders: Indices, missing_value: float | None) -> Array:
+def _averaged(rows: Array, borders: Indices, marker: Marker) -> Array:
     """The mean of the observed values from each border to the next. It is missing where there are none."""
-    is_unobserved = unobserved(rows.astype(np.float32, copy=False), missing_value)
+    is_unobserved = unobserved(rows.astype(np.float32, copy=False), marker)
     starts = borders[:-1] - borders[0]
     sums = np.add.reduceat(np.where(is_unobserved, 0, rows), starts, dtype=np.float64)
     counts = np.add.reduceat(~is_unobserved, starts, dtype=np.int32)
-    missing = np.nan if missing_value is None else missing_value
-    return np.where(counts > 0, sums / counts.clip(1), missing)
+    return np.where(counts > 0, sums / counts.clip(1), np.nan if marker is None else marker)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array, DataError, listed
+from unidata.plugin import Array, DataError, Inferences, listed
 from unidata_traffic.opening.parts import Part
 from unidata_traffic.opening.sources import blaming
 
@@ -43,6 +43,7 @@ def joined(parts: list[Part]) -> Part:
         rows=lambda start, stop: _rows(stretches, start, stop),
         instants=_concatenated([part.instants for part in parts]),
         local=_concatenated([part.local for part in parts]),
+        inferences=Inferences.merged(part.inferences for part in parts),
     )
     return _sorted_by_time(whole)
 

@@ -3,36 +3,66 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO, Any
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from unidata.plugin import MOST_BYTES, Array, DataError, files, listed
+from unidata.plugin import MOST_BYTES, Array, DataError, Inferences, TableOptions, chosen_key, files, quoted
 
 MOST_STEPS = 100_000_000
 """The limit of any axis. A header that declares more is taken to be damaged."""
 
 
-@dataclass(frozen=True)
-class FileOptions:
+WIDE_TABLE = "wide table"
+LONG_TABLE = "long table"
+
+Columns: TypeAlias = str | int | Sequence[str | int] | None
+
+
+class FileOptions(NamedTuple):
     """The constructor's options for reading a file."""
 
-    key: str | None = None
-    header: bool | None = None
-    time_column: str | None = None
-    sensor_column: str | None = None
-    value_columns: tuple[str, ...] | None = None
-    time_format: str | None = None
+    table: TableOptions
+    time_column: tuple[str, ...]
+    sensor_column: str | None
+    value_columns: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls,
+        table: TableOptions,
+        time_column: Columns,
+        sensor_column: str | int | None,
+        value_columns: Columns,
+    ) -> "FileOptions":
+        """Check the options, and give each its one spelling."""
+        if not isinstance(sensor_column, str | int | None):
+            raise ValueError(f"sensor_column={quoted(sensor_column)} is not valid: give one column's name.")
+        sensor = None if sensor_column is None else str(sensor_column)
+        return cls(table.checked(), _names(time_column), sensor, _names(value_columns))
+
+    @property
+    def has_columns(self) -> bool:
+        """Whether the user named any column."""
+        return bool(self.time_column or self.sensor_column or self.value_columns)
+
+    def require_no_table(self, array: object, *applicable: str) -> None:
+        """Raise ValueError for an option that only a table could use."""
+        self.table.require_only(array, *applicable)
+        if self.has_columns:
+            raise ValueError(
+                f"time_column=, sensor_column= and value_columns= do not apply to {array}, which has no columns. "
+                "Leave them out."
+            )
 
 
-def column_names(value_columns: str | Sequence[str] | None) -> tuple[str, ...] | None:
-    """The constructor's `value_columns`, in the one spelling that `FileOptions` holds."""
-    if isinstance(value_columns, str):
-        return (value_columns,)
-    return tuple(value_columns or ()) or None
+def _names(columns: Columns) -> tuple[str, ...]:
+    if isinstance(columns, str | int):
+        return (str(columns),)
+    return () if columns is None else tuple(map(str, columns))
 
 
 @dataclass
@@ -50,6 +80,7 @@ class Part:
     sensors: list[str] | None = None
     features: list[str] | None = None
     layout: str = "array"
+    inferences: Inferences = field(default_factory=Inferences)
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.shape) <= 3 or not math.prod(self.shape):
@@ -97,24 +128,13 @@ def of_array(array: Array, origin: str = "the array", **fields: Any) -> Part:
     return Part(origin, array.shape, lambda start, stop: array[start:stop], **fields)
 
 
-def choose_key(path: Path, key: str | None, keys: list[str]) -> str:
-    """The one of a file's `keys` that holds the series: the user's `key`, the only one, or "data"."""
-    if key is None and len(keys) == 1:
-        return keys[0]
-    if key is None and "data" in keys:
-        return "data"
-    if key is None or key.lstrip("/") not in keys:
-        raise DataError(f"{path} holds {listed(keys, 20) or 'no series'}. Name the series with key=.")
-    return key.lstrip("/")
-
-
 def of_npz(path: Path, key: str | None, closing: ExitStack) -> Part:
     """Open the array `key` of an npz file, which stays open until `closing` ends."""
     from zipfile import ZipFile
 
     file = closing.enter_context(files.open_binary(path))
     archive = closing.enter_context(ZipFile(file))
-    key = choose_key(path, key, [name.removesuffix(".npy") for name in archive.namelist()])
+    key = chosen_key(path, key, [name.removesuffix(".npy") for name in archive.namelist()])
     member = closing.enter_context(archive.open(f"{key}.npy"))
     return of_npy(path, member, archive.getinfo(f"{key}.npy").file_size, "npz")
 

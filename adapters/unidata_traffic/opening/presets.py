@@ -4,10 +4,9 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from unidata.plugin import DataError, PathLike, files, listed, text
+from unidata.plugin import DataError, PathLike, Reading, ambiguity, files, listed, table_files, text
 
 ARRAY_SUFFIXES = (".npz", ".h5", ".hdf5", ".hdf", ".npy")
-SUFFIXES = (*ARRAY_SUFFIXES, ".parquet", ".pq", ".csv", ".tsv", ".txt")
 
 
 @dataclass(frozen=True)
@@ -21,21 +20,40 @@ class Preset:
     shares: tuple[float, float, float]
     """Those of train, validation and test."""
     published_at: str
+    sensor_counts: tuple[int, ...]
+    steps: int | None
+    feature_count: int = 1
+    """Any further features were added by the user, so the missing value is not theirs."""
     step_minutes: int = 5
     missing_value: float = 0.0
+
+    def fits(self, file: object, steps: int, sensor_count: int, has_timestamps: bool) -> bool:
+        """Whether a file with this preset's name holds its series. A part of it does if it has its own times."""
+        if sensor_count not in self.sensor_counts:
+            return False
+        if has_timestamps or self.steps in (None, steps):
+            return True
+        raise ambiguity(
+            f"{file}, which has the name and the sensors of {self.name} but {steps} steps instead of {self.steps},",
+            [
+                Reading(f"the beginning of that series, from {self.start}", {"preset": self.name}),
+                Reading("a series with no times and no missing value", {"preset": False}),
+            ],
+        )
 
 
 _STSGCN = "https://github.com/Davidham3/STSGCN"
 _DCRNN = "https://github.com/liyaguang/DCRNN"
 _LARGEST = "https://github.com/liuxu77/LargeST"
+_LARGEST_NAMES = r"largest(\d{4})?|(ca|gla|gba|sd)his(raw)?\d{4}"
 PRESETS = (
-    Preset("PEMS03", "pems[0d]3", "2018-09-01", (0.6, 0.2, 0.2), _STSGCN),
-    Preset("PEMS04", "pems[0d]4", "2018-01-01", (0.6, 0.2, 0.2), _STSGCN),
-    Preset("PEMS07", "pems[0d]7", "2017-05-01", (0.6, 0.2, 0.2), _STSGCN),
-    Preset("PEMS08", "pems[0d]8", "2016-07-01", (0.6, 0.2, 0.2), _STSGCN),
-    Preset("METR-LA", "metrla", "2012-03-01", (0.7, 0.1, 0.2), _DCRNN),
-    Preset("PEMS-BAY", "pemsbay|metrbay", "2017-01-01", (0.7, 0.1, 0.2), _DCRNN),
-    Preset("LargeST", r"largest(\d{4})?|(ca|gla|gba|sd)his(raw)?\d{4}", None, (0.6, 0.2, 0.2), _LARGEST),
+    Preset("PEMS03", "pems[0d]3", "2018-09-01", (0.6, 0.2, 0.2), _STSGCN, (358,), 26208),
+    Preset("PEMS04", "pems[0d]4", "2018-01-01", (0.6, 0.2, 0.2), _STSGCN, (307,), 16992, 3),
+    Preset("PEMS07", "pems[0d]7", "2017-05-01", (0.6, 0.2, 0.2), _STSGCN, (883,), 28224),
+    Preset("PEMS08", "pems[0d]8", "2016-07-01", (0.6, 0.2, 0.2), _STSGCN, (170,), 17856, 3),
+    Preset("METR-LA", "metrla", "2012-03-01", (0.7, 0.1, 0.2), _DCRNN, (207,), 34272),
+    Preset("PEMS-BAY", "pemsbay|metrbay", "2017-01-01", (0.7, 0.1, 0.2), _DCRNN, (325,), 52116),
+    Preset("LargeST", _LARGEST_NAMES, None, (0.6, 0.2, 0.2), _LARGEST, (8600, 3834, 2352, 716), None),
 )
 
 
@@ -68,7 +86,7 @@ def locate(source: PathLike, root: PathLike | None) -> Path:
     if files.is_file(path) or (preset is None and not files.is_dir(path)):
         return files.existing(path)
     if preset is None:
-        raise ValueError(f"{path} is a folder. Give the series' file in it, or a list of files in sequence.")
+        return _table_folder(path)
     folders = _folders_to_search(path)
     for folder in folders:
         found = _files_of(preset, folder, depth=1)
@@ -81,6 +99,17 @@ def locate(source: PathLike, root: PathLike | None) -> Path:
     raise FileNotFoundError(
         f"{preset.name} was looked for in {' and '.join(map(str, folders or [path]))}, and is not there. It is "
         f"published at {preset.published_at}. Download it, and give its file, or its folder as root=."
+    )
+
+
+def _table_folder(folder: Path) -> Path:
+    """A folder that is one Parquet table, as Spark writes them."""
+    if table_files.is_partitioned(folder) or table_files.format_of(folder) == "Parquet":
+        return files.existing(folder)
+    _, names = files.children(folder)
+    raise DataError(
+        f"{folder} is a folder, with {listed(names) or 'no files'}. Give the series' file in it, or a list of "
+        "files in sequence."
     )
 
 

@@ -1,28 +1,31 @@
 """Whether a path looks like a series, for `load_dataset`."""
 
-import re
 from pathlib import Path
 
-from unidata.plugin import Likeness, files
-from unidata_traffic.opening import presets
+from unidata.plugin import Likeness, files, table_files, time_headings
+from unidata_traffic.opening import headings, presets
 
-_NUMBER_OR_TIME = re.compile(r"(nan|None|[-+\d.,:/ TZeE])*")
+_TARGETS = ("label", "click", "clicked", "target", "task")
 
 
 def score(path: Path) -> Likeness:
     """A preset surely fits, and an array or a table of readings possibly does."""
-    if presets.matching(path.stem):
+    is_array = path.suffix.lower() in presets.ARRAY_SUFFIXES
+    is_table = table_files.is_partitioned(path) if files.is_dir(path) else table_files.format_of(path)
+    if presets.matching(path.stem) and (is_array or not is_table):
         return Likeness.SURELY
-    if files.is_dir(path) or path.suffix.lower() not in presets.SUFFIXES:
-        return Likeness.NOT_AT_ALL
-    if path.suffix.lower() in presets.ARRAY_SUFFIXES:
+    if is_array:
         return Likeness.POSSIBLY
+    if not is_table or is_table == "pickle":  # it would have to be read whole
+        return Likeness.NOT_AT_ALL
     from unidata.plugin import tables
 
-    names, row = tables.first_rows(path)
-    worded = [
-        name.lower() for name, cell in zip(names, row, strict=False) if not _NUMBER_OR_TIME.fullmatch(cell)
-    ]
-    if row and all(name.startswith(("sensor", "station", "date", "time")) for name in worded):
+    table = tables.peek(path)
+    type_of = {name: tables.type_of(table, name) for name in table.names if table.names.count(name) == 1}
+    sensor = table.find(*headings.SENSOR)
+    words = [name for name, own in type_of.items() if own in ("text", "list") and name != sensor]
+    if not words:
         return Likeness.POSSIBLY
-    return Likeness.NOT_AT_ALL
+    has_times = "time" in type_of.values() or any(map(time_headings.is_about_time, table.names))
+    has_readings = "number" in type_of.values() and not table.find(*_TARGETS)
+    return Likeness.POSSIBLY if has_times and has_readings else Likeness.NOT_AT_ALL

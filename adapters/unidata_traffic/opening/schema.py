@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeAlias
 
 from unidata.plugin import DataError, JsonObject, listed
+from unidata_traffic.opening.missing import MissingValue
 
 Axis: TypeAlias = list[str] | int
 """The names along an axis, or its length where it has none."""
@@ -21,7 +22,7 @@ class Schema:
 
     sensors: Axis
     features: Axis
-    missing_value: float | None
+    missing_value: MissingValue
     step_seconds: float | None
 
     @classmethod
@@ -32,7 +33,12 @@ class Schema:
         except TypeError:
             raise _damaged() from None
         has_axes = _is_axis(schema.sensors) and _is_axis(schema.features)
-        numbers = (schema.missing_value, schema.step_seconds)
+        markers = (
+            schema.missing_value.values()
+            if isinstance(schema.missing_value, dict)
+            else [schema.missing_value]
+        )
+        numbers = (*markers, schema.step_seconds)
         if not has_axes or not all(isinstance(number, int | float | None) for number in numbers):
             raise _damaged()
         return schema

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from unidata.plugin import Allocate, Array, Cache, JsonObject, Store, digest, files
-from unidata_traffic.opening import converting, parts
+from unidata.plugin import Allocate, Array, Cache, JsonObject, Store, digest, files, table_files
+from unidata_traffic.opening import converting, missing, parts
 from unidata_traffic.opening.clock import Clock
 from unidata_traffic.opening.converting import Facts
+from unidata_traffic.opening.missing import Marker, Markers, MissingValue
 from unidata_traffic.opening.parts import FileOptions, Part
 from unidata_traffic.opening.schema import Schema
-from unidata_traffic.opening.shaping import Shaping, Timing, marker_of
+from unidata_traffic.opening.shaping import Shaping, Timing
 from unidata_traffic.opening.sources import Source
 
 
@@ -27,7 +28,7 @@ class _Opening:
     options: FileOptions
     shaping: Shaping
     facts: Facts
-    missing_value: float | None
+    missing_value: object
 
     def __getstate__(self) -> dict[str, object]:
         """Pickles leave out frames and arrays, as every worker process would get them beside the series."""
@@ -41,7 +42,6 @@ class Series:
     store: Store
     facts: Facts
     clock: Clock
-    missing_value: float | None
     _opening: _Opening
     _opened_digest: str | None = None
     """The digest of the values as they were opened, once `store` holds others."""
@@ -54,7 +54,7 @@ class Series:
         shaping: Shaping,
         cache: Cache | None,
         *,
-        missing_value: float | None,
+        missing_value: object,
         days_per_week: int,
     ) -> "Series":
         """Convert `sources`, or map what the cache has of them. `missing_value` is as the user spelt it."""
@@ -64,7 +64,7 @@ class Series:
         clock = Clock(_times(store, "instants"), _times(store, "local"), facts.dated, days_per_week)
         kept_sources = sources if shaping.resample else _files_among(sources)
         opening = _Opening(kept_sources, stamps, options, shaping, facts, missing_value)
-        return cls(store, facts, clock, missing_value, opening)
+        return cls(store, facts, clock, opening)
 
     @property
     def values(self) -> Array:
@@ -77,9 +77,14 @@ class Series:
         return self.store.arrays["incomplete"]
 
     @property
-    def marker(self) -> float | None:
-        """The number that marks a missing reading, beside NaN."""
-        return marker_of(self.missing_value)
+    def marker(self) -> Marker:
+        """What marks a missing reading, beside NaN."""
+        return missing.marker_of(self.facts.markers)
+
+    @property
+    def missing_value(self) -> MissingValue:
+        """The same, as the constructor would take it."""
+        return missing.spelled(self.facts.markers, self.facts.features)
 
     def schema(self) -> Schema:
         """What a model that is trained on this series relies on."""
@@ -87,7 +92,7 @@ class Series:
         return Schema(
             sensors=self.facts.sensors or sensor_count,
             features=self.facts.features or feature_count,
-            missing_value=None if self.missing_value is None else float(self.missing_value),
+            missing_value=self.missing_value,
             step_seconds=self.clock.step_seconds,
         )
 
@@ -108,23 +113,30 @@ class Series:
         opened = self._opening.facts
         sensors = _order(opened.sensors, schema.sensors)
         features = _order(opened.features, schema.features)
-        marker = marker_of(schema.missing_value)
-        if (sensors, features, marker) == (self.facts.sensors, self.facts.features, self.marker):
-            return replace(self, missing_value=schema.missing_value)
+        saved_names = schema.features if isinstance(schema.features, list) else None
+        markers = missing.markers_of(schema.missing_value, features or saved_names, len(opened.markers))
+        if (sensors, features, markers) == (self.facts.sensors, self.facts.features, self.facts.markers):
+            return self
 
         # Resampling averages only what was observed, so with another marker it must start from the source.
-        must_resample = self._opening.shaping.resample is not None and marker != self.marker
+        must_resample = (
+            self._opening.shaping.resample is not None and schema.missing_value != self.missing_value
+        )
+        if must_resample and not self._opening.sources:
+            raise ValueError(
+                "The saved missing value changes what resample= averages, and a pickled dataset no longer "
+                f"has its source. Open the data again, with missing_value={schema.missing_value}."
+            )
         if must_resample or _files_among(self._opening.sources):
             store = self._converted_again(
-                _reshaped(self._opening.shaping, opened, sensors, features, marker), cache
+                _reshaped(self._opening.shaping, opened, sensors, features, markers), cache
             )
         else:
-            store = self._copied(_reshaped(Shaping(Timing(), marker), self.facts, sensors, features, marker))
+            store = self._copied(_reshaped(Shaping(Timing(), None), self.facts, sensors, features, markers))
         return replace(
             self,
             store=store,
-            facts=_in_order(opened, sensors, features),
-            missing_value=schema.missing_value,
+            facts=_in_order(opened, sensors, features)._replace(markers=markers),
             _opened_digest=self._digest_as_opened(),
         )
 
@@ -133,11 +145,6 @@ class Series:
 
     def _converted_again(self, shaping: Shaping, cache: Cache | None) -> Store:
         opening = self._opening
-        if not opening.sources:
-            raise ValueError(
-                "The saved missing value changes what resample= averages, and a pickled dataset no longer "
-                f"has its source. Open the data again, with missing_value={shaping.missing_value}."
-            )
         store = _converted(opening.sources, opening.options, shaping, cache)
         if _stamps_of(opening.sources) != opening.stamps or store.arrays["values"].shape != self.values.shape:
             raise RuntimeError("The source has changed since the dataset was opened. Open it again.")
@@ -157,7 +164,7 @@ def _converted(
     sources: Sequence[Source], options: FileOptions, shaping: Shaping, cache: Cache | None
 ) -> Store:
     build = partial(converting.convert, sources, options, shaping)
-    return Store(build, cache, "traffic", _files_among(sources), (options, shaping))
+    return Store(build, cache, "traffic", _members_of(sources), (options, shaping))
 
 
 def _files_among(sources: Sequence[Source]) -> list[Path]:
@@ -166,8 +173,12 @@ def _files_among(sources: Sequence[Source]) -> list[Path]:
     return paths if len(paths) == len(sources) else []
 
 
+def _members_of(sources: Sequence[Source]) -> list[Path]:
+    return [member for path in _files_among(sources) for member in table_files.members(path)]
+
+
 def _stamps_of(sources: Sequence[Source]) -> list[object]:
-    return [files.stamp(str(path)) for path in _files_among(sources)]
+    return [files.stamp(str(path)) for path in _members_of(sources)]
 
 
 def _times(store: Store, name: str) -> Array | None:
@@ -185,10 +196,10 @@ def _reshaped(
     result: Facts,
     sensors: list[str] | None,
     features: list[str] | None,
-    marker: float | None,
+    markers: Markers,
 ) -> Shaping:
-    """Change `shaping`, which gives `result`, so that it gives this order and this marker."""
-    shaping = replace(shaping, missing_value=marker)
+    """Change `shaping`, which gives `result`, so that it gives this order and these markers."""
+    shaping = replace(shaping, missing_value=dict(enumerate(markers)), preset_features=None)
     if sensors and sensors != result.sensors:
         shaping = replace(shaping, sensors=tuple(sensors))
     if features and features != result.features:

@@ -1,14 +1,14 @@
 """The options that decide what the series holds, checked and in one spelling, since they key its cache entry."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from unidata.plugin import whole_number
-from unidata_traffic.opening import clock
+from unidata_traffic.opening import clock, missing
 from unidata_traffic.opening.clock import Duration, Moment
+from unidata_traffic.opening.missing import MissingValue
 from unidata_traffic.opening.presets import Preset
 
 
@@ -57,19 +57,22 @@ class Shaping:
     """Which steps, sensors and features of the source make the series. None stands for all, as they come."""
 
     timing: Timing
-    missing_value: float | None
+    missing_value: MissingValue
     steps: int | None = None
     resample: int | None = None
     """The new length of a step, in nanoseconds."""
     sensors: tuple[int | str, ...] | None = None
     features: tuple[str, ...] | None = None
+    preset_features: int | None = None
+    """The number of leading features that the missing value is for, if it is a preset's."""
 
     @classmethod
     def of(
         cls,
         timing: Timing,
         *,
-        missing_value: float | None,
+        missing_value: object,
+        preset_features: int | None,
         steps: int | None,
         resample: Duration | None,
         sensors: Sequence[int | str] | None,
@@ -77,15 +80,9 @@ class Shaping:
         """Check the constructor's options."""
         return cls(
             timing,
-            missing_value=marker_of(missing_value),
+            missing_value=missing.checked(missing_value),
+            preset_features=preset_features,
             steps=None if steps is None else whole_number("steps", steps),
             resample=None if resample is None else clock.duration("resample", resample),
             sensors=None if sensors is None else tuple(np.asarray(sensors).reshape(-1).tolist()),
         )
-
-
-def marker_of(missing_value: float | None) -> float | None:
-    """The number that marks a missing reading. NaN needs no marker, as it always means that."""
-    if missing_value is None or math.isnan(float(missing_value)):
-        return None
-    return float(missing_value)

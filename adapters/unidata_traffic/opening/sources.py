@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from unidata.plugin import DataError, PathLike, Tensor, files, to_numpy
+from unidata.plugin import DataError, PathLike, Tensor, files, switch, table_files, to_numpy
 from unidata_traffic.opening import parts, presets
 from unidata_traffic.opening.parts import FileOptions, Part
 from unidata_traffic.opening.presets import Preset
@@ -23,37 +23,34 @@ class Found(NamedTuple):
     """The series' files, frames or one array, in sequence."""
     first_file: Path | None
     preset: Preset | None
+    is_preset_asked_for: bool
+    """If not, only the file's name suggests it, and its shape must fit too."""
 
 
 def find(source: Source | Sequence[Source], root: PathLike | None, preset: str | bool) -> Found:
     """Locate the files of `source`, and take the preset that `preset` or the first file's name spells."""
-    items = list(source) if isinstance(source, list | tuple) and source else [source]
-    paths = [presets.locate(item, root) for item in items if isinstance(item, str | os.PathLike)]
-    first_file = paths[0] if paths else None
+    items: list[Tensor] = list(source) if isinstance(source, list | tuple) and source else [source]
+    if not any(_is_path(item) or _is_frame(item) for item in items):
+        items = [source]  # any other list holds the rows of one array
+    sources = [presets.locate(item, root) if _is_path(item) else item for item in items]
+    first_file = sources[0] if isinstance(sources[0], Path) else None
 
-    known = None
     if isinstance(preset, str):
-        known = presets.named(preset)
-    elif preset and first_file:
-        known = presets.matching(first_file.stem)
-
-    if len(paths) == len(items):
-        return Found(list(paths), first_file, known)
-    if _is_frame(items[0]):
-        return Found(items, first_file, known)
-    return Found([source], first_file, known)  # any other list holds the rows of one array
+        return Found(sources, first_file, presets.named(preset), is_preset_asked_for=True)
+    if not switch("preset", preset) or first_file is None:
+        return Found(sources, first_file, None, is_preset_asked_for=False)
+    is_by_name = first_file != files.absolute(items[0], root or "")
+    return Found(sources, first_file, presets.matching(first_file.stem), is_preset_asked_for=is_by_name)
 
 
-def open_part(source: Source, options: FileOptions, closing: ExitStack) -> Part:
+def open_part(source: Source, options: FileOptions, resample: int | None, closing: ExitStack) -> Part:
     """Open one source. Its file stays open until `closing` ends."""
-    # Each reader is imported when it is needed, as the first batch should not wait for the others.
     if isinstance(source, Path):
         with blaming(source):
-            return _open_file(source, options, closing)
+            return _open_array_file(source, options, closing) or _open_table(source, options, resample)
     if _is_frame(source):
-        from unidata_traffic.opening.tables import of_frame
-
-        return of_frame(source, options)
+        return _open_table(source, options, resample)
+    options.require_no_table("an array")
     return parts.of_array(to_numpy(source))
 
 
@@ -65,7 +62,7 @@ def blaming(origin: object) -> Iterator[None]:
     try:
         yield
     except (OSError, EOFError, BadZipFile, zlib.error, ValueError, KeyError, RuntimeError) as error:
-        if str(origin) in str(error):
+        if isinstance(error, DataError) or str(origin) in str(error):
             raise
         raise DataError(f"{origin} cannot be read: {error}. Check the file, or download it again.") from error
 
@@ -74,17 +71,31 @@ def _is_frame(source: Source) -> bool:
     return hasattr(source, "iloc")  # asking pandas would import it
 
 
-def _open_file(path: Path, options: FileOptions, closing: ExitStack) -> Part:
+def _is_path(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+# Each reader is imported when it is needed, as the first batch should not wait for the others.
+
+
+def _open_array_file(path: Path, options: FileOptions, closing: ExitStack) -> Part | None:
+    """A file that can be streamed, or None for a table."""
     suffix = path.suffix.lower()
     if suffix == ".npz":
-        return parts.of_npz(path, options.key, closing)
+        options.require_no_table(path, "key")
+        return parts.of_npz(path, options.table.key, closing)
     if suffix == ".npy":
+        options.require_no_table(path)
         file = closing.enter_context(files.open_binary(path))
         return parts.of_npy(path, file, files.size(path), "npy")
-    if suffix in (".h5", ".hdf5", ".hdf"):
+    if table_files.format_of(path) == "HDF5":
         from unidata_traffic.opening.hdf import of_hdf
 
-        return of_hdf(path, options.key, closing)
-    from unidata_traffic.opening.tables import of_file
+        return of_hdf(path, options, closing)
+    return None
 
-    return of_file(path, options)
+
+def _open_table(source: Source, options: FileOptions, resample: int | None) -> Part:
+    from unidata_traffic.opening.tables import of_source
+
+    return of_source(source, options, resample)

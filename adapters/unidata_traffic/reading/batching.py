@@ -6,7 +6,7 @@ from typing import Protocol, TypeAlias, cast
 import numpy as np
 
 from unidata.plugin import Array, Context, DataError, Indices, Tensor, named_tuple, thread_map
-from unidata_traffic.opening.missing import unobserved
+from unidata_traffic.opening.missing import marker_of, unobserved
 from unidata_traffic.opening.series import Series
 from unidata_traffic.opening.windows import Windows
 from unidata_traffic.options import TrafficOptions
@@ -133,7 +133,7 @@ class _Targets:
     def __init__(self, series: Series, options: TrafficOptions) -> None:
         _, sensor_count, feature_count = series.values.shape
         self._store = series.store
-        self._marker = series.marker
+        self._marker = marker_of([series.facts.markers[target] for target in options.targets])
         self._targets = options.targets
         self._is_every_feature = options.targets == tuple(range(feature_count))
         self._is_masked = options.mask

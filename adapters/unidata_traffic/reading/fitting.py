@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unidata.plugin import Array, DataError, Indices, JsonObject, Summary, thread_map
-from unidata_traffic.opening.missing import unobserved
+from unidata_traffic.opening.missing import Marker, unobserved
 from unidata_traffic.opening.series import Series
 from unidata_traffic.opening.windows import Windows
 from unidata_traffic.options import TrafficOptions
@@ -48,7 +48,7 @@ def published_weights(windows: Windows, train: Indices) -> Array:
     return windows.coverage(train, back=windows.lag, ahead=0)
 
 
-def summarise(series: Series, weights: Array, marker: float | None, *, extremes: bool) -> Summary:
+def summarise(series: Series, weights: Array, marker: Marker, *, extremes: bool) -> Summary:
     """Summarise the observed values by sensor and feature, with each step counted `weights` times."""
     values = series.values
     incomplete = series.incomplete

@@ -36,8 +36,8 @@ class Graph(NamedTuple):
 def aligned(path: Path, content: Matrix | EdgeList, order: SensorOrder, *, skip_unknown: bool) -> Graph:
     """The graph of the sensors in `order`. `skip_unknown` drops an edge list's edges of other sensors."""
     if isinstance(content, Matrix):
-        values = _matrix_in_order(path, content, order)
-        values = np.where(values != 0, values, np.nan).astype(np.float32)
+        values = _matrix_in_order(path, content, order).astype(np.float32)
+        values[values == 0] = np.nan
         return Graph(values, is_from_matrix=True, has_numbers=True, are_weights=True)
     return Graph(
         _edges_in_order(path, content, order, skip_unknown),
@@ -68,6 +68,7 @@ def _matrix_in_order(path: Path, matrix: Matrix, order: SensorOrder) -> Array:
         return matrix.values[np.ix_(rows, rows)]
     if order.size not in (None, size):
         raise DataError(f"{path} has {size} sensors, not {order.size}. Check that it belongs to this series.")
+    _require_known_order(path, order)
     return matrix.values
 
 
@@ -105,7 +106,17 @@ def _rows_of_sensors(path: Path, connected: set[str], order: SensorOrder) -> dic
         raise DataError(f"A dense graph of {size} sensors is above the limit of {MOST_SENSORS}.")
     if ids is not None and (connected <= set(ids) or not could_be_positions):
         return _rows_by_name(ids)
+    if could_be_positions:
+        _require_known_order(path, order)
     return positions
+
+
+def _require_known_order(path: Path, order: SensorOrder) -> None:
+    if order.is_accidental:
+        raise DataError(
+            f"{path} has no ids, and the long table has its sensors in no certain order: it begins with "
+            f"{listed(order.ids or ())}. Give their ids in the graph's order as sensors=."
+        )
 
 
 def _guessed_size(connected: set[str]) -> int:

@@ -1,6 +1,5 @@
 """Reading a graph's file as it is, in the file's own order."""
 
-import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -8,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unidata.plugin import Array, DataError, files, text
+from unidata.plugin import Array, DataError, TableOptions, files, table_files, text
 from unidata_traffic.opening.graphs import formats
 from unidata_traffic.opening.graphs.ids import SensorOrder, id_of
 
-if TYPE_CHECKING:  # Arrow loads only once a graph turns out to be text
+if TYPE_CHECKING:  # Arrow loads only once a graph turns out to be a table
     from unidata.plugin import tables
 
 
@@ -35,50 +34,47 @@ class EdgeList(NamedTuple):
     """Whether the file calls those numbers weights."""
 
 
-def read_graph(path: Path, order: SensorOrder) -> Matrix | EdgeList:
-    """Read a pickle, an npy file or a table in text. `order` only helps to tell a table's format."""
+def read_graph(path: Path, order: SensorOrder, options: TableOptions) -> Matrix | EdgeList:
+    """Read a pickle, an npy file or a table. `order` only helps to tell a table's format."""
+    if path.suffix.lower() == ".npy":
+        options.require_only(path)
+        with files.open_binary(path) as file:
+            return _matrix(path, np.load(file))
+    if table_files.format_of(path) != "pickle":
+        return _of_table(path, order, options)
     from unidata.plugin import pickles
 
-    suffix = path.suffix.lower()
-    if suffix in pickles.SUFFIXES:
-        return _of_pickle(path)
-    if suffix == ".npy":
-        return _matrix(path, np.load(io.BytesIO(files.read_bytes(path))))
-    return _of_text(path, order)
-
-
-def _of_pickle(path: Path) -> Matrix:
-    from unidata.plugin import pickles
-
+    options.require_only(path)
     content = pickles.read_pickle(path)
     match content:
         case [ids, dict(), values]:  # DCRNN's: the ids, the row of each, and the matrix
             return _matrix(path, values, ids)
         case _:
-            return _matrix(path, content)
+            return _matrix(path, content, getattr(content, "columns", None))
 
 
-def _of_text(path: Path, order: SensorOrder) -> Matrix | EdgeList:
+def _of_table(path: Path, order: SensorOrder, options: TableOptions) -> Matrix | EdgeList:
     from unidata.plugin import tables
 
-    dialect = text.dialect_of(path, [headings.start for headings in formats.EDGE_ENDS])
-    header = formats.has_header(dialect, order)
-    table = tables.read_text(path, dialect, header)
+    table = tables.read_table(path, options, tables.Hints([headings.start for headings in formats.EDGE_ENDS]))
+    are_names_edge = len(table.names) == len(formats.Ends._fields) and set(table.names) <= set(
+        order.ids or ()
+    )
+    if are_names_edge and table.is_spelled and options.header is None and order.size != len(table):
+        table = tables.read_table(path, options._replace(header=False))
     if len(table.names) < 2 or len(set(table.names)) < len(table.names):
         raise DataError(
             f"{path} is no graph: it needs two or more columns, each with a name of its own or none."
         )
-    ends = formats.edge_ends(table, dialect, order, header)
-    if ends is None:
-        return _matrix_of_table(path, table, dialect, header)
-    return _edges_of_table(path, table, ends)
+    ends = formats.edge_ends(table, order)
+    return _matrix_of_table(path, table) if ends is None else _edges_of_table(table, ends)
 
 
-def _edges_of_table(path: Path, table: "tables.Table", ends: formats.Ends) -> EdgeList:
-    from unidata.plugin import cells
+def _edges_of_table(table: "tables.Table", ends: formats.Ends) -> EdgeList:
+    from unidata.plugin import tables
 
-    column = formats.length_column(path, table, ends)
-    lengths = None if column is None else cells.numbers(table, column)
+    column = formats.length_column(table, ends)
+    lengths = None if column is None else tables.numbers(table, column)
     if lengths is not None and np.isnan(lengths).any():
         raise DataError(f"{table.where(int(np.isnan(lengths).argmax()))} has no length. Fill it in.")
     return EdgeList(
@@ -89,16 +85,19 @@ def _edges_of_table(path: Path, table: "tables.Table", ends: formats.Ends) -> Ed
     )
 
 
-def _matrix_of_table(path: Path, table: "tables.Table", dialect: text.Dialect, header: bool) -> Matrix:
-    from unidata.plugin import cells
+def _matrix_of_table(path: Path, table: "tables.Table") -> Matrix:
+    from unidata.plugin import tables
 
-    width = len(table.names)
-    first_column = 1 if formats.has_row_labels(dialect) else 0
-    values = np.stack([cells.numbers(table, column) for column in range(first_column, width)], axis=1)
-    if header:
-        return _matrix(path, values, [name for name in table.names if name])
-    if len(values) == width + 1:  # the row too many is a header of ids that are numbers
-        return _matrix(path, values[1:], formats.first_row(dialect)[:width])
+    names = table.names[1:] if formats.has_row_labels(table) else table.names
+    values = np.stack([tables.numbers(table, name) for name in names], axis=1)
+    if formats.has_row_labels(table):
+        row_of = {id_of(label): row for row, label in enumerate(table.values(table.names[0]))}
+        if row_of.keys() == set(map(id_of, names)):
+            values = values[[row_of[id_of(name)] for name in names]]
+    if table.has_header:
+        return _matrix(path, values, names)
+    if len(values) == len(names) + 1:  # the row too many is a header of ids that are numbers
+        return _matrix(path, values[1:], [table.values(name)[0] for name in names])
     return _matrix(path, values)
 
 

@@ -1,5 +1,7 @@
 """Turning a graph's numbers into weights, and normalising those."""
 
+import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -45,13 +47,23 @@ def _gaussian(graph: Graph, threshold: float) -> Array:
     """DCRNN's kernel: `exp(-(length / std)^2)`, with the standard deviation of all the lengths."""
     if graph.is_from_matrix:  # a sensor's distance to itself is 0, which is no missing edge
         np.fill_diagonal(graph.values, np.nan_to_num(graph.values.diagonal()))
-    is_edge = np.isfinite(graph.values)
-    lengths = graph.values[is_edge].astype(np.float64)
-    matrix = np.zeros_like(graph.values)
-    if lengths.size and lengths.std():
-        nearness = np.exp(-((lengths / lengths.std()) ** 2))
-        matrix[is_edge] = np.where(nearness < threshold, 0, nearness)
+    matrix = graph.values  # it is worked on in place and by rows, since a dense one may take gigabytes
+    std = _std_of_lengths(matrix)
+    for row in matrix:
+        is_edge = np.isfinite(row)
+        nearness = np.exp(-((row[is_edge].astype(np.float64) / std) ** 2)) if std else np.zeros(is_edge.sum())
+        row[:] = 0
+        row[is_edge] = np.where(nearness < threshold, 0, nearness)
     return matrix
+
+
+def _std_of_lengths(matrix: Array) -> float:
+    def lengths() -> Iterator[Array]:
+        return (row[np.isfinite(row)].astype(np.float64) for row in matrix)
+
+    count = max(sum(map(len, lengths())), 1)
+    mean = sum(own.sum() for own in lengths()) / count
+    return math.sqrt(sum(((own - mean) ** 2).sum() for own in lengths()) / count)
 
 
 def _reciprocal(values: Array) -> Array:

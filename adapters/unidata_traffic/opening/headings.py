@@ -1,0 +1,55 @@
+"""What people call the columns of a series that are not readings. Letter case and spacing do not count."""
+
+import re
+
+from unidata.plugin import text, time_headings
+
+SENSOR = (
+    "sensor",
+    "sensor id",
+    "station",
+    "station id",
+    "detector",
+    "detector id",
+    "node",
+    "node id",
+    "unique id",
+)
+
+_NAME_OF_A_SERIES = re.compile("(series|item|site|device|meter|location|symbol|ticker)?(name|code)?")
+_ID = re.compile(r"(.*[ _-])?(id|ID|Id)|.*[a-z](ID|Id)")
+_INDEX = re.compile(r"|index|Unnamed: \d+|__index_level_\d+__")
+_COUNTER = re.compile(r"(row|record|s\.?|sr\.?|sl\.?)?(no\.?|nr|num|number|index|idx)?|n|#")
+_REMARKS = re.compile("(remark|comment|note)s?")
+
+
+def is_id(heading: str) -> bool:
+    """Whether it is a heading such as "id", "store_id" or "linkID"."""
+    return _ID.fullmatch(heading) is not None
+
+
+def may_name_series(heading: str) -> bool:
+    """Whether text under this heading would be the names of series."""
+    return bool(heading) and _NAME_OF_A_SERIES.fullmatch(text.folded(heading)) is not None
+
+
+def is_index(heading: str) -> bool:
+    """Whether pandas writes an index under this heading."""
+    return _INDEX.fullmatch(heading) is not None
+
+
+def may_count_rows(heading: str) -> bool:
+    """Only the values can tell: "NO" is also a gas."""
+    return _COUNTER.fullmatch(text.folded(heading)) is not None
+
+
+def is_for_remarks(heading: str) -> bool:
+    return _REMARKS.fullmatch(text.folded(heading)) is not None
+
+
+def says_nothing(heading: str) -> bool:
+    """Whether a column of numbers under this heading can only be readings."""
+    if heading.isdecimal():  # the usual case in a wide table, which may have thousands
+        return True
+    tests = (is_id, is_index, may_count_rows, is_for_remarks, time_headings.may_be_about_time)
+    return text.folded(heading) not in map(text.folded, SENSOR) and not any(test(heading) for test in tests)

@@ -1,0 +1,92 @@
+"""A long table, which has a row for each reading, as a grid of time x sensors x features."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from unidata.plugin import Array, DataError, Indices, quoted, tables
+from unidata_traffic.opening import clock
+from unidata_traffic.opening.parts import LONG_TABLE, Part, of_array
+from unidata_traffic.opening.roles import Roles
+
+_LEAST_FILL = 0.1
+"""In an emptier grid the sensors hardly share their times, so it has far more steps than any of them."""
+_SMALL_GRID = 1 << 26  # a grid of up to so many values is held however empty it is
+
+
+def of_long(table: tables.Table, roles: Roles, resample: int | None) -> Part:
+    """Put each row at its time and sensor. `resample` is the step that the grid will be averaged to."""
+    times = roles.times
+    if times is None:
+        raise DataError(
+            f"{table.source} has the sensor column {quoted(roles.sensor)} but no times. Name their column with "
+            "time_column=."
+        )
+    ids = table.columns[roles.sensor].cast(pa.string())
+    row = tables.first_true(pc.is_null(ids))
+    if row is not None:
+        raise DataError(f"{table.where(row)} has no sensor. Fill it in.")
+    sensors = pc.unique(ids)
+    columns = pc.index_in(ids, sensors).to_numpy()
+
+    _, first_rows, steps = np.unique(times.instants, return_index=True, return_inverse=True)
+    turns = _turns(steps * len(sensors) + columns)
+    if turns.any():
+        row = int(np.argmax(turns > 0))
+        raise DataError(
+            f"{table.where(row)} repeats the time of an earlier row of {quoted(ids[row].as_py())}. Keep one, or "
+            "name the column that tells them apart with sensor_column=."
+        )
+
+    values_per_step = len(sensors) * len(roles.names)
+    if resample and times.clock is not None and len(table) < _LEAST_FILL * len(first_rows) * len(sensors):
+        times, keys = _gathered(times.instants, times.clock, columns, resample)
+        _, first_rows, steps = np.unique(keys, return_index=True, return_inverse=True)
+    size = len(first_rows) * values_per_step
+    if size > _SMALL_GRID and roles.readings.size < _LEAST_FILL**2 * size:
+        raise _sparse_error(table, times.instants[columns == np.bincount(columns).argmax()], resample)
+
+    grid = np.full((len(first_rows), len(sensors), len(roles.names)), np.nan, np.float32)
+    grid[steps, columns] = roles.readings
+    own = times.take(first_rows)
+    return of_array(
+        grid,
+        table.source,
+        layout=LONG_TABLE,
+        instants=own.instants,
+        local=own.clock,
+        sensors=sensors.to_pylist(),
+        features=roles.names,
+    )
+
+
+def _turns(keys: Array) -> Indices:
+    """For each row, how many rows above it have the same key."""
+    order = np.argsort(keys, kind="stable")
+    in_order = keys[order]
+    turns = np.empty(len(keys), np.int64)
+    turns[order] = np.arange(len(keys)) - np.searchsorted(in_order, in_order)
+    return turns
+
+
+def _gathered(instants: Array, local: Array, columns: Array, resample: int) -> tuple[tables.Times, Array]:
+    """Move each reading to the start of its resampled step, where the n-th ones of all sensors share a row.
+
+    Averaging gives what it would for the true times. The result is the new times, and a key for each new row.
+    """
+    delays = local % resample
+    moved = tables.Times(instants - delays, local - delays)
+    _, steps = np.unique(moved.instants, return_inverse=True)
+    turns = _turns(steps * (columns.max() + 1) + columns)
+    return moved, steps * (turns.max() + 1) + turns
+
+
+def _sparse_error(table: tables.Table, times_of_one_sensor: Array, resample: int | None) -> DataError:
+    step = f"{max(round(clock.usual_step(np.sort(times_of_one_sensor)) / clock.SECOND), 1)}s"
+    remedy = (
+        "Give a coarser resample=" if resample else f"Average them to one step, such as resample={step!r}"
+    )
+    return DataError(
+        f"{table.source}: its sensors share almost no times. {remedy}, or open fewer sensors or a shorter period.",
+        [] if resample else [{"resample": step}],
+    )

@@ -1,0 +1,199 @@
+"""What each column of a table is for: the time, the sensor, readings, or nothing."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from unidata.plugin import Array, DataError, Reading, ambiguity, listed, quoted, tables, time_headings
+from unidata_traffic.opening import headings
+from unidata_traffic.opening.parts import FileOptions
+
+_OR_NAME_THE_READINGS = ", or name the readings with value_columns="
+_MOST_DISTINCT_TIMES = 2 / 3  # of the rows of a long table: one of two sensors with gaps has about so many
+_MOST_FIGURES_IN_TEXT = 0.05  # a column with a larger share of them holds readings, some of which are faulty
+_MOST_REMARKS = 0.5  # the share of rows that have one
+_FEWEST_COUNTED_ROWS = 10  # in fewer, readings could rise by one by chance
+
+
+class Roles(NamedTuple):
+    """A table's times, the column of its sensors if it is long, and its readings."""
+
+    times: tables.Times | None
+    sensor: str | None
+    names: list[str]
+    readings: Array
+    """float32 `[rows, names]`."""
+
+
+def roles_of(table: tables.Table, options: FileOptions) -> Roles:
+    """Give each column its role, and record that in the table's inferences."""
+    found = tables.row_times(table, options.time_column)
+    times = found.times if found else None
+    others = [name for name in table.names if not found or name not in found.columns]
+    chosen = [table.require(name, "value_columns") for name in options.value_columns or ()]
+
+    if options.sensor_column:
+        sensor: str | None = table.require(options.sensor_column, "sensor_column")
+    else:
+        sensor = _sensor_column(table, times, [name for name in others if name not in chosen])
+    others = [name for name in others if name != sensor]
+
+    if chosen:
+        table.inferences.leave_out(
+            "columns not in value_columns=", [one for one in others if one not in chosen]
+        )
+        readings = {name: _as_readings(table, name) for name in chosen}
+    else:
+        readings = _readings_among(table, others, has_times=found is not None)
+    if not readings:
+        raise DataError(f"{table.source} has no readings: {table.listed_names()}.")
+
+    table.inferences.choose("time columns", found.columns if found else None)
+    if sensor is not None:
+        table.inferences.choose("sensor column", sensor)
+    return Roles(times, sensor, list(readings), np.stack(list(readings.values())).T)
+
+
+def _as_readings(table: tables.Table, name: str) -> Array:
+    with np.errstate(over="ignore"):  # such a reading becomes infinite, which counts as missing
+        return tables.numbers(table, name, _OR_NAME_THE_READINGS).astype(np.float32)
+
+
+# The sensor
+
+
+def _sensor_column(table: tables.Table, times: tables.Times | None, names: list[str]) -> str | None:
+    named = table.find(*headings.SENSOR)
+    if named in names and _could_be_ids(table, str(named)):
+        return named
+    if times is not None:
+        _, steps, rows_of_step = np.unique(times.instants, return_inverse=True, return_counts=True)
+        if len(rows_of_step) < _MOST_DISTINCT_TIMES * len(table):
+            return _column_that_parts_equal_times(table, names, steps, int(rows_of_step.max()))
+
+    # Each sensor may have a clock of its own, so that no time repeats.
+    for name in names:
+        is_named = headings.is_id(name) or (
+            headings.may_name_series(name) and tables.type_of(table, name) == "text"
+        )
+        if is_named and 1 < len(pc.unique(table.columns[name])) <= len(table) / 2:
+            return name
+    return None
+
+
+def _could_be_ids(table: tables.Table, name: str) -> bool:
+    column = table.columns[name]
+    if tables.is_text(column):
+        return (
+            tables.type_of(table, name) == "text"
+            or not pc.any(pc.match_substring_regex(column, r"[.,]0*[1-9]")).as_py()
+        )
+    is_number = tables.type_of(table, name) == "number"
+    return is_number and not np.any(tables.numbers(table, name) % 1 > 0)
+
+
+def _column_that_parts_equal_times(
+    table: tables.Table, names: list[str], steps: Array, most_rows: int
+) -> str:
+    """The column whose values each have a time only once. `most_rows` is the number that one time has at most."""
+    fitting = {}
+    for name in names:
+        if table.columns[name].null_count or not _could_be_ids(table, name):
+            continue
+        ids = pc.unique(table.columns[name])
+        codes = pc.index_in(table.columns[name], ids).to_numpy()
+        are_few = len(ids) <= min(2 * most_rows, len(table) / 2)  # readings take many more values
+        if are_few and len(np.unique(steps * len(ids) + codes)) == len(table):
+            fitting[name] = ids.to_pylist()
+    if len(fitting) == 1:
+        return next(iter(fitting))
+    if fitting:
+        readings = [
+            Reading(f"the sensors {listed(ids, 3)}", {"sensor_column": name}) for name, ids in fitting.items()
+        ]
+        raise ambiguity(f"{table.source}, which has a row for each reading,", readings)
+    raise DataError(
+        f"{table.source} repeats most of its times, as a table with a row for each reading does. Name the "
+        f"sensors' column, one of {listed(names, 20)}, with sensor_column=. If some of those hold a part of the "
+        "time instead, name all its columns with time_column=."
+    )
+
+
+# The readings
+
+
+def _readings_among(table: tables.Table, names: list[str], has_times: bool) -> dict[str, Array]:
+    if "" in table.names[1:]:
+        place = table.names.index("", 1) + 1
+        raise DataError(f"{table.source}: column {place} has readings but no name. Name it.")
+    readings = {}
+    for name in names:
+        why_not = _why_no_readings_by_heading(table, name)
+        if why_not is None:
+            try:
+                readings[name] = _as_readings(table, name)
+            except DataError:
+                why_not = _why_no_numbers(table, name, has_times)
+                if why_not is None:
+                    raise
+        if why_not:
+            table.inferences.leave_out(why_not, [name])
+
+    counters = [name for name in readings if _counts_rows(table, name, readings)]
+    table.inferences.leave_out("columns that count or name the rows", counters)
+    return {name: values for name, values in readings.items() if name not in counters}
+
+
+def _why_no_readings_by_heading(table: tables.Table, name: str) -> str | None:
+    if name.isdecimal():
+        return None
+    if time_headings.is_about_time(name):
+        return "further columns about the time"
+    if headings.is_for_remarks(name):
+        return "columns of text"
+    if headings.is_index(name) or name.lower() == "id":
+        return None if tables.type_of(table, name) == "text" else "columns that count or name the rows"
+    return None
+
+
+def _why_no_numbers(table: tables.Table, name: str, has_times: bool) -> str | None:
+    """Why a column that is not all numbers is left out; None if it looks like readings, so that it is an error."""
+    column = table.columns[name]
+    own_type = tables.type_of(table, name)
+    if own_type == "time" and has_times:
+        return "further columns about the time"
+    if own_type != "text" or not tables.is_text(column):
+        return None
+    if tables.share_with_figures(column) > _MOST_FIGURES_IN_TEXT:
+        return None
+    if has_times or column.null_count > _MOST_REMARKS * len(table):
+        return "columns of text"
+    example = column.drop_null()[0].as_py()
+    raise DataError(
+        f"{table.source} has no times, and text such as {quoted(example)} in the column {quoted(name)}. If that "
+        "is the time, give time_column= and time_format=. If each row is a series, transpose the table. "
+        "Otherwise name the readings with value_columns=."
+    )
+
+
+def _counts_rows(table: tables.Table, name: str, readings: dict[str, Array]) -> bool:
+    is_named = not name.isdecimal() and (headings.may_count_rows(name) or headings.is_id(name))
+    if len(readings) == 1 or not (is_named or name == table.names[0]):
+        return False
+    values = tables.numbers(table, name)  # float32 would round a large id
+    steps = np.diff(values)
+    if not np.isfinite(values).all() or (values % 1).any():
+        return False
+    if is_named:
+        is_constant_id = headings.is_id(name) and not steps.any()
+        return (len(steps) > 1 and bool((steps > 0).all())) or is_constant_id
+    if (
+        pa.types.is_floating(table.columns[name].type)
+        or len(table) < _FEWEST_COUNTED_ROWS
+        or (steps != 1).any()
+    ):
+        return False
+    # Where the other columns rise evenly too, these are made-up readings.
+    return any(np.diff(other, 2).any() for other in readings.values())

@@ -1,0 +1,141 @@
+"""CSV and its relatives."""
+
+import csv
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from unidata.io import mounts, table_files, text
+from unidata.io.table_options import TableOptions
+from unidata.io.tables import spelled
+from unidata.io.tables.headers import Hints, Top, top_of
+from unidata.io.tables.spellings import type_of_cell
+from unidata.io.tables.table import Column, Table, may_hold
+from unidata.support.inference import Reading, ambiguity
+
+_SEPARATORS = ("::", "\t", ";", "|", ",")  # on a tie the comma loses, as it may be a decimal comma
+_SAMPLE_CHARACTERS = 1 << 21
+_FEWEST_SAMPLE_LINES = 20
+_BLOCK_BYTES = 1 << 24  # the longest line that Arrow takes
+
+
+def read(path: Path, options: TableOptions, hints: Hints, only_sample: bool = False) -> Table:
+    """A text file as a table. With `only_sample`, just its first rows."""
+    lines = _first_lines(path, options.encoding)
+    separator = options.separator or _separator(path, lines, hints)
+    rows = partial(text.rows, path, separator, options.encoding)
+    sample = list(takewhile(lambda row: row.line <= len(lines), rows()))
+    top = top_of(str(path), [row for row in sample if any(row.cells)], options.header, hints)
+
+    columns = None if only_sample else _parsed_by_arrow(path, separator, options.encoding, top)
+    if columns is None:
+        columns = spelled.columns_of(str(path), iter(sample) if only_sample else rows(), top)
+    if not only_sample and any(may_hold(column, b"\r\n") for column in columns):
+        deque(rows(strict=True), maxlen=0)  # a quote that is never closed would swallow the rows below it
+    table = spelled.table_of(str(path), top, columns, options, rows)
+    table.inferences.choose("separator", separator)
+    return replace(table, separator=separator)
+
+
+def _first_lines(path: Path, encoding: str | None) -> list[str]:
+    lines: list[str] = []
+    characters = 0
+    for line in text.lines(path, encoding):
+        lines.append(line)
+        characters += len(line)
+        is_enough = characters > _SAMPLE_CHARACTERS and len(lines) >= _FEWEST_SAMPLE_LINES
+        if is_enough or len(lines) >= spelled.SAMPLE_ROWS:
+            break
+    return lines
+
+
+def _separator(path: Path, lines: list[str], hints: Hints) -> str:
+    """The one that cuts the most rows into the same number of cells. Spaces count only if no other does."""
+    agreement = {separator: _agreement(lines, separator) for separator in _SEPARATORS}
+    separator = max(_SEPARATORS, key=agreement.__getitem__)
+    if not agreement[separator]:
+        filled = [line.strip() for line in lines if line.strip()]
+        has_figures = type_of_cell(filled[-1].split()[-1]) == "number" if filled else False
+        separator = " " if has_figures and _agreement(lines, " ") > 0.9 * (len(filled) - 1) else ","
+    if hints.bare_readings and separator in ", ":
+        return _unless_part_of_numbers(path, lines, separator)
+    return separator
+
+
+def _agreement(lines: list[str], separator: str) -> int:
+    """How many rows the separator cuts into the same number of cells, unless it leaves most of them whole."""
+    try:
+        widths = Counter(len(row.cells) for row in text.cells_of(iter(lines), separator) if any(row.cells))
+    except csv.Error:
+        return 0
+    whole = widths.pop(1, 0)
+    most = max(widths.values(), default=0)
+    return most if 2 * most >= whole else 0
+
+
+def _unless_part_of_numbers(path: Path, lines: list[str], separator: str) -> str:
+    """A line such as `1,5` or `1 234` may be one number, if no other line shows that there are two."""
+    cut = [line.strip() for line in lines if separator in line.strip()]
+    if not cut or any(type_of_cell(line) != "number" or line.count(",") > 1 for line in cut):
+        return separator
+    uncut = [line.strip() for line in lines if separator not in line.strip()]
+    if "number" in map(type_of_cell, uncut):
+        return ";"
+    readings = [Reading("several numbers", {"separator": separator}), Reading("one", {"separator": ";"})]
+    raise ambiguity(f"{path}: the line {cut[0]!r}", readings)
+
+
+@contextmanager
+def stream_of(path: Path) -> Iterator[IO[bytes]]:
+    """A file's content for Arrow, whose threads can abort the interpreter if they hold a Python file at exit."""
+    is_plain = not table_files.is_compressed(path) and not mounts.find(str(path))
+    with pa.OSFile(str(path)) if is_plain else table_files.unpacked(path) as stream:
+        yield stream
+
+
+def _parsed_by_arrow(path: Path, separator: str, encoding: str | None, top: Top) -> list[Column] | None:
+    """The body's columns, or None for a file that needs Python's parser, which is slower and takes more forms."""
+    if len(separator.encode()) > 1 or separator == " ":
+        return None
+    names = [str(number) for number in range(top.width)]
+    reading = pyarrow.csv.ReadOptions(
+        use_threads=False,
+        block_size=_BLOCK_BYTES,
+        skip_rows=top.last_line_above_body,
+        column_names=names,
+        encoding=encoding or "utf8",
+    )
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=separator, newlines_in_values=True, ignore_empty_lines=top.width > 1
+    )
+    converting = pyarrow.csv.ConvertOptions(
+        column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+    )
+    try:
+        with stream_of(path) as stream:
+            columns = pyarrow.csv.read_csv(stream, reading, parsing, converting).columns
+    except (pa.ArrowInvalid, UnicodeError):
+        return None
+    if any(map(_has_space_before_quote, columns)):
+        return None
+    return [_stripped(column) for column in columns]
+
+
+def _has_space_before_quote(column: Column) -> bool:
+    return may_hold(column, b'"') and bool(pc.any(pc.match_substring_regex(column, '^ +"')).as_py())
+
+
+def _stripped(column: Column) -> Column:
+    if not may_hold(column, b" \t\r\n\xc2"):  # the last byte begins a no-break space
+        return column
+    cells = pc.utf8_trim_whitespace(column)
+    return pc.if_else(pc.equal(cells, ""), None, cells)

@@ -1,0 +1,266 @@
+"""A column as times: timestamps, dates in any usual spelling, Unix times or step numbers."""
+
+import re
+import warnings
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from unidata.io.tables.numbers import numbers
+from unidata.io.tables.spellings import NUMBER
+from unidata.io.tables.table import Table, all_match, first_true, is_text
+from unidata.support.errors import DataError
+from unidata.support.inference import Reading, ambiguity
+from unidata.support.messages import quoted
+from unidata.support.types import Array
+
+_COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_COMPACT_SHORT_YEAR = {6: "%y%m%d", 8: "%y%m%d%H", 10: "%y%m%d%H%M"}
+"""The dates that a number with so many digits may be."""
+
+_FIRST_UNIX_SECOND = 10**8  # in 1973; smaller numbers count steps
+_TICKS_PER_STEP = 10**6  # for step numbers that have fractions
+_FIRST_YEAR_OF_1900S = 69  # as strptime reads a year of two digits
+_YEARS = range(1678, 2262)  # those that nanoseconds in int64 can hold
+
+_FIGURES_DATE = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d+)(.*)"
+_MONTH_FIRST = ("month", "day", "year")
+_DAY_FIRST = ("day", "month", "year")
+_YEAR_FIRST = ("year", "month", "day")
+_OFFSET = r"(?<=[\dMm])\s*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
+_END_OF_DAY = r"(?<=[ T])24(?=:00(?::00)?$)"
+
+
+@dataclass(frozen=True)
+class Times:
+    """int64 nanoseconds. A mere counter of steps has only `instants`."""
+
+    instants: Array
+    clock: Array | None
+    """What the local clock showed, which differs from `instants` if there is a time zone."""
+
+    @classmethod
+    def of(cls, values: object) -> "Times":
+        """From anything that makes a `pandas.DatetimeIndex`."""
+        index = pd.DatetimeIndex(values).as_unit("ns")
+        return cls(index.asi8, index.tz_localize(None).asi8)
+
+    def take(self, rows: Array) -> "Times":
+        return Times(self.instants[rows], None if self.clock is None else self.clock[rows])
+
+
+class _Attempt(NamedTuple):
+    """The distinct cells, read in one way. Those that do not fit it are NaT."""
+
+    times: pd.Series
+    name: str
+    time_format: str
+
+
+def times(table: Table, name: str) -> Times:
+    """A column of times. Of several readings that fit every cell, the one with the most regular steps wins."""
+    column = table.columns[name]
+    row = first_true(pc.is_null(column, nan_is_null=True))
+    if row is not None:
+        raise DataError(f"{table.where(row)} has no time. Fill it in, or remove the row.")
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        return Times.of(column.to_pandas())
+    if pa.types.is_duration(column.type):
+        return Times(column.cast(pa.duration("ns")).cast(pa.int64()).to_numpy(), None)
+    if pa.types.is_floating(column.type):  # Arrow would spell a large one with an exponent
+        column = pa.chunked_array([pd.Series(column.to_numpy()).map("{:.6f}".format)])
+    column = column if is_text(column) else column.cast(pa.string())
+    column = pc.replace_substring_regex(column, r"^(\d+)\.0*$", r"\1")
+
+    rows, distinct = pd.factorize(column.to_pandas())
+    # From here on each spelling is read once, and a message names the first row that has it.
+    spellings = replace(
+        table.with_columns({name: pa.array(distinct, pa.string())}),
+        place_of=lambda place: table.place_of(table.first_row + int(np.argmax(rows == place))),
+        first_row=0,
+    )
+    are_numbers = not table.options.time_format and all_match(spellings.columns[name], NUMBER)
+    found = _of_numbers(spellings, name) if are_numbers else _of_texts(spellings, name)
+    return found.take(rows)
+
+
+def _of_numbers(table: Table, name: str) -> Times:
+    """Dates without separators if that is what they are, or else Unix times or step numbers."""
+    texts = table.columns[name].to_pandas()
+    if not all_match(table.columns[name], r"\d{1,19}"):
+        return _of_counts(table, numbers(table, name))
+    counts = _of_counts(table, texts.to_numpy(np.int64))
+    digits = set(texts.str.len())
+    if len(digits) > 1:
+        return counts
+
+    best = counts
+    width = digits.pop()
+    # A year of four digits speaks for itself. A shorter one must give more regular steps than plain numbers.
+    if width in _COMPACT and texts.str.match("19|20").all():
+        best = _compact(table, texts, _COMPACT[width]) or best
+    if width in _COMPACT_SHORT_YEAR:
+        short = _parsed(texts, _COMPACT_SHORT_YEAR[width])
+        if short.notna().all() and _irregularity(Times.of(short).instants) < _irregularity(best.instants):
+            best = _compact(table, texts, _COMPACT_SHORT_YEAR[width]) or best
+    if best is counts and width in _COMPACT and texts.str.match("19|20").all():
+        _require_not_mostly_dates(table, texts, _COMPACT[width])
+    return best
+
+
+def _compact(table: Table, texts: pd.Series, time_format: str) -> Times | None:
+    parsed = _parsed(texts, time_format)
+    if parsed.isna().any():
+        return None
+    table.inferences.choose("times", time_format)
+    return Times.of(parsed)
+
+
+def _require_not_mostly_dates(table: Table, texts: pd.Series, time_format: str) -> None:
+    """One wrong date, such as a 31st of April, must not turn the others into step numbers."""
+    is_wrong = _parsed(texts, time_format).isna()
+    if is_wrong.mean() < 0.5:
+        raise _no_time(table, texts, int(is_wrong.argmax()))
+
+
+def _of_counts(table: Table, counts: Array) -> Times:
+    if counts.min() < _FIRST_UNIX_SECOND:
+        table.inferences.choose("times", "step numbers")
+        ticks = counts if counts.dtype.kind == "i" else np.round(counts * _TICKS_PER_STEP)
+        return Times(ticks.astype(np.int64), None)
+    table.inferences.choose("times", "Unix times")
+    nanoseconds_per_count = 10**9
+    while nanoseconds_per_count > 1 and float(counts.max()) * nanoseconds_per_count >= 2**63:
+        nanoseconds_per_count //= 1000  # milliseconds, microseconds or nanoseconds
+    instants = (counts * nanoseconds_per_count).astype(np.int64)
+    return Times(instants, instants)
+
+
+def _of_texts(table: Table, name: str) -> Times:
+    spelled = table.columns[name].to_pandas()
+    is_end_of_day = spelled.str.contains(_END_OF_DAY).to_numpy()
+    texts = spelled.str.replace(_END_OF_DAY, "00", regex=True)
+    one_day_later = pd.to_timedelta(np.where(is_end_of_day, 1, 0), unit="D")
+    attempts = [
+        one._replace(times=one.times + one_day_later) for one in _attempts(texts, table.options.time_format)
+    ]
+
+    chosen = _most_regular(table, spelled, attempts)
+    table.inferences.choose("times", chosen.name)
+    instants = Times.of(chosen.times).instants
+    if not texts.str.contains(r":\d\d.*" + _OFFSET).any():
+        return Times(instants, instants)
+    offsets = texts.str.extract(r"(?<=[\dMm])\s*([+-])(\d\d):?(\d\d)?$").fillna("0")
+    minutes = offsets[1].astype(int) * 60 + offsets[2].astype(int)
+    ahead = pd.to_timedelta(minutes.where(offsets[0] != "-", -minutes), unit="min")
+    return Times(instants, Times.of(chosen.times + ahead).instants)
+
+
+def _most_regular(table: Table, texts: pd.Series, attempts: list[_Attempt]) -> _Attempt:
+    fitting = [attempt for attempt in attempts if attempt.times.notna().all()]
+    if not fitting:
+        nearest = max(attempts, key=lambda attempt: attempt.times.notna().sum())
+        raise _no_time(table, texts, int(nearest.times.isna().argmax()))
+    scores = [_irregularity(Times.of(attempt.times).instants) for attempt in fitting]
+    best = [attempt for attempt, score in zip(fitting, scores, strict=True) if score == min(scores)]
+    for one, other in combinations(best, 2):
+        differs = one.times != other.times
+        if differs.any():
+            row = int(differs.argmax())
+            readings = [
+                Reading(f"{attempt.times[row]:%d %B %Y}", {"time_format": attempt.time_format})
+                for attempt in best
+            ]
+            subject = f"{table.where(row)}: {quoted(texts[row])}, whose day, month and year could be in another order,"
+            raise ambiguity(subject, readings)
+    return best[0]
+
+
+def _no_time(table: Table, texts: pd.Series, row: int) -> DataError:
+    return DataError(
+        f"{table.where(row)}: {quoted(texts[row])} is not a date and time. Correct it, or give the spelling as "
+        "time_format=, such as '%d/%m/%Y %H:%M'."
+    )
+
+
+def _attempts(texts: pd.Series, time_format: str | None) -> list[_Attempt]:
+    """The ways in which the texts could be meant."""
+    if time_format:
+        return [_Attempt(_parsed(texts, time_format), time_format, time_format)]
+    first = re.match(_FIGURES_DATE, texts[0])
+    if first:
+        has_dots = first[2] == "."  # with dots, every country puts the day first
+        orders = [_DAY_FIRST] if has_dots else [_MONTH_FIRST, _DAY_FIRST, _YEAR_FIRST]
+        figures = texts.str.extract(_FIGURES_DATE).drop(columns=1)
+        return [
+            _Attempt(_parsed_iso(_in_iso_order(figures, order)), ", ".join(order), _format_of(first, order))
+            for order in orders
+        ]
+    # The lenient parser would fill in a missing day or year from today's date.
+    dated = texts.where(texts.str.contains(r"\d{4}|\d+[-/.]\w+[-/.]\d\d"))
+    if re.match(r"\d{4}", texts[0]):
+        return [_Attempt(_parsed_iso(dated), ", ".join(_YEAR_FIRST), "ISO8601")]
+    return [_Attempt(_parsed(dated, "mixed"), "with the month's name", "mixed")]
+
+
+def _parsed(texts: pd.Series, time_format: str) -> pd.Series:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        parsed = pd.to_datetime(texts, format=time_format, utc=True, errors="coerce")
+    return parsed.where(parsed.dt.year.between(_YEARS[0], _YEARS[-1]))
+
+
+def _parsed_iso(texts: pd.Series) -> pd.Series:
+    """Dates that have their year first. The strict parser is the quicker one, but knows no AM and PM."""
+    strict = _parsed(texts, "ISO8601")
+    if texts.isna().any():  # this order does not fit anyway
+        return strict.fillna(_parsed(texts[:1], "mixed"))
+    return strict if strict.notna().all() else _parsed(texts, "mixed")
+
+
+def _in_iso_order(figures: pd.DataFrame, order: tuple[str, ...]) -> pd.Series:
+    """Each date as year-month-day, or NaN if it does not fit `order`. pandas would try others, cell by cell."""
+    parts = figures.set_axis([*order, "time"], axis=1)
+    year = parts["year"].where(parts["year"].str.len().isin([2, 4]))
+    years = pd.to_numeric(year)
+    first_of_1900s = _FIRST_YEAR_OF_1900S
+    while (years == first_of_1900s).any() and (years == first_of_1900s - 1).any():  # 68 comes just before 69
+        first_of_1900s -= 1
+    century = (years < first_of_1900s).map({True: "20", False: "19"})
+    year = year.where(year.str.len() == 4, century + year)
+    month = parts["month"].where(pd.to_numeric(parts["month"]) <= 12)
+    day = parts["day"].where(pd.to_numeric(parts["day"]) <= 31)
+    return year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + parts["time"]
+
+
+def _format_of(first: re.Match[str], order: tuple[str, ...]) -> str:
+    """The `time_format` that reads a date like this one in this order."""
+    _, separator, _, last, rest = first.groups()
+    code_of = {"day": "%d", "month": "%m", "year": "%Y" if len(last) == 4 else "%y"}
+    hour = "%I" if re.search("[AP]M", rest, re.IGNORECASE) else "%H"
+    clock = (
+        (r"(?<=[\dMm])(\s*)[+-]\d\d:?\d\d$", r"\1%z"),
+        (r"(?i)[AP]M", "%p"),
+        (r"\d+:\d\d:\d\d\.\d+", f"{hour}:%M:%S.%f"),
+        (r"\d+:\d\d:\d\d", f"{hour}:%M:%S"),
+        (r"\d+:\d\d", f"{hour}:%M"),
+    )
+    for pattern, code in clock:
+        rest = re.sub(pattern, code, rest)
+    return separator.join(code_of[part] for part in order) + rest
+
+
+def _irregularity(instants: Array) -> tuple[int, int]:
+    """The steps that are far from the usual one: first in time order, and then in the table's."""
+    return _odd_steps(np.sort(instants)), _odd_steps(instants)
+
+
+def _odd_steps(instants: Array) -> int:
+    steps = np.diff(instants)
+    usual = np.median(steps) if len(steps) else 1
+    return int(np.count_nonzero(np.abs(steps - usual) > abs(usual) / 2))

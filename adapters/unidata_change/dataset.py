@@ -14,23 +14,24 @@ from unidata.plugin import (
     Context,
     Finding,
     Indices,
+    Inferences,
     JsonObject,
     PathLike,
     Tensor,
     derived,
-    files,
     may_return_unscaled,
-    one_of,
     split_of_each_sample,
     to_numpy,
     vision,
+    whole_number,
 )
 from unidata_change import sample_data
-from unidata_change.inspection import description, findings
-from unidata_change.opening import joining, layouts, recognising, restoring, sources
+from unidata_change.inspection import description, findings, limits
+from unidata_change.opening import finding, joining, recognising, restoring, sources
 from unidata_change.opening.encodings import Value
 from unidata_change.opening.index import Index
 from unidata_change.opening.masks import StatedEncoding
+from unidata_change.opening.request import Lists, Request, checked_tiling
 from unidata_change.opening.scenes import Groups
 from unidata_change.opening.schema import Schema
 from unidata_change.options import ChangeOptions
@@ -50,10 +51,12 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
     height, width]` with -100 for ignore. Semantic change adds `label_before` and `label_after`, as `mask`.
 
     Args:
-        source: a dataset's folder as downloaded, or a list file.
+        source: a dataset's folder as downloaded, a list file, or a dict of those by split.
         tile_size, stride: cut tiles of a side, or of (height, width); by default they do not overlap.
         folders: the names of before and after; then of the mask, of two label maps, or of all three.
+            A name may be a pattern, such as "images/*_pre", where `*` is the name of the pair.
         lists: the name or path of one list to load, a dict of them by split, or False for all files.
+        encoding: that of the list files, if it is not UTF-8.
         missing: "skip" leaves out incomplete pairs.
         bands: positions or names of the bands to use.
         mask_encoding: a name, or a dict of classes by value or colour; by default it is worked out.
@@ -72,12 +75,13 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
 
     def __init__(
         self,
-        source: PathLike,
+        source: PathLike | Mapping[str, PathLike],
         tile_size: int | tuple[int, int] | None = None,
         stride: int | tuple[int, int] | None = None,
         *,
         folders: Sequence[str] | None = None,
-        lists: layouts.Lists = None,
+        lists: Lists = None,
+        encoding: str | None = None,
         missing: Literal["raise", "skip"] = "raise",
         bands: Sequence[int | str] | None = None,
         mask_encoding: StatedEncoding = None,
@@ -89,19 +93,20 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
         dataset_name: str | None = None,
     ) -> None:
         super().__init__(framework=framework, seed=seed, cache=cache, dataset_name=dataset_name)
-        one_of("missing", missing, ("raise", "skip"))
-        tile_size, stride = sources.checked_tiling(tile_size, stride)
-        request = sources.Request(
+        tile_size, stride = checked_tiling(tile_size, stride)
+        request = Request(
             tile_size=tile_size,
             stride=stride,
-            skips_incomplete=missing == "skip",
+            folders=folders,
+            lists=lists,
+            encoding=encoding,
+            missing=missing,
             bands=bands,
             mask_encoding=mask_encoding,
             ignore_value=ignore_value,
             groups=groups,
-        )
-        found = layouts.find(files.existing(source), folders, lists)
-        opened = sources.open_source(found, request, self.cache)
+        ).checked()
+        opened = sources.open_source(finding.find(source, request), request, self.cache)
         self._hold(Index.of(opened), Schema.of(opened.decoding))
         if any(opened.splits):
             split_of_tile = np.array(opened.splits)[self._index.tiles.pairs]
@@ -281,11 +286,21 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
     # Inspection and the command line
 
     def describe(self) -> JsonObject:
-        """The layout, the bands, the tiles, the masks' encoding and the scenes."""
+        """The bands, the tiles, the masks' classes and the number of scenes."""
         return description.describe(self._index)
+
+    def inferences(self) -> Inferences:
+        """The layout, the folders, the bands, the masks' encoding and the scenes, and what was left out."""
+        return description.inferences(self._index)
+
+    def show(self, split: str | None = None, count: int = 12, **options: Any) -> "Figure":
+        """A figure of up to `count` samples. Of large pairs it has only as many as fit into memory."""
+        count = min(whole_number("count", count), limits.samples_at_once(self._index, "show()"))
+        return super().show(split, count, **options)
 
     def findings(self) -> Iterator[Finding]:
         """What is wrong with the images and with the masks."""
+        limits.samples_at_once(self._index, "check()")
         splits = split_of_each_sample(self)
         yield from findings.of_images(self._index, self._pixels, splits)
         yield from findings.of_masks(self._index, self.changed_shares, self.num_classes, splits)

@@ -31,12 +31,22 @@ def opened(folder, names, **options):
         "train_{number}_{tile}",
         "train_{number}_{row}_{column}",
         "scene_{number}_{row}_{column}",
+        "{city}{tile}",
+        "{city}.{row}.{column}",
+        "{city} ({tile})",
+        "tile_{row}_{column}_{city}",
+        "{number}{tile}_{city}",
+        "{city}_png.rf.{row}f3a{column}c9e{number}",
+        "{city}_{row}_jpg.rf.0a{column}b",
+        "levir_{number}_{tile}",
+        "{city}_{row}_{copy}",
     ],
 )
 def test_no_fold_parts_the_tiles_of_a_scene(tmp_path, form):
     scene_of = {}
     for (number, city), row, column in product(enumerate(CITIES), range(2), range(2)):
-        scene_of[form.format(city=city, number=number, row=row, column=column, tile=2 * row + column)] = city
+        place = {"row": row, "column": column, "tile": 2 * row + column, "copy": ["plain", "flipped"][column]}
+        scene_of[form.format(city=city, number=number, **place)] = city
     data = opened(tmp_path, scene_of)
     assert data.info["scenes"] == len(CITIES)
     for fold in data.kfold(5):
@@ -44,7 +54,7 @@ def test_no_fold_parts_the_tiles_of_a_scene(tmp_path, form):
         assert held_out == held_out[:1] * 4
 
 
-@pytest.mark.parametrize("form", ["{}", "train_{}", "img_{}", "2019_{}", "pair-{}_rgb"])
+@pytest.mark.parametrize("form", ["{}", "train_{}", "img_{}", "2019_{}", "pair-{}_rgb", "town{}", "img ({})"])
 def test_one_counter_alone_numbers_the_scenes(tmp_path, form):
     assert opened(tmp_path, map(form.format, range(6))).info["scenes"] == 6
 
@@ -66,3 +76,13 @@ def test_the_datas_own_splits_overrule_only_a_doubtful_scene(tmp_path):
     assert data.split_sizes == {"train": 10, "validation": 10} and data.info["scenes"] == 10
     with pytest.raises(ValueError, match="share the groups"):
         ChangeDataset(tmp_path / "certain")
+
+
+def test_offsets_in_pixels_are_of_one_scene(tmp_path):
+    names = [f"whu_{top}_{left}" for top, left in product((0, 256, 512, 520), repeat=2)]
+    assert opened(tmp_path, names).info["inferred"]["scenes"] == "a lone one, split into regions"
+
+
+def test_copies_stay_together_however_few_the_originals_are(tmp_path):
+    names = [f"{city}_png.rf.{copy}" for city in CITIES[:2] for copy in ("0a1f", "b77c", "e9d")]
+    assert opened(tmp_path, names).info["scenes"] == 2

@@ -16,7 +16,8 @@ from unidata.vision.tiff import Tiff, open_tiff, paste
 
 __all__ = ["VERSIONS", "Raster", "paste", "probe", "read"]
 
-VERSIONS = (*decode.DECODER_VERSIONS, tifffile.__version__)
+_REVISION = 2  # of how this module reads a file
+VERSIONS = (*decode.DECODER_VERSIONS, tifffile.__version__, _REVISION)
 """For cache keys, since another decoder may give other pixels."""
 
 MOST_SCENE_PIXELS = 1 << 34

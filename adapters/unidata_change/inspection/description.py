@@ -3,19 +3,18 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from unidata.plugin import JsonObject
+from unidata.plugin import Inferences, JsonObject
 from unidata_change.opening.index import Index
 
 Item = TypeVar("Item")
 
 
 def describe(index: Index) -> JsonObject:
-    """How the pairs were found and are read. Where the parts of a concatenation differ, it has each way."""
+    """How the pairs are read. Where the parts of a concatenation differ, it has each way."""
     sources = [part.source for part in index.parts]
     first = index.parts[0].decoding
     strides = _distinct(source.stride for source in sources)
-    description = {
-        "layout": " + ".join(_distinct(source.layout for source in sources)),
+    return {
         "pairs": len(index.pairs),
         "bands": first.bands.describe(),
         "dtype": first.bands.dtype,
@@ -24,11 +23,21 @@ def describe(index: Index) -> JsonObject:
         **{role: _encodings(index, role) for role in first.encodings},
         "unlabelled pairs": int((~index.labelled_pairs()).sum()),
         "scenes": len(set(index.pair_scenes())),
-        "scenes found": " + ".join(_distinct(source.scenes.describe() for source in sources)),
     }
-    if left_out := skipped(index):
-        description["skipped"] = left_out
-    return description
+
+
+def inferences(index: Index) -> Inferences:
+    """What opening chose and left out, with the bands and the encodings that are in use now."""
+    records = []
+    for source, decoding in index.parts:
+        record = Inferences({"bands": decoding.bands.describe(), "scenes": source.scenes.describe()})
+        for role, encoding in decoding.encodings.items():
+            record.choose(f"{role} encoding", encoding.name)
+        record.leave_out("incomplete pairs", [f"{name}: {why}" for name, why in source.skipped.items()])
+        if decoding.bands.has_alpha and decoding.bands.in_files not in decoding.bands.chosen:
+            record.leave_out("bands", ["alpha"])
+        records += [source.inferences, record]
+    return Inferences.merged(records)
 
 
 def skipped(index: Index) -> dict[str, str]:

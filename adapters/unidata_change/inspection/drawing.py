@@ -1,5 +1,6 @@
 """The figure of `show`: a column for each pair, with before, after, the mask and perhaps a prediction."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from unidata_change.reading.batches import ChangeBatch
 
 _MOST_PAIRS = 6
 _MOST_NAME_LETTERS = 24
+_MOST_PIXELS_ACROSS = 1024  # far more than a cell shows, and Matplotlib copies an image several times
 _CELL_INCHES = 1.6
 _LEAST_WIDTH_INCHES = 3  # for the title
 _TITLE_AND_LEGEND_INCHES = 0.8
@@ -50,10 +52,11 @@ def draw(figure: Figure, samples: Sequence[ChangeBatch], names: Sequence[str], v
 
     classes: set[int] = set()
     for column, sample, name in zip(grid.T, samples, names, strict=False):
-        before, after = _as_rgb(sample, viewing)
+        step = math.ceil(max(sample.mask.shape) / _MOST_PIXELS_ACROSS)
+        before, after = _as_rgb(sample, viewing, step)
         images = [before, after]
         for mask in _masks(sample, viewing):
-            images.append(_laid_over(after, mask))
+            images.append(_laid_over(after, mask[::step, ::step]))
             classes.update(np.unique(mask).tolist())
         for axes, image in zip(column, images, strict=True):
             axes.imshow(image.clip(0, 1))
@@ -63,10 +66,11 @@ def draw(figure: Figure, samples: Sequence[ChangeBatch], names: Sequence[str], v
     figure.legend(handles=_legend(classes), loc="outside lower center", ncols=8)
 
 
-def _as_rgb(sample: ChangeBatch, viewing: Viewing) -> Array:
-    """Both dates as `[2, height, width, 3]`, from about 0 to 1."""
+def _as_rgb(sample: ChangeBatch, viewing: Viewing, step: int) -> Array:
+    """Every `step`th pixel of both dates as `[2, height, width, 3]`, from about 0 to 1."""
     shown = _shown_bands(viewing.bands)
-    dates = np.stack([viewing.denormalize(date)[shown] for date in (sample.before, sample.after)])
+    thinned = [date[:, ::step, ::step] for date in (sample.before, sample.after)]
+    dates = np.stack([viewing.denormalize(date)[shown] for date in thinned])
     dates = dates.transpose(0, 2, 3, 1)
     if viewing.bands.dtype == "uint8":
         return dates

@@ -94,6 +94,6 @@ def _positions(wanted: Sequence[int | str], count: int, names: Sequence[str]) ->
     position_of: dict[int | str, int] = {position: position for position in range(count)}
     position_of.update({name: position for position, name in enumerate(names)})
     choices = list(position_of)
-    if not wanted or any(band not in choices for band in wanted):
+    if len(wanted) == 0 or any(band not in choices for band in wanted):
         raise ValueError(f"bands={list(wanted)} is not valid: choose from {listed(choices, 40)}.")
     return tuple(position_of[band] for band in wanted)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from unidata.plugin import DataError, listed, one_of, rasters
+from unidata.plugin import DataError, Reading, ambiguity, listed, one_of, rasters
 from unidata_change.opening.encodings import (
     BLACK,
     FIRST_COLOUR,
@@ -182,12 +182,14 @@ class _Evidence:
     def _name_for_blurred_levels(self) -> str:
         has_no_white = self.highest < MID_GREY
         if has_no_white or self._has_grey_areas() or self._has_a_mask_of_small_ids():
-            raise self._doubt("they are not all black and white")
+            raise self._doubt("they are not all black and white", *self._other_readings())
         return "threshold"
 
     def _name_for_exact_levels(self) -> str:
         if self.keys == {1}:
-            raise self._doubt("that could mean all changed or none")
+            all_changed = Reading("all changed", {"mask_encoding": "0/1"})
+            none_changed = Reading("all unchanged", {"mask_encoding": "1/2"})
+            raise self._doubt("that could mean all changed or none", all_changed, none_changed)
         if self.keys == {0, 1}:
             return "0/1"
         if self.keys <= {1, 2}:
@@ -195,9 +197,10 @@ class _Evidence:
         if self.keys == {BLACK, self.highest} and self.highest >= _CLASS_IDS_BELOW:
             return "two values"
         if any(key >= _CLASS_IDS_BELOW for key in self.keys - {WHITE}):
-            raise self._doubt("these are neither class ids nor black and white")
+            raise self._doubt("these are neither class ids nor black and white", *self._other_readings())
         if WHITE in self.keys and not self.has_ignore_value and self._white_could_be_change():
-            raise self._doubt("255 could mean change or ignore")
+            as_ignore = Reading("ignore at 255", {"ignore_value": WHITE})
+            raise self._doubt("255 could mean change or ignore", as_ignore, self._all_marks_as_change())
         return "0/1, 255 ignored" if self.keys <= {0, 1, WHITE} else "ids"
 
     def _has_blended_edges(self) -> bool:
@@ -234,11 +237,32 @@ class _Evidence:
         marked = self.pixels.total() - self.pixels[BLACK] - self.pixels[WHITE]
         return not lies_beside_a_class or self.pixels[WHITE] > _MOST_IGNORED_PER_MARKED * marked
 
-    def _doubt(self, reason: str) -> DataError:
+    def _all_marks_as_change(self) -> Reading:
+        table = {key: 0 if key == BLACK else 1 for key in sorted(self.keys)}
+        return Reading("changed wherever it is not 0", {"mask_encoding": table})
+
+    def _other_readings(self) -> list[Reading]:
+        """What levels may be that fit no encoding by themselves."""
+        readings = []
+        if self.highest >= MID_GREY:
+            readings.append(Reading(f"changed from {MID_GREY} on", {"mask_encoding": "threshold"}))
+        if len(self.keys) <= _MOST_DELIBERATE_GREYS:
+            table = {key: class_id for class_id, key in enumerate(sorted(self.keys))}
+            readings += [
+                Reading("a class for each level", {"mask_encoding": table}),
+                self._all_marks_as_change(),
+            ]
+        return readings
+
+    def _doubt(self, reason: str, *readings: Reading) -> DataError:
         example = next(filter(_has_other_keys, self.masks), self.masks[0])
+        values = listed(map(value_of, sorted(self.keys)), 8)
+        facts = f"The masks hold {values}, and {reason}; see {example.path!r}."
+        if len(readings) > 1:
+            return ambiguity(f"{facts} Each mask", readings)
         return DataError(
-            f"The masks hold {listed(map(value_of, sorted(self.keys)), 8)}, and {reason}; see {example.path!r}. "
-            f"State mask_encoding= ({', '.join(_NAMES)}, or a dict of classes by value) and ignore_value=."
+            f"{facts} State mask_encoding= ({', '.join(_NAMES)}, or a dict of classes by value) and ignore_value=.",
+            [reading.options for reading in readings],
         )
 
 

@@ -1,4 +1,4 @@
-"""Pairs of files, and matching them by stem."""
+"""Pairs of files, and the files of an image that has one for each band."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from unidata.plugin import DataError, files, vision
+from unidata.plugin import DataError, Inferences, vision
 
 Files: TypeAlias = tuple[str, ...]
 """One file, or one for each band."""
@@ -29,24 +29,40 @@ class Pair:
 
 @dataclass
 class Found:
-    """What a layout holds. `problems` says why each incomplete pair is so."""
+    """What a source holds, before any image is read."""
 
     root: Path
-    layout: str
     pairs: list[Pair] = field(default_factory=list)
     problems: dict[str, str] = field(default_factory=dict)
+    """Why each incomplete pair is so."""
+    faults: list[DataError] = field(default_factory=list)
+    """What else is wrong. It is reported together with what the images show."""
+    lists: list[Path] = field(default_factory=list)
+    """The list files that were read."""
+    mask_encodings: dict[str, str] = field(default_factory=dict)
+    """Those that the layout declares, by the masks' suffix."""
+    inferences: Inferences = field(default_factory=Inferences)
 
     def add(self, name: str, split: str | None, wanted: Mapping[str, Files | str]) -> None:
         """`wanted` has each role's files, or else where they should have been."""
         if absent := [f"no {role} in {place}" for role, place in wanted.items() if isinstance(place, str)]:
-            self.problems[f"{split}/{name}" if name in self.problems else name] = " and ".join(absent)
+            self.refuse(name, split, " and ".join(absent))
         else:
             self.pairs.append(Pair(name, {role: tuple(found) for role, found in wanted.items()}, split))
+
+    def refuse(self, name: str, split: str | None, problem: str) -> None:
+        """Note an incomplete pair."""
+        self.problems[f"{split}/{name}" if name in self.problems else name] = problem
+
+
+def is_image(name: str) -> bool:
+    """Whether a file's name has the suffix of an image."""
+    return name.lower().endswith(vision.IMAGE_SUFFIXES)
 
 
 def stem(name: str) -> str:
     """A name without its image suffix. Other dots stay."""
-    return os.path.splitext(name)[0] if name.lower().endswith(vision.IMAGE_SUFFIXES) else name
+    return name.rpartition(".")[0] if is_image(name) else name
 
 
 def band_name(path: str) -> str | None:
@@ -55,30 +71,13 @@ def band_name(path: str) -> str | None:
     return match[1].upper() if match else None
 
 
-def band_files(folder: Path, names: Iterable[str]) -> Files:
+def band_files(folder: str, names: Iterable[str]) -> Files:
     """The images of a folder in band order, where B8A follows B08; none unless each is named for a band."""
-    matches = {
-        name: _BAND.search(stem(name)) for name in names if name.lower().endswith(vision.IMAGE_SUFFIXES)
-    }
-    places = {name: (int(match[2]), match[3]) for name, match in matches.items() if match}
-    if not len(matches) == len(places) == len(set(places.values())):
-        return ()
-    return tuple(str(folder / name) for name in sorted(places, key=places.__getitem__))
-
-
-def by_stem(folder: Path) -> dict[str, Files]:
-    """The images below `folder`. A sub-folder of band files counts as one."""
-    found: dict[str, Files] = {}
-    for prefix, names in files.walk(folder):
-        if prefix and (bands := band_files(folder / prefix, names)):
-            found[prefix[:-1]] = bands
-            continue
-        for name in names:
-            if name.lower().endswith(vision.IMAGE_SUFFIXES):
-                path = os.path.join(folder, prefix + name)
-                other = found.setdefault(prefix + stem(name), (path,))
-                if other != (path,):
-                    raise DataError(
-                        f"{other[0]!r} and {path!r} have one stem, and pairs match by stem. Keep one."
-                    )
-    return found
+    name_of_band = {}
+    for name in filter(is_image, names):
+        match = _BAND.search(stem(os.path.basename(name)))
+        band = match and (int(match[2]), match[3])
+        if not band or band in name_of_band:
+            return ()
+        name_of_band[band] = name
+    return tuple(os.path.join(folder, name_of_band[band]) for band in sorted(name_of_band))

@@ -6,13 +6,20 @@ One name proves nothing, so all of them decide together how many trailing counte
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 from unidata.plugin import split_named
 
-_LAST_COUNTER = re.compile(r"(.*[^_/ -])[_/ -]+(?:[xyrc]|row|col|tile|patch)?\d+(?:[xyc]\d+)?", re.IGNORECASE)
-_LAST_WORD = re.compile(r"_[^\W\d_]+$")
-_ROW_AND_COLUMN = re.compile(r"(.+)_\d+_\d+")
+_SEPARATOR = "[_/ .(-]"
+_NUMBER = r"(?:[xyrc]|row|col|tile|patch)?\d+(?:[xyc]\d+)?\)?"
+_LAST_COUNTER = re.compile(rf"(.*[^_/ .(-]){_SEPARATOR}+{_NUMBER}", re.IGNORECASE)
+_ATTACHED_COUNTER = re.compile(r"(.*[^\W\d_])\d+")
+_WORDS_AFTER_A_COUNTER = re.compile(rf"(.*\d\)?){_SEPARATOR}+(\D+)")
+_ROW_AND_COLUMN = re.compile(r"(.+)_(\d+)_(\d+)")
+_ROBOFLOW_COPY = re.compile(r"(?:_(?:png|jpe?g|tiff?|bmp))?\.rf\.[0-9a-z]+$", re.IGNORECASE)
+_LEAST_TILE_STEP = 16  # pixels; counters go up in smaller steps than the offsets of tiles do
 _ENOUGH_TO_SPLIT = 3
 
 
@@ -22,20 +29,30 @@ class NamedScenes(NamedTuple):
     scenes: list[str]
     """One for each name."""
     are_certain: bool
-    """Whether the names are a scene, a row and a column. Other counters may number unrelated images."""
+    """Whether the names are a scene, a row and a column, or copies. Other counters may number unrelated images."""
 
 
 def infer(names: Sequence[str], is_test: Sequence[bool]) -> NamedScenes | None:
     """The coarsest scenes that leave enough to split, or None if each name is a scene of its own."""
-    names = _without_shared_ending(names)
-    for scenes in reversed(_ever_coarser(names)):
-        if _are_scene_row_and_column(names, scenes):
-            return NamedScenes(scenes, are_certain=True)
+    originals = [_ROBOFLOW_COPY.sub("", name) for name in names]
+    counted = _with_counters_last(originals)
+    lone_scene = None
+    for scenes in reversed(_ever_coarser(counted)):
         outside_test = [scene for scene, held_out in zip(scenes, is_test, strict=True) if not held_out]
-        joins_pairs = len(set(scenes)) < len(set(names))
-        if joins_pairs and _can_be_split(outside_test):
+        if places := _rows_and_columns(counted, scenes):
+            if len(set(outside_test)) > 1 or _are_offsets(places):
+                return NamedScenes(scenes, are_certain=True)
+            # `levir_7_12` may as well be tile 12 of scene 7, and those scenes can be split.
+            lone_scene = NamedScenes(scenes, are_certain=True)
+        elif _joins(scenes, originals) and _can_be_split(outside_test):
             return NamedScenes(scenes, are_certain=False)
-    return None
+    if lone_scene is None and _joins(originals, names):
+        return NamedScenes(originals, are_certain=True)
+    return lone_scene
+
+
+def _joins(scenes: Sequence[str], names: Sequence[str]) -> bool:
+    return len(set(scenes)) < len(set(names))
 
 
 def _can_be_split(scenes: Sequence[str]) -> bool:
@@ -44,30 +61,54 @@ def _can_be_split(scenes: Sequence[str]) -> bool:
     return len(sizes) >= _ENOUGH_TO_SPLIT and max(sizes) <= len(scenes) / 2
 
 
-def _without_shared_ending(names: Sequence[str]) -> list[str]:
-    """Drop the words that end every name, such as `_rgb`."""
-    while (ending := _LAST_WORD.search(names[0])) and all(name.endswith(ending[0]) for name in names):
-        names = [name.removesuffix(ending[0]) for name in names]
-    return list(names)
+def _with_counters_last(names: list[str]) -> list[str]:
+    """Words after the counters go to the front if only they can be the scene, as in `tile_0_1_paris`.
+
+    Otherwise they mark a form of the tile, as `_rgb` and `_flipped` do, and are dropped.
+    """
+    matches = [_WORDS_AFTER_A_COUNTER.fullmatch(name) for name in names]
+    tiles = [match[1] if match else name for match, name in zip(matches, names, strict=True)]
+    endings = [match[2] for match in matches if match]
+    if len(endings) < len(names) or len(set(endings)) == 1:
+        return tiles
+    have_one_form = len({re.sub(r"\d+", "0", tile) for tile in tiles}) == 1
+    has_row_and_column = len(re.findall(r"\d+", tiles[0])) > 1
+    if have_one_form and (has_row_and_column or not _joins(tiles, names)):
+        counters = ("_".join(re.findall(r"\d+", tile)) for tile in tiles)
+        return [f"{ending}_{own}" for ending, own in zip(endings, counters, strict=True)]
+    return tiles
 
 
 def _ever_coarser(names: list[str]) -> list[list[str]]:
-    """The names without one counter, without two, and so on."""
-    readings = []
-    while (coarser := [_without_a_counter(name) for name in names]) != names:
+    """The names as they are, without one counter, without two, and so on."""
+    readings = [names]
+    while True:
+        coarser_of = {name: _without_a_counter(name) for name in set(names)}
+        coarser = [coarser_of[name] for name in names]
+        if coarser == names:
+            return readings
         readings.append(coarser)
         names = coarser
-    return readings
 
 
 def _without_a_counter(name: str) -> str:
-    match = _LAST_COUNTER.fullmatch(name)
+    match = _LAST_COUNTER.fullmatch(name) or _ATTACHED_COUNTER.fullmatch(name)
     if match is None or split_named(match[1]):  # `train_7` is a scene, and `train` is none
         return name
     return match[1]
 
 
-def _are_scene_row_and_column(names: Sequence[str], scenes: Sequence[str]) -> bool:
+def _rows_and_columns(names: Sequence[str], scenes: Sequence[str]) -> set[int]:
+    """The numbers that follow the scenes, if most names are their scene, a row and a column."""
     matches = zip(map(_ROW_AND_COLUMN.fullmatch, names), scenes, strict=True)
-    fitting = [scene for match, scene in matches if match and match[1] == scene]
-    return len(fitting) > len(names) / 2
+    fitting = [match for match, scene in matches if match and match[1] == scene]
+    if len(fitting) <= len(names) / 2:
+        return set()
+    return {int(number) for match in fitting for number in match.group(2, 3)}
+
+
+def _are_offsets(places: set[int]) -> bool:
+    """Whether they count pixels, as 0, 256 and 512 do. The last tile of a row may be closer than the others."""
+    ordered = sorted(places)
+    steps = [later - earlier for earlier, later in pairwise(ordered)]
+    return ordered[0] == 0 and bool(steps) and median(steps) >= _LEAST_TILE_STEP

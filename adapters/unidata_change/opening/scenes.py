@@ -52,7 +52,8 @@ def require_apart(pairs: Sequence[Pair], by_name: bool) -> None:
     alternative = "" if same else ", or pass groups=False if equal names mean different places"
     raise DataError(
         f"{listed(one.name for one, *_ in twice)} are in both {other.split} and {pair.split}, which would leak: "
-        f"{other.files['before'][0]!r} and {pair.files['before'][0]!r}. Keep each in one split{alternative}."
+        f"{other.files['before'][0]!r} and {pair.files['before'][0]!r}. Keep each in one split{alternative}.",
+        [] if same else [{"groups": False}],
     )
 
 

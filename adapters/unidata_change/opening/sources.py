@@ -1,33 +1,23 @@
 """`Source`: the complete pairs of one folder or list, and how each role of them is decoded."""
 
+import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Cache, DataError, JsonObject, digest, files, vision
+from unidata.plugin import Cache, DataError, Inferences, JsonObject, digest, files, vision
 from unidata_change.opening import masks, scenes
-from unidata_change.opening.encodings import Encoding, Value, key_of
+from unidata_change.opening.encodings import Encoding, key_of
+from unidata_change.opening.faults import gathered_in, raise_together
 from unidata_change.opening.images import Bands, Image
 from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES, LABEL_ROLES, Found
+from unidata_change.opening.request import Request
 from unidata_change.opening.survey import Survey
 
 _MOST_PROBLEMS_SHOWN = 5
-
-
-class Request(NamedTuple):
-    """The arguments of `ChangeDataset` that say how the pairs that were found are to be read."""
-
-    tile_size: vision.Size | None
-    stride: vision.Size | None
-    skips_incomplete: bool
-    bands: Sequence[int | str] | None
-    mask_encoding: masks.StatedEncoding
-    ignore_value: Value | None
-    groups: scenes.Groups
 
 
 @dataclass(frozen=True)
@@ -46,7 +36,8 @@ class Source:
     """What one call of `ChangeDataset` opened. It never changes, and each list has an item for each pair."""
 
     root: Path
-    layout: str
+    inferences: Inferences = field(compare=False)
+    """How the pairs were found, and what was left out."""
     names: list[str]
     splits: list[str | None]
     sizes: list[vision.Size]
@@ -95,34 +86,31 @@ class Source:
         }
 
 
-def checked_tiling(tile_size: object, stride: object) -> tuple[vision.Size | None, vision.Size | None]:
-    """Both arguments as (height, width). By default tiles do not overlap."""
-    size = None if tile_size is None else vision.size_of("tile_size", tile_size)
-    if stride is None:
-        return size, size
-    steps = vision.size_of("stride", stride)
-    if size is None or steps[0] > size[0] or steps[1] > size[1]:
-        raise ValueError(f"stride={stride} needs a tile_size at least as large, or tiles would leave gaps.")
-    return size, steps
-
-
 def open_source(found: Found, request: Request, cache: Cache | None) -> Source:
     """Look at every file, and work out how to decode them. The incomplete pairs are dropped from `found`."""
-    if found.problems and not request.skips_incomplete:  # before the long work
-        _require_complete(found, request.skips_incomplete)
     survey = Survey(found.pairs, cache)
     survey.sift(found)
-    _require_complete(found, request.skips_incomplete)
+    faults = list(found.faults)
+    with gathered_in(faults):
+        _require_complete(found, request.missing == "skip")
+    if not found.pairs:
+        raise_together(faults)
 
     sizes = [survey.size(pair.files["before"]) for pair in found.pairs]
     images = _images_by_role(found, sizes, survey)
-    _require_usable_labels(found, images)
     stated = _stated_encodings(found, images, request)
-    decoding = _decoding(images, survey, stated, request)
-    scenes.require_apart(found.pairs, by_name=request.groups is True)
+    with gathered_in(faults):
+        bands = Bands.of([date for role in IMAGE_ROLES for date in images[role] if date], request.bands)
+    with gathered_in(faults):
+        _require_usable_labels(found, images)
+        encodings, marks_only_change = _encodings(images, survey, stated, request)
+    with gathered_in(faults):
+        scenes.require_apart(found.pairs, by_name=request.groups is True)
+    raise_together(faults)
+    _require_labels_for_their_options(found, encodings, request)
     return Source(
         root=found.root,
-        layout=found.layout,
+        inferences=found.inferences,
         names=scenes.unique_names(found.pairs),
         splits=[pair.split for pair in found.pairs],
         sizes=sizes,
@@ -131,7 +119,7 @@ def open_source(found: Found, request: Request, cache: Cache | None) -> Source:
         skipped=found.problems,
         tile_size=request.tile_size,
         stride=request.stride,
-        decoding=decoding,
+        decoding=Decoding(bands, encodings, marks_only_change),
         stated_roles=frozenset(stated),
         ignore_key=None if request.ignore_value is None else key_of(request.ignore_value),
     )
@@ -149,7 +137,7 @@ def _require_complete(found: Found, skips_incomplete: bool) -> None:
     if not found.pairs:
         raise DataError(f"{message} Complete them.")
     if not skips_incomplete:
-        raise DataError(f"{message} Complete them, or pass missing='skip'.")
+        raise DataError(f"{message} Complete them, or pass missing='skip'.", [{"missing": "skip"}])
     warnings.warn(f"{message} They are left out; `skipped` has them all.", stacklevel=4)
 
 
@@ -177,26 +165,35 @@ def _require_usable_labels(found: Found, images: Mapping[str, list[Image | None]
         )
 
 
+def _require_labels_for_their_options(
+    found: Found, encodings: Mapping[str, Encoding], request: Request
+) -> None:
+    for name, value in {"mask_encoding": request.mask_encoding, "ignore_value": request.ignore_value}.items():
+        if value is not None and not encodings:
+            raise ValueError(f"{name}= does not apply to {found.root}, which has no masks. Leave it out.")
+
+
 def _stated_encodings(
     found: Found, images: Mapping[str, list[Image | None]], request: Request
 ) -> dict[str, masks.StatedEncoding]:
     """The encodings that need no inferring, by role. Beside label maps, `mask_encoding=` is theirs."""
     if "label_before" in images:
         return {} if request.mask_encoding is None else dict.fromkeys(LABEL_MAP_ROLES, request.mask_encoding)
-    if request.mask_encoding:
+    if request.mask_encoding is not None:
         return {"mask": request.mask_encoding}
-    first_mask = next(filter(None, images.get("mask", ())), None)
-    if found.layout == "OSCD" and first_mask and first_mask.paths[0].endswith("tif"):
-        return {"mask": "1/2"}
-    return {}
+    suffixes = {os.path.splitext(mask.paths[0])[1].lower() for mask in images.get("mask", ()) if mask}
+    declared = [found.mask_encodings[suffix] for suffix in suffixes if suffix in found.mask_encodings]
+    return {"mask": declared[0]} if declared else {}
 
 
-def _decoding(
+def _encodings(
     images: Mapping[str, list[Image | None]],
     survey: Survey,
     stated: Mapping[str, masks.StatedEncoding],
     request: Request,
-) -> Decoding:
+) -> tuple[dict[str, Encoding], bool]:
+    """The encoding of each label role, and whether the label maps mark only change."""
+
     def censuses(role: str) -> list[masks.Census]:
         return [survey.censuses[image.paths[0]] for image in images[role] if image]
 
@@ -211,5 +208,4 @@ def _decoding(
         )
         encodings |= dict.fromkeys(LABEL_MAP_ROLES, of_maps)
         marks_only_change = masks.mark_only_change(before, after, of_maps)
-    dates = [date for role in IMAGE_ROLES for date in images[role] if date]
-    return Decoding(Bands.of(dates, request.bands), encodings, marks_only_change)
+    return encodings, marks_only_change

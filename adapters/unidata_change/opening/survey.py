@@ -1,7 +1,6 @@
 """Looking at every file once: sizes, bands and the masks' values. The cache remembers it."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -43,7 +42,7 @@ class Survey:
         complete = []
         for pair in found.pairs:
             if problem := self._problem(pair):
-                found.problems[pair.name] = problem
+                found.refuse(pair.name, pair.split, problem)
             else:
                 complete.append(pair)
         found.pairs = complete
@@ -52,7 +51,7 @@ class Survey:
         if not paths:
             return
         root = Path(paths[0]).anchor
-        listing = Paths(Path(root), (os.path.relpath(path, root) for path in paths))
+        listing = Paths(Path(root), (path.removeprefix(root) for path in paths))
         key = (are_masks, rasters.VERSIONS)
         found = notes(listing, partial(_note, is_mask=are_masks), cache, key, "Surveying the pairs")
         for path, note in zip(paths, map(json.loads, found), strict=True):

@@ -17,6 +17,7 @@ ImagesByRole: TypeAlias = dict[str, list[Array]]
 """For each role, a `[height, width, bands]` array for each tile. Masks hold `class + STORED_ZERO`."""
 
 _MASKS_AT_A_TIME = 32
+_MASK_PIXELS_AT_A_TIME = 1 << 26
 
 
 class _PartReader:
@@ -92,7 +93,9 @@ class PixelReader:
             return [np.count_nonzero(mask > STORED_ZERO) / mask.size for mask in masks]
 
         count = len(self._tiles)
-        chunks = np.split(np.arange(count), range(_MASKS_AT_A_TIME, count, _MASKS_AT_A_TIME))
+        largest = int(self._tiles.sizes.prod(axis=1).max())
+        at_a_time = min(max(_MASK_PIXELS_AT_A_TIME // largest, 1), _MASKS_AT_A_TIME)
+        chunks = np.split(np.arange(count), range(at_a_time, count, at_a_time))
         return np.concatenate(list(tracked(thread_map(shares, chunks), "Reading the masks", len(chunks))))
 
     def _from_parts(

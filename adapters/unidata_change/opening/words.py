@@ -1,0 +1,58 @@
+"""The words by which people mark the dates and the masks in names, and which of two dates is the earlier."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import combinations
+
+MASK_WORDS = (
+    *("label", "labels", "mask", "masks", "gt", "OUT", "ref", "cm", "target", "targets"),
+    *("change", "change label", "change mask", "ground truth"),
+)
+
+_BEFORE_AND_AFTER = (
+    ("before", "after"),
+    ("pre", "post"),
+    ("old", "new"),
+    ("a", "b"),
+    ("t0", "t1"),
+    *((f"{word}1", f"{word}2") for word in ("t", "time", "date", "im", "img", "image")),
+)
+_DATE_WORDS = "|".join(sorted({word for words in _BEFORE_AND_AFTER for word in words}))
+_YEAR = r"(?:19[3-9]|20[0-3])\d"  # not 2048, which is a tile's offset
+_MONTH = "(?:0[1-9]|1[0-2])"
+_DAY = r"(?:0[1-9]|[12]\d|3[01])"
+_CALENDAR_DATE = f"{_YEAR}(?:{_MONTH}{_DAY}|[-_]{_MONTH}[-_]{_DAY})?"
+_MOST_CALENDAR_DATES = 4  # more numbers that look like years are counters
+
+ANY_MASK_WORD = "|".join(word.replace(" ", "[ _-]?") for word in MASK_WORDS)
+"""A regular expression."""
+
+
+def _whole_word(expression: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![^\W_])(?:{expression})(?![^\W_])", re.IGNORECASE)
+
+
+DATE_MARK = _whole_word(f"{_DATE_WORDS}|{_CALENDAR_DATE}")
+"""Finds a word or a calendar date that may tell the two images of a pair apart."""
+MASK_MARK = _whole_word(ANY_MASK_WORD)
+
+
+def in_order(marks: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each (before, after) that two of these date marks can be, spelled as they are given."""
+    spelled = {mark.lower(): mark for mark in marks}
+    for before, after in _BEFORE_AND_AFTER:
+        if before in spelled and after in spelled:
+            yield spelled[before], spelled[after]
+    calendar_dates = [mark for mark in spelled if mark[0].isdigit()]
+    if len(calendar_dates) <= _MOST_CALENDAR_DATES:
+        yield from combinations(sorted(calendar_dates, key=_digits), 2)
+
+
+def is_role_word(name: str) -> bool:
+    """Whether a name is nothing but a word for a date or for a mask, as `B` and `labels` are."""
+    is_date_word = DATE_MARK.fullmatch(name) and not name[0].isdigit()
+    return bool(is_date_word or MASK_MARK.fullmatch(name))
+
+
+def _digits(date: str) -> str:
+    return re.sub(r"\D", "", date)

@@ -22,6 +22,8 @@ NAMES = ["paris", "rio", "lyon"]
         "pre/{}_pre.png, post/{}_post.png, labels/{}.png",
         "A/{}_A.png, B/{}_B.png, label/{}_label.png",
         "2012/{}_2012.tif, 2016/{}_2016.tif, ground_truth/{}.tif",
+        "images/A/{}.png, images/B/{}.png, labels/{}.png",
+        "pre-event/{}_pre_disaster.tif, post-event/{}_post_disaster.tif, target/{}_building_damage.tif",
         "{}_before.png, {}_after.png, {}_mask.png",
         "T1-{}.png, T2-{}.png, gt-{}.png",
         "images/{}_pre_fire.png, images/{}_post_fire.png, masks/{}.png",
@@ -41,6 +43,27 @@ def test_users_own_forms(tmp_path, form, top):
     assert pairs_in(data) == {"train" if top else "all": [0, 1, 2]} and not data.info["left out"]
     named = tuple(data.info["inferred"]["folders"].values())
     assert pairs_in(ChangeDataset(tmp_path, folders=named)) == pairs_in(data)
+
+
+def test_each_site_has_dates_of_its_own(tmp_path):
+    for number, site in enumerate(NAMES):
+        write_pair(
+            tmp_path / site, number, f"S2B_201{number}1231.tif", f"S2A_202{number}0101.tif", "mask.tif"
+        )
+    assert pairs_in(unidata.load_dataset(tmp_path)) == {"all": [0, 1, 2]}
+    write_others(tmp_path, "rio/S2A_20150101.tif")
+    assert "'rio': no before" in str(refusal(tmp_path))
+
+
+def test_masks_under_another_name_in_one_split(tmp_path):
+    (
+        write_form(tmp_path / "train", PLAIN, "a"),
+        write_form(tmp_path / "val", "A/{}.png, B/{}.png, anno/{}.png", "b", 1),
+    )
+    assert pairs_in(ChangeDataset(tmp_path, **refusal(tmp_path).choices[0])) == {
+        "train": [0],
+        "validation": [1],
+    }
 
 
 def test_one_pair_of_band_files_is_not_a_pair_for_each_band(tmp_path):
@@ -251,6 +274,14 @@ def test_no_pair_and_no_list_of_a_split_is_passed_over(tmp_path, lists, outcomes
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(content)
     assert [pairs_in(ChangeDataset(tmp_path, **one)) for one in refusal(tmp_path).choices] == outcomes
+
+
+def test_lists_of_paths_and_of_names_are_not_mixed(tmp_path):
+    (write_form(tmp_path, PLAIN, "ab") / "train.txt").write_text("A/a.png B/a.png label/a.png")
+    (tmp_path / "test.txt").write_text("\n")
+    assert pairs_in(ChangeDataset(tmp_path)) == {"train": [0]}
+    (tmp_path / "test.txt").write_text("b")
+    assert "only 'train.txt' hold paths" in str(refusal(tmp_path))
 
 
 def test_lists_beside_split_folders_must_agree_with_them(tmp_path):

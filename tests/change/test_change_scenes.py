@@ -74,8 +74,14 @@ def test_the_datas_own_splits_overrule_only_a_doubtful_scene(tmp_path):
         write_pairs(tmp_path / "certain" / split, {f"{city}_{len(split)}_{tile}": MASK for city in CITIES})
     data = ChangeDataset(tmp_path / "doubtful")
     assert data.split_sizes == {"train": 10, "validation": 10} and data.info["scenes"] == 10
-    with pytest.raises(ValueError, match="share the groups"):
+    with pytest.raises(ValueError, match="share the groups") as caught:
         ChangeDataset(tmp_path / "certain")
+    assert ChangeDataset(tmp_path / "certain", **caught.value.choices[0]).split_sizes == data.split_sizes
+
+
+def test_a_stray_name_does_not_make_a_row_of_the_scene_number(tmp_path):
+    names = [f"levir_{scene}_{tile}" for scene, tile in product(range(4), repeat=2)]
+    assert opened(tmp_path, ["demo", *names]).info["scenes"] == 5
 
 
 def test_offsets_in_pixels_are_of_one_scene(tmp_path):

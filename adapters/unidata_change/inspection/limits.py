@@ -2,7 +2,9 @@
 
 from unidata_change.opening.index import Index
 
-_MOST_VALUES = 1 << 27  # of one date; both dates then take a gigabyte as float32
+_MOST_VALUES = (
+    100_000_000  # of one date; with both dates as float32 and the mask, `show` then takes about 2 GB
+)
 
 
 def samples_at_once(index: Index, caller: str) -> int:

@@ -88,7 +88,7 @@ def _of_folder(root: Path, request: Request) -> Found:
     of_wanted_split = [group for group in every_group if wanted_split and group.split == wanted_split]
     lists = [] if of_wanted_split else list_choice.chosen(request, list_choice.places_in([home, root]))
     folders_decide = request.lists is None and any(group.split for group in every_group)
-    if lists and not folders_decide and all(file.has_paths() for file in lists):
+    if not folders_decide and list_choice.have_paths(lists):
         found = _of_path_lists(home, lists)
         paths = {path for pair in found.pairs for own in pair.files.values() for path in own}
         leftovers.record(found, str(root), paths | set(map(str, found.lists)), is_labelled=True)

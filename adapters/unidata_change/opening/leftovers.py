@@ -74,7 +74,7 @@ def unused_data(leftovers: Leftovers, fits: Sequence[Fit]) -> Iterator[DataError
     paths = [path for own in leftovers.data.values() for path in own]
     message = f"{leftovers.root} has files that look like data and belong to no pair: {listed(paths, 3)}."
     for with_masks in could_be_masks:
-        message += f" Pass folders={with_masks} if {with_masks[-1]!r} holds the masks."
+        message += f" Pass folders={with_masks} if {with_masks[-1].partition('|')[0]!r} holds masks."
     message += f" Pass folders={present} to leave them out."
     yield DataError(message, [{"folders": choice} for choice in (*could_be_masks, present)])
 
@@ -93,10 +93,11 @@ def unused_lists(leftovers: Leftovers) -> Iterator[DataError]:
 def _with_each_as_masks(leftovers: Leftovers, fits: Sequence[Fit]) -> Iterator[tuple[str, ...]]:
     """A value of `folders=` for each folder of images that lies beside dates without labels."""
     unlabelled = {fit.base: fit for fit in fits if not fit.is_labelled}
+    masks_elsewhere = dict.fromkeys(fit.patterns["mask"] for fit in fits if "mask" in fit.patterns)
     for folder, paths in leftovers.data.items():
         parent, name = os.path.split(os.path.join(leftovers.root, folder))
         if parent in unlabelled and is_image(paths[0]):
-            yield (*unlabelled[parent].patterns.values(), name)
+            yield (*unlabelled[parent].patterns.values(), "|".join([name, *masks_elsewhere]))
 
 
 def _is_raster(name: str) -> bool:

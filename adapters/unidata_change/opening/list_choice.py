@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from unidata.plugin import PathLike, Reading, ambiguity, files, listed, split_named, splits_named
+from unidata.plugin import DataError, PathLike, Reading, ambiguity, files, listed, split_named, splits_named
 from unidata_change.opening.lists import ListFile
 from unidata_change.opening.request import Request, by_split
 
@@ -40,11 +40,23 @@ def chosen(request: Request, places: Sequence[Path]) -> list[ListFile]:
     if request.lists is False:
         return []
     if request.lists is None:
-        return [ListFile(path, split, request.encoding) for split, path in _split_lists(places).items()]
+        lists = [ListFile(path, split, request.encoding) for split, path in _split_lists(places).items()]
+        return [file for file in lists if not file.is_empty()]
     if isinstance(request.lists, Mapping):
         names = by_split("lists", request.lists)
         return [ListFile(_list_file(name, places), split, request.encoding) for split, name in names.items()]
     return [ListFile(_list_file(request.lists, places), None, request.encoding)]
+
+
+def have_paths(lists: Sequence[ListFile]) -> bool:
+    """Whether they are lists of paths. They cannot be mixed with lists of names."""
+    of_paths = [file.path.name for file in lists if file.has_paths()]
+    if 0 < len(of_paths) < len(lists):
+        raise DataError(
+            f"Of the lists in {lists[0].path.parent}, only {listed(of_paths)} hold paths. Write all in one form, "
+            "or give a dict of them by split as the source."
+        )
+    return bool(of_paths)
 
 
 def as_option(lists: Iterable[ListFile]) -> dict[str, object]:

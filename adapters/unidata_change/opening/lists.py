@@ -75,6 +75,10 @@ class ListFile(NamedTuple):
     split: str | None
     encoding: str | None = None
 
+    def is_empty(self) -> bool:
+        """Whether it has nothing but blank lines and comments."""
+        return all(row.is_comment for row in self._rows())
+
     def has_paths(self) -> bool:
         """Whether its lines name both dates, rather than one name for them."""
         for row in self._rows():

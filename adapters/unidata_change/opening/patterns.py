@@ -2,6 +2,7 @@
 
 Each `*` is a part of the pair's name, and a last step that is only `*` reaches into sub-folders. A pattern
 without `*` is a folder of images, or else one image. `{any}` is any text and `{mask}` a word for a mask.
+`{earlier}` and `{later}` are the two images of a folder that have dates in their names.
 Of `first|second`, a pair takes the first that it has. Letter case, separators and suffixes do not matter.
 """
 
@@ -14,10 +15,11 @@ from typing import NamedTuple
 
 from unidata.plugin import files, text
 from unidata_change.opening.pairs import Files, band_files, is_image, stem
-from unidata_change.opening.words import ANY_MASK_WORD
+from unidata_change.opening.words import ANY_MASK_WORD, two_by_date
 
 _WILDCARDS = {"*": "(.+)", "{any}": ".*", "{mask}": f"(?:{ANY_MASK_WORD})"}
 _WILDCARD = re.compile(r"(\*|\{any\}|\{mask\})")
+BY_DATE = ("{earlier}", "{later}")
 _SEPARATORS = "[_ .-]+"
 _FOLDERS_IN_A_GLANCE = 16
 _FILES_IN_A_GLANCE = 64
@@ -128,6 +130,11 @@ class Matcher:
 
     def _named(self, folder: str, entries: Entries, step: str) -> Iterator[_Match]:
         """The images in a folder whose names fit the step. A sub-folder of band files counts as one."""
+        if step in BY_DATE:
+            dated = two_by_date(filter(is_image, self.entries(folder).files))
+            if dated:
+                yield _Match("", (os.path.join(folder, dated[BY_DATE.index(step)]),))
+            return
         expression = _expression(step)
         has_suffix = is_image(step)
         for name in filter(is_image, entries.files):

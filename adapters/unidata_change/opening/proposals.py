@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from unidata_change.opening.layouts import MASK_FOLDERS, Layout
 from unidata_change.opening.pairs import is_image, stem
-from unidata_change.opening.patterns import Matcher
-from unidata_change.opening.words import DATE_MARK, MASK_MARK, MASK_WORDS, in_order, is_role_word
+from unidata_change.opening.patterns import BY_DATE, Matcher
+from unidata_change.opening.words import DATE_MARK, MASK_MARK, MASK_WORDS, in_order, is_role_word, two_by_date
 
 
 class _Dates(NamedTuple):
@@ -26,7 +26,7 @@ def proposed(matcher: Matcher, base: str) -> Iterator[Layout]:
         yield Layout("a folder for each date", folders.before, folders.after)
         yield from _named_in_date_folders(matcher, base, folders)
     for dates in _dates_among(_stems(here.files), hold_the_name=True):
-        yield _by_file_name("dates in the files' names", "", dates)
+        yield _by_file_name("dates in one folder", "", dates)
     yield from _in_subfolders(matcher, base)
 
 
@@ -46,6 +46,7 @@ def _named_in_date_folders(matcher: Matcher, base: str, folders: _Dates) -> Iter
 def _in_subfolders(matcher: Matcher, base: str) -> Iterator[Layout]:
     subfolders = matcher.glance(base).folders
     holders: defaultdict[_Dates, list[str]] = defaultdict(list)
+    dated_sites = []
     for name in subfolders:
         if is_role_word(name):
             continue
@@ -54,13 +55,17 @@ def _in_subfolders(matcher: Matcher, base: str) -> Iterator[Layout]:
         of_band_folders = _dates_among(inside.folders, hold_the_name=False)
         for dates in dict.fromkeys([*of_files, *of_band_folders]):
             holders[dates].append(name)
+        if two_by_date(_stems(inside.files)):
+            dated_sites.append(name)
 
     has_mask_folder = any(map(MASK_MARK.fullmatch, subfolders))
     for dates, names in holders.items():
+        if len(names) == 1 and has_mask_folder:  # without masks, the one folder is searched in its turn
+            yield _by_file_name("dates in one folder", f"{names[0]}/", dates)
         if len(names) > 1 or "*" not in dates.before:
             yield _by_file_name("a folder for each site", "*/", dates)
-        elif has_mask_folder:  # otherwise the one folder only wraps the data, and is searched in its turn
-            yield _by_file_name("dates in the files' names", f"{names[0]}/", dates)
+    if len(dated_sites) > 1:  # each site may have dates of its own
+        yield _by_file_name("a folder for each site", "*/", _Dates(*BY_DATE, mask="{any}_{mask}"))
 
 
 def _by_file_name(name: str, place: str, dates: _Dates) -> Layout:

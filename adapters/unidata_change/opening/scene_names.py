@@ -17,7 +17,7 @@ _NUMBER = r"(?:[xyrc]|row|col|tile|patch)?\d+(?:[xyc]\d+)?\)?"
 _LAST_COUNTER = re.compile(rf"(.*[^_/ .(-]){_SEPARATOR}+{_NUMBER}", re.IGNORECASE)
 _ATTACHED_COUNTER = re.compile(r"(.*[^\W\d_])\d+")
 _WORDS_AFTER_A_COUNTER = re.compile(rf"(.*\d\)?){_SEPARATOR}+(\D+)")
-_ROW_AND_COLUMN = re.compile(r"(.+)_(\d+)_(\d+)")
+_ROW_AND_COLUMN = re.compile(r"(?P<scene>.+)_(?P<row>\d+)_(?P<column>\d+)")
 _ROBOFLOW_COPY = re.compile(r"(?:_(?:png|jpe?g|tiff?|bmp))?\.rf\.[0-9a-z]+$", re.IGNORECASE)
 _LEAST_TILE_STEP = 16  # pixels; counters go up in smaller steps than the offsets of tiles do
 _ENOUGH_TO_SPLIT = 3
@@ -39,11 +39,12 @@ def infer(names: Sequence[str], is_test: Sequence[bool]) -> NamedScenes | None:
     lone_scene = None
     for scenes in reversed(_ever_coarser(counted)):
         outside_test = [scene for scene, held_out in zip(scenes, is_test, strict=True) if not held_out]
-        if places := _rows_and_columns(counted, scenes):
-            if len(set(outside_test)) > 1 or _are_offsets(places):
+        if tiles := _as_rows_and_columns(counted, scenes):
+            cut_scenes = {tile["scene"] for tile in tiles}.intersection(outside_test)
+            if len(cut_scenes) > 1 or _are_offsets(tiles):
                 return NamedScenes(scenes, are_certain=True)
             # `levir_7_12` may as well be tile 12 of scene 7, and those scenes can be split.
-            lone_scene = NamedScenes(scenes, are_certain=True)
+            lone_scene = NamedScenes(scenes, are_certain=False)
         elif _joins(scenes, originals) and _can_be_split(outside_test):
             return NamedScenes(scenes, are_certain=False)
     if lone_scene is None and _joins(originals, names):
@@ -98,17 +99,15 @@ def _without_a_counter(name: str) -> str:
     return match[1]
 
 
-def _rows_and_columns(names: Sequence[str], scenes: Sequence[str]) -> set[int]:
-    """The numbers that follow the scenes, if most names are their scene, a row and a column."""
+def _as_rows_and_columns(names: Sequence[str], scenes: Sequence[str]) -> list[re.Match[str]]:
+    """The names that are their scene, a row and a column, if most of them are."""
     matches = zip(map(_ROW_AND_COLUMN.fullmatch, names), scenes, strict=True)
-    fitting = [match for match, scene in matches if match and match[1] == scene]
-    if len(fitting) <= len(names) / 2:
-        return set()
-    return {int(number) for match in fitting for number in match.group(2, 3)}
+    fitting = [match for match, scene in matches if match and match["scene"] == scene]
+    return fitting if len(fitting) > len(names) / 2 else []
 
 
-def _are_offsets(places: set[int]) -> bool:
+def _are_offsets(tiles: Sequence[re.Match[str]]) -> bool:
     """Whether they count pixels, as 0, 256 and 512 do. The last tile of a row may be closer than the others."""
-    ordered = sorted(places)
+    ordered = sorted({int(number) for tile in tiles for number in tile.group("row", "column")})
     steps = [later - earlier for earlier, later in pairwise(ordered)]
     return ordered[0] == 0 and bool(steps) and median(steps) >= _LEAST_TILE_STEP

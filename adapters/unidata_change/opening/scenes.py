@@ -57,6 +57,20 @@ def require_apart(pairs: Sequence[Pair], by_name: bool) -> None:
     )
 
 
+def require_whole_scenes(pairs: Sequence[Pair], scenes: Scenes) -> None:
+    """Refuse a scene that the data's own splits cut through."""
+    split_of: dict[str, str | None] = {}
+    for pair, scene in zip(pairs, scenes.names, strict=True):
+        other = split_of.setdefault(scene, pair.split)
+        if other != pair.split:
+            raise DataError(
+                f"{other} and {pair.split} share the groups of pairs that show one scene, such as {scene!r} in "
+                f"{pair.name!r}, which would leak. Keep each scene in one split, or pass groups=False to take "
+                "the splits as they are.",
+                [{"groups": False}],
+            )
+
+
 def unique_names(pairs: Sequence[Pair]) -> list[str]:
     """The pairs' names, with the split or a count where they repeat."""
     repeats = Counter(pair.name for pair in pairs)

@@ -1,6 +1,7 @@
 """Finding the folders of a source in which a layout fits."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from unidata_change.opening import layouts, proposals
 from unidata_change.opening.layouts import Layout
 from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES, LABEL_ROLES, Files, band_files
 from unidata_change.opening.patterns import Matcher
-from unidata_change.opening.words import is_role_word
+from unidata_change.opening.words import DATE_MARK, MASK_WORDS, is_role_word
 
 _MOST_FOLDERS_TRIED = 100  # so that other kinds of data are ruled out quickly; `leftovers` sees all the rest
 _MOST_DEPTH = 5  # archives unpack into folders of their own, and splits' folders may be doubled
@@ -98,7 +99,23 @@ def _fits_of_likely(matcher: Matcher, base: str, candidates: Iterable[Layout]) -
     for layout in candidates:
         if _seems_to_fit(matcher, base, layout):
             masks = [mask for mask in layout.masks if matcher.seems_to_match(base, mask)]
-            yield from _fits(matcher, base, layout, masks)
+            endings = [_with_ending(matcher, base, layout, mask) for mask in masks]
+            yield from _fits(matcher, base, layout, [*masks, *filter(None, endings)])
+
+
+def _with_ending(matcher: Matcher, base: str, layout: Layout, masks: str) -> str | None:
+    """The pattern of a folder whose masks have words after the pair's name, as `x_building_damage` has."""
+    if masks not in MASK_WORDS:
+        return None
+    names = matcher.matches(base, layout.before).by_name
+    first = next(iter(matcher.matches(base, masks).by_name))
+    if first in names:
+        return None
+    starts = [separator.start() for separator in re.finditer("[_ .-]", first)]
+    ending = next((first[start:] for start in reversed(starts) if first[:start] in names), None)
+    if ending is None or DATE_MARK.search(ending):  # the labels of one date are no mask
+        return None
+    return f"{masks}/*{ending}"
 
 
 def _fits(matcher: Matcher, base: str, layout: Layout, masks: Sequence[str]) -> Iterator[Fit]:
@@ -155,8 +172,9 @@ def _as_lone_scene(name: str, images: ImagesByRole) -> ImagesByRole | None:
             lone[role] = bands
         else:
             return None
-    shared_names = images["before"].keys() & images["after"].keys()
-    has_its_own_name = len(images["before"]) == 1 and any(shared_names)
+    dates_agree = images["before"].keys() == images["after"].keys()
+    all_have_names = all("" not in by_name for by_name in images.values())
+    has_its_own_name = len(images["before"]) == 1 and dates_agree and all_have_names
     return None if has_its_own_name else {role: {name: paths} for role, paths in lone.items()}
 
 

@@ -106,6 +106,8 @@ def open_source(found: Found, request: Request, cache: Cache | None) -> Source:
         encodings, marks_only_change = _encodings(images, survey, stated, request)
     with gathered_in(faults):
         scenes.require_apart(found.pairs, by_name=request.groups is True)
+        found_scenes = scenes.scenes_of(found.pairs, request.groups)
+        scenes.require_whole_scenes(found.pairs, found_scenes)
     raise_together(faults)
     _require_labels_for_their_options(found, encodings, request)
     return Source(
@@ -115,7 +117,7 @@ def open_source(found: Found, request: Request, cache: Cache | None) -> Source:
         splits=[pair.split for pair in found.pairs],
         sizes=sizes,
         images=images,
-        scenes=scenes.scenes_of(found.pairs, request.groups),
+        scenes=found_scenes,
         skipped=found.problems,
         tile_size=request.tile_size,
         stride=request.stride,

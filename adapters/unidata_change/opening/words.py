@@ -35,6 +35,7 @@ def _whole_word(expression: str) -> re.Pattern[str]:
 DATE_MARK = _whole_word(f"{_DATE_WORDS}|{_CALENDAR_DATE}")
 """Finds a word or a calendar date that may tell the two images of a pair apart."""
 MASK_MARK = _whole_word(ANY_MASK_WORD)
+_CALENDAR_MARK = _whole_word(_CALENDAR_DATE)
 
 
 def in_order(marks: Iterable[str]) -> Iterator[tuple[str, str]]:
@@ -46,6 +47,14 @@ def in_order(marks: Iterable[str]) -> Iterator[tuple[str, str]]:
     calendar_dates = [mark for mark in spelled if mark[0].isdigit()]
     if len(calendar_dates) <= _MOST_CALENDAR_DATES:
         yield from combinations(sorted(calendar_dates, key=_digits), 2)
+
+
+def two_by_date(names: Iterable[str]) -> list[str]:
+    """The two names that hold a calendar date, the earlier first; none unless there are just two dates."""
+    marks = {name: _CALENDAR_MARK.search(name) for name in names if not MASK_MARK.search(name)}
+    dated = sorted((_digits(mark[0]), name) for name, mark in marks.items() if mark)
+    are_two = len(dated) == len({date for date, _ in dated}) == 2
+    return [name for _, name in dated] if are_two else []
 
 
 def is_role_word(name: str) -> bool:

@@ -142,6 +142,13 @@ def test_names_stay_text():
     name = "<b>$\\frac{$\x1b[2J"
     data = ImageDataset(noise()[None], [name], dataset_name=name)
     assert "<b>" not in data._repr_html_() and "&lt;b&gt;" in data._repr_html_()
-    assert "\x1b" not in repr(data) + "".join(summaries.as_lines(data.info).values())
+    assert "\x1b" not in repr(data) + "".join(row.text for row in summaries.as_rows(data.info))
     figure = data.show()
     assert figure._repr_png_() and figure.axes[0].get_title() == "<b>$\\frac{$\\x1b[2J"
+
+
+def test_show_augments_data_that_has_no_split():
+    data = ImageDataset(np.arange(48, dtype=np.uint8).reshape(1, 4, 4, 3))
+    data.preprocess(add_aug=[lambda image: image * 0], normalize=None)
+    shown, whole = (data.show(split).axes[0].images[0].get_array() for split in (None, "all"))
+    assert not shown.any() and whole.any()

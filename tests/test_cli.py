@@ -117,3 +117,34 @@ def test_the_example_plug_in_works_once_installed_beside_a_broken_one(tmp_path, 
         run("check", clips / "test_the_promises0"),
         run("show", clips / "test_the_promises0", "-o", tmp_path / "a.png"),
     )
+
+
+def test_inspect_describes_faulty_data_and_prints_each_way_to_open_it(tmp_path):
+    rows = [f"13.03.2024 {hour:02}:00\t{('987', '1.234')[hour % 2]}" for hour in range(24)]
+    (tmp_path / "t.txt").write_text("\n".join(["Zeit\tPKW Süd", *rows]), encoding="cp1252")
+    facts = json.loads(run("inspect", tmp_path / "t.txt", "--kind=traffic", "--json").stdout)
+    assert "encoding=" in facts["faults"][0] and "decimal=" in facts["faults"][-1]
+    found = []
+    for program in (facts["python"], *facts["other ways"]):
+        exec(program, names := {})
+        found.append(round(float(names["data"].values.max())))
+    assert found == [987, 1234]
+    settings = ["--kind=traffic", "-s", "encoding=cp1252", "-s", "decimal=,"]
+    assert re.search(
+        r"inferred .*separator: '\\t'", run("inspect", tmp_path / "t.txt", *settings).stdout, re.S
+    )
+
+
+def test_inspect_offers_the_roles_of_a_task_table_or_else_its_columns(tmp_path):
+    (tmp_path / "t.csv").write_text("user_id,age,click\n" + "1,30,0\n2,40,1\n" * 4)
+    exec(json.loads(run("inspect", tmp_path / "t.csv", "--json").stdout)["python"], names := {})
+    assert names["data"].tasks.tolist() == [1, 2] and list(names["data"].columns) == ["age"]
+    (tmp_path / "t.csv").write_text("name,age\nAnn,30\n")
+    assert "name: text, age: number" in run("inspect", tmp_path / "t.csv", code=1).stdout
+
+
+def test_check_goes_on_past_a_fault_that_an_option_settles(real_data):
+    report = json.loads(run("check", real_data / "change/bit_levir", "--json", code=1).stdout)
+    assert report[0]["code"] == "cannot open" and any(
+        "missing='skip'" in one["message"] for one in report[1:]
+    )

@@ -209,3 +209,51 @@ def test_numbers_parted_by_spaces_are_a_list(tmp_path):
     batch = EpisodeDataset(tmp_path / "t.csv", "task", "y", ["seen"]).preprocess(shots=2).get_batch()
     rows = sorted([*batch.support_x[0].tolist(), *batch.query_x[0].tolist()])
     assert rows == [[6, 5, 4, 3], [7, 0, 0, 1], [12, 345, 0, 2], [65, 4, 0, 2]]
+
+
+def test_ids_that_could_be_thousands_are_a_doubt(tmp_path):
+    (tmp_path / "t.csv").write_text("shop,sold,seen\n0,0,101 205 307\n0,1,400\n")
+    with pytest.raises(unidata.DataError, match=r"a list.*a number with thousands") as caught:
+        EpisodeDataset(tmp_path / "t.csv", "shop", "sold", ["seen"])
+    found = [
+        every_row(tmp_path / "t.csv", ["seen"], **choice)[1][0][0, 0].tolist()
+        for choice in caught.value.choices
+    ]
+    assert found == [[101, 205, 307, 3], [101_205_307]]
+
+
+def test_a_table_without_a_header_goes_by_the_columns_numbers(tmp_path):
+    (tmp_path / "ratings.dat").write_text("1::2::0::978\n1::0::2::979\n7::1::1::980\n7::3::5::981\n")
+    data = EpisodeDataset(tmp_path / "ratings.dat", "0", "2", ["1"])
+    assert data.task_rows.tolist() == [2, 2] and data.info["inferred"]["header"] is False
+    assert data.info["left out"] == {"columns not in features=": {"count": 1, "examples": ["3"]}}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_an_empty_category_is_the_unknown_word(tmp_path, suffix):
+    getattr(FRAME.assign(town=["Aix", None, None, "Bern"]), f"to_{suffix}")(tmp_path / f"t.{suffix}")
+    data, batches = every_row(tmp_path / f"t.{suffix}", ["town"])
+    assert [batch.ravel().tolist() for batch in batches] == [[1, 0], [0, 2]] and data.vocabulary_sizes == {
+        "town": 3
+    }
+
+
+def test_a_partitioned_table_is_converted_again_when_a_part_is_added(tmp_path):
+    for expected in (2, 4):
+        FRAME.assign(shop=[7, 12] * 2).to_parquet(tmp_path / "t", partition_cols=["shop"])
+        data = EpisodeDataset(tmp_path / "t", "shop", "sold", ["price"])
+        assert data.tasks.tolist() == [7, 12] and data.task_rows.tolist() == [expected] * 2
+
+
+def test_one_huge_list_is_refused_before_all_are_padded_to_it():
+    frame = pd.DataFrame({"shop": 1, "sold": 0, "seen": [[1] * 9000] + [[2]] * 40_000})
+    with pytest.raises(unidata.DataError, match=r"padded to the 9000.*list_widths="):
+        EpisodeDataset(frame, "shop", "sold", ["seen"])
+    assert (
+        EpisodeDataset(frame, "shop", "sold", ["seen"], list_widths={"seen": 2}).get_batch()[0].shape[2] == 3
+    )
+
+
+def test_two_stages_refuse_a_batch_size():
+    with pytest.raises(ValueError, match="batch_size=4 does not apply"):
+        every_row(FRAME)[0].preprocess(batch_size=4)

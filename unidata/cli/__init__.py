@@ -4,15 +4,18 @@ import json
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import unidata
-from unidata.cli.opening import Opened
+from unidata.cli import opening
+from unidata.cli.contents import contents_of
+from unidata.cli.programs import program_for
 from unidata.inspection import summaries
 from unidata.support.json_values import to_json
-from unidata.support.messages import printable
+from unidata.support.messages import arguments, printable
+from unidata.support.types import JsonObject
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -34,7 +37,7 @@ Settings = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def _print_json(value: Any) -> None:
+def _print_json(value: object) -> None:
     print(json.dumps(to_json(value), indent=2))
 
 
@@ -53,28 +56,48 @@ def _root(
 
 @app.command()
 def inspect(source: Source, kind: Kind = None, settings: Settings = None, as_json: AsJson = False) -> None:
-    """Say what a dataset is, and how to load it."""
-    opened = Opened(source, kind, settings or [])
+    """Say what a dataset is, what is wrong with it, and how to load it. Exits with 1 if nothing opens it."""
+    faults, ways = opening.survey(source, kind, settings or [])
+    programs = [program_for(way) for way in ways]
+    faults += dict.fromkeys(program.fault for program in programs if program.fault)
+    info = ways[0].data.info if ways else contents_of(source)
+    texts = [program.text for program in programs]
     if as_json:
-        return _print_json({**opened.data.info, "python": opened.python()})
-    rows = summaries.as_lines(opened.data.info)
-    for name, value in rows.items():
-        print(f"{name:{max(map(len, rows))}}  {value}")
-    print(f"\n{opened.python()}")
-    return None
+        _print_json({**info, "faults": faults, "python": next(iter(texts), None), "other ways": texts[1:]})
+    else:
+        _print_description(info, faults, texts)
+    raise typer.Exit(0 if ways else 1)
+
+
+def _print_description(info: JsonObject, faults: list[str], programs: list[str]) -> None:
+    rows = summaries.as_rows(info)
+    width = max(len(row.name) for row in rows)
+    for row in rows:
+        print(f"{row.name:{width}}  {row.text}")
+    for fault in faults:
+        print(f"\nfault: {printable(fault)}")
+    if len(programs) > 1:
+        print(
+            f"\nIt opens in {len(programs)} ways, of which the first is described above. Take the right one."
+        )
+    for program in programs:
+        print(f"\n{program}")
 
 
 @app.command()
 def check(source: Source, kind: Kind = None, settings: Settings = None, as_json: AsJson = False) -> None:
     """Read everything, and report what is wrong. Exits with 1 on errors."""
-    try:
-        report = Opened(source, kind, settings or []).data.check()
-    except (ValueError, OSError) as error:
-        if not as_json:
-            raise
-        report = unidata.Report([unidata.Finding("error", "cannot open", str(error))])
-    _print_json(report) if as_json else print(report)
-    raise typer.Exit(bool(report.errors))
+    faults, ways = opening.survey(source, kind, settings or [])
+    findings = [unidata.Finding("error", "cannot open", fault) for fault in faults]
+    if ways and faults:
+        options = arguments({"kind": ways[0].kind, **ways[0].settings.opening})
+        findings.append(unidata.Finding("note", "opened otherwise", f"The rest was checked with {options}."))
+    report = unidata.Report.of([*findings, *(ways[0].data.check() if ways else ())])
+    if as_json:
+        _print_json(report)
+    else:
+        print(report)
+    raise typer.Exit(1 if report.errors else 0)
 
 
 @app.command()
@@ -86,7 +109,7 @@ def show(
     settings: Settings = None,
 ) -> None:
     """Draw a batch as the model will get it."""
-    Opened(source, kind, settings or []).data.show(split).savefig(output)
+    opening.opened(source, kind, settings or []).data.show(split).savefig(output)
 
 
 @app.command()

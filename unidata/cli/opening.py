@@ -1,56 +1,76 @@
-"""A dataset from the words of a command line, and the Python that does the same."""
+"""Opening a source for the command line, and looking for the options that get past its faults."""
 
-import inspect
-import json
-from typing import Any
+from collections import deque
+from typing import NamedTuple
 
-import unidata
+from unidata.cli.settings import Settings
 from unidata.dataset import registry
-from unidata.support.messages import listed
+from unidata.dataset.base import BaseDataset
+from unidata.support.errors import DataError
+
+_MOST_ATTEMPTS = 16  # each may convert a table
+_MOST_WAYS = 4
 
 
-def _value(text: str) -> Any:
+class Opened(NamedTuple):
+    """A dataset, and the arguments that opened it."""
+
+    source: str
+    kind: str
+    settings: Settings
+    data: BaseDataset
+
+
+class Survey(NamedTuple):
+    """What is wrong with a source as the user gave it, and the ways in which it does open."""
+
+    faults: list[str]
+    ways: list[Opened]
+
+
+def opened(source: str, kind: str | None, words: list[str]) -> Opened:
+    """Open the source with just these settings."""
+    kind = kind or registry.recognise(source)
+    return _opened(source, kind, Settings.of(registry.dataset_class(kind), words))
+
+
+def survey(source: str, kind: str | None, words: list[str]) -> Survey:
+    """Open the source. If its data is at fault, try the `choices` of each error in turn."""
+    found = Survey([], [])
+    kinds = [kind] if kind else _likely_kinds(source, found.faults)
+    waiting = deque((one, Settings.of(registry.dataset_class(one), words)) for one in kinds)
+    tried: list[tuple[str, Settings]] = []
+    while waiting and len(tried) < _MOST_ATTEMPTS and len(found.ways) < _MOST_WAYS:
+        attempt = waiting.popleft()
+        if attempt in tried:
+            continue
+        tried.append(attempt)
+        kind, settings = attempt
+        try:
+            found.ways.append(_opened(source, kind, settings))
+        except (ValueError, OSError) as error:
+            is_the_users_attempt = len(tried) == 1 and not found.faults
+            if is_the_users_attempt and not isinstance(error, DataError | FileNotFoundError):
+                raise
+            choices = error.choices if isinstance(error, DataError) else []
+            waiting.extend((kind, settings.with_choice(choice)) for choice in choices)
+            # A choice that fails for good says nothing about the data, unless no other is left.
+            is_telling = choices or is_the_users_attempt or not (waiting or found.ways)
+            if is_telling and str(error) not in found.faults:
+                found.faults.append(str(error))
+    return found
+
+
+def _likely_kinds(source: str, faults: list[str]) -> list[str]:
     try:
-        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
-    except ValueError:
-        return text.split(",") if "," in text else text
+        return [registry.recognise(source)]
+    except DataError as error:
+        faults.append(str(error))
+        return [str(choice["kind"]) for choice in error.choices]
 
 
-def _arguments(*values: Any, **named: Any) -> str:
-    return ", ".join([*map(repr, values), *(f"{name}={value!r}" for name, value in named.items())])
-
-
-class Opened:
-    def __init__(self, source: str, kind: str | None, settings: list[str]) -> None:
-        self.source, self.kind = source, kind or registry.recognise(source)
-        cls: Any = registry.dataset_class(self.kind)
-        own, later = (
-            list(inspect.signature(method).parameters)[1:] for method in (cls.__init__, cls.preprocess)
-        )
-        self.options: dict[str, Any] = {}
-        self.preprocessing: dict[str, Any] = {}
-        for setting in settings:
-            name, equals, text = setting.partition("=")
-            name = name.replace("-", "_")
-            if not equals or name not in (*own[1:], *later, "batch_size", "seed", "cache"):
-                raise ValueError(
-                    f"--set {setting} is not NAME=VALUE with one of {listed(own[1:] + later, 60)}."
-                )
-            (self.preprocessing if name in (*later, "batch_size") else self.options)[name] = _value(text)
-        self.data = cls(source, **self.options)
-        if self.preprocessing:
-            self.data.preprocess(**self.preprocessing)
-
-    def python(self) -> str:
-        name = type(self.data).__name__
-        opener, kind = (name, {}) if name in unidata.__all__ else ("load_dataset", {"kind": self.kind})
-        lines = [
-            f"from unidata.torch import {opener}",
-            "",
-            f"data = {opener}({_arguments(self.source, **kind, **self.options)})",
-        ]
-        if not self.data.is_split and len(self.data) > 3:
-            lines.append("data.shuffle_split(0.8, 0.2)")
-        lines.append(f"data.preprocess({_arguments(**self.data.suggested_options() | self.preprocessing)})")
-        loader = "train_loader" if len(lines) > 4 or self.data.train_indices is not None else "data_loader"
-        return "\n".join([*lines, f"batch = next(iter(data.{loader}))"])
+def _opened(source: str, kind: str, settings: Settings) -> Opened:
+    data = registry.load_dataset(source, kind, **settings.opening)
+    if settings.preprocessing:
+        data.preprocess(**settings.preprocessing)
+    return Opened(source, kind, settings, data)

@@ -653,10 +653,12 @@ class BaseDataset(Generic[Batch]):
         """A Matplotlib figure of `count` samples as the model will get them; by default from train, if any."""
         from unidata.inspection.figures import figure_of
 
+        training = True if split is None and not self.is_split else None  # any of it may be trained on
         split = split or ("all" if self.train_indices is None else "train")
         data = self if self._state.options else copy.copy(self).preprocess(**self.suggested_options())
         # Shuffled even if the split is not, since the first files of a folder are all of one class.
-        plan = data._planner.plan(split, batch_size=whole_number("count", count), shuffle=True, epoch=0)
+        count = whole_number("count", count)
+        plan = data._planner.plan(split, batch_size=count, training=training, shuffle=True, epoch=0)
         return figure_of(plan, f"{data.dataset_name}: {split}", data.draw, options)
 
     def _repr_html_(self) -> str:

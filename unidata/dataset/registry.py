@@ -7,8 +7,9 @@ from pkgutil import resolve_name
 from typing import Any
 
 from unidata.dataset.base import BaseDataset
-from unidata.io import files
+from unidata.io import files, table_files
 from unidata.support.arguments import one_of
+from unidata.support.errors import DataError
 from unidata.support.types import PathLike
 
 ENTRY_POINT_GROUP = "unidata.datasets"
@@ -48,17 +49,29 @@ def recognise(path: PathLike) -> str:
     """The kind that fits `path` best."""
     path = files.existing(path)
     scores = {}
+    fault_by_kind = {}
     for kind in kinds():
         try:
             scores[kind] = dataset_class(kind).recognise(path)
+        except DataError as error:  # it might be of this kind, if only it could be read
+            fault_by_kind[kind] = error
         except Exception as error:  # one broken plug-in must not hide the other kinds
             warnings.warn(f"The kind {kind!r} could not look at {path}: {error!r}", stacklevel=3)
     highest = max(scores.values(), default=0)
     best = [kind for kind, score in scores.items() if score and score == highest]
-    if len(best) != 1:
-        found = f"could be {' or '.join(best)} data" if best else "is not recognised as a dataset"
-        raise ValueError(f"{path} {found}. Pass kind=, one of {', '.join(best or kinds())}.")
-    return best[0]
+    if len(best) == 1:
+        return best[0]
+
+    if best:
+        found = f"{path} could be {' or '.join(best)} data."
+    elif fault_by_kind:
+        found = f"{next(iter(fault_by_kind.values()))} That also keeps its kind from being recognised."
+    else:
+        if files.is_file(path):
+            table_files.require_text(path)
+        found = f"{path} is not recognised as a dataset."
+    choices = [{"kind": kind} for kind in best or fault_by_kind]
+    raise DataError(f"{found} Pass kind=, one of {', '.join(best or kinds())}.", choices)
 
 
 def load_dataset(path: PathLike, kind: str | None = None, **options: Any) -> Any:

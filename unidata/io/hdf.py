@@ -94,6 +94,16 @@ class Frame:
     index: list[Block]
     blocks: list[Block]
 
+    @property
+    def has_default_index(self) -> bool:
+        """Whether the index only numbers the rows from 0."""
+        if len(self.index) != 1:
+            return not self.index
+        (level,) = self.index
+        return (
+            level.are_numbers and not level.names[0] and np.array_equal(level.values[:], np.arange(self.rows))
+        )
+
     def numbers(self, start: int, stop: int) -> Array:
         """Those rows of all columns, which must be numbers."""
         if len(self.blocks) == 1 and self.blocks[0].names == self.names:
@@ -112,7 +122,7 @@ class Frame:
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
 
-        levels = [block.to_pandas()[0] for block in self.index]
+        levels = [] if self.has_default_index else [block.to_pandas()[0] for block in self.index]
         index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else next(iter(levels), None)
         column_of: dict[str, pd.Index] = {}
         for block in self.blocks:

@@ -18,11 +18,11 @@ def arguments(options: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={quoted(value)}" for name, value in options.items())
 
 
-def shortened(text: str) -> str:
+def shortened(text: str, most: int = _MOST_CHARACTERS) -> str:
     """Text of a readable length. Long text loses its middle."""
-    if len(text) <= _MOST_CHARACTERS:
+    if len(text) <= most:
         return text
-    kept = _MOST_CHARACTERS // 2
+    kept = most // 2
     return f"{text[:kept]}...{text[-kept:]}"
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from unidata.plugin import DataError, listed, tables
-from unidata_episodes.opening import presets
+from unidata_episodes.opening import presets, recognising
 from unidata_episodes.opening.chunks import Wanted
 from unidata_episodes.opening.request import Request
 from unidata_episodes.opening.schema import LENGTH_SUFFIX, Column, Group, Schema
@@ -112,9 +112,9 @@ def _completed(request: Request, header: tables.Table) -> Request:
     roles = {"task=": request.task, "label=": request.label, "features=": request.groups}
     absent = [option for option, value in roles.items() if not value]
     if absent:
-        raise ValueError(
-            f"{header.source} fits no preset, so pass {' and '.join(absent)}. "
-            f"As to its columns, {header.listed_names()}."
+        raise DataError(
+            f"{header.source} fits no preset, so pass {' and '.join(absent)}; {header.listed_names()}.",
+            recognising.likely_roles(request, header),
         )
     if header.require(str(request.label), "label") in map(header.find, request.features):
         raise ValueError(f"features holds the label {request.label!r}, which would leak it. Leave it out.")

@@ -1,11 +1,19 @@
-"""Whether a path looks like a task table, for `load_dataset`."""
+"""Whether a path looks like a task table, for `load_dataset`, and which columns might have which role."""
 
+import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from unidata.plugin import Likeness, files, table_files
+from unidata.plugin import JsonObject, Likeness, files, table_files, text
 from unidata_episodes.opening import presets, sources
+from unidata_episodes.opening.request import Request
 
-_TELLING_COLUMNS = {"label", "click", "clicked", "target", "task", "task_id", "y", "rating"}
+if TYPE_CHECKING:
+    from unidata.plugin import tables
+
+_LABELS = ("label", "click", "clicked", "is click", "target", "y", "rating")
+_TASK = re.compile(r"(task|user|item|ad|movie|campaign)(id)?(:token)?|aid")
+_MOST_LIKELY_TASKS = 3
 _MOST_SUBFOLDERS = 3  # enough for train, validation and test; a folder of images may have thousands
 
 
@@ -31,12 +39,28 @@ def _score_of_file(path: Path) -> Likeness:
         return Likeness.POSSIBLY
     from unidata.plugin import tables
 
-    names = [name.lower() for name in tables.peek(path).names]
+    table = tables.peek(path)
+    names = [name.lower() for name in table.names]
     if presets.fits_metaheac(names):
         return Likeness.SURELY
-    is_manifest_of_images = "path" in names
-    return (
-        Likeness.POSSIBLY
-        if _TELLING_COLUMNS & set(names) and not is_manifest_of_images
-        else Likeness.NOT_AT_ALL
-    )
+    is_telling = table.find(*_LABELS, "task", "task id") is not None
+    is_series = table.find("unique id") and table.find("ds")  # whose readings are called y
+    return Likeness.POSSIBLY if is_telling and not (is_series or "path" in names) else Likeness.NOT_AT_ALL
+
+
+def likely_roles(request: Request, header: "tables.Table") -> list[JsonObject]:
+    """The `task`, `label` and `features` that the headings suggest. They are offered, and never assumed."""
+    from unidata.plugin import tables
+
+    label = request.label or header.find(*_LABELS)
+    tasks = [name for name in header.names if _TASK.fullmatch(text.folded(name))]
+    if label is None or len(set(header.names)) < len(header.names):
+        return []
+    usable = [name for name in header.names if name and tables.type_of(header, name) != "time"]
+    roles = []
+    for task in [request.task] if request.task else tasks[:_MOST_LIKELY_TASKS]:
+        features = (
+            {} if request.groups else {"features": [name for name in usable if name not in (task, label)]}
+        )
+        roles.append({"task": task, "label": label, **features})
+    return roles

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from unidata.plugin import Array, hdf
+from unidata.plugin import hdf
 from unidata_traffic.opening import headings
 from unidata_traffic.opening.parts import FileOptions, Part, of_array
 
@@ -28,8 +28,8 @@ def of_hdf(path: Path, options: FileOptions, closing: ExitStack) -> Part | None:
         instants = index.times().astype("M8[ns]")
         if not np.isnat(instants).any():
             return replace(part, instants=instants.view(np.int64), local=instants.view(np.int64))
-    if index.are_numbers and not index.names[0] and _counts_rows(index.values[:]):
-        return part if stored.blocks[0].values.dtype.base.kind == "f" and len(stored.blocks) == 1 else None
+    if stored.has_default_index:  # a column of whole numbers might then be the time
+        return part if all(block.values.dtype.base.kind == "f" for block in stored.blocks) else None
 
     from unidata.plugin import tables
 
@@ -39,7 +39,3 @@ def of_hdf(path: Path, options: FileOptions, closing: ExitStack) -> Part | None:
 
 def _has_only_readings(frame: hdf.Frame) -> bool:
     return all(block.are_numbers for block in frame.blocks) and all(map(headings.says_nothing, frame.names))
-
-
-def _counts_rows(index: Array) -> bool:
-    return bool(np.array_equal(index, np.arange(len(index))))

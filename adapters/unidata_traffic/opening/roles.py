@@ -180,7 +180,7 @@ def _why_no_numbers(table: tables.Table, name: str, has_times: bool) -> str | No
 
 def _counts_rows(table: tables.Table, name: str, readings: dict[str, Array]) -> bool:
     is_named = not name.isdecimal() and (headings.may_count_rows(name) or headings.is_id(name))
-    if len(readings) == 1 or not (is_named or name == table.names[0]):
+    if len(readings) == 1 or not (is_named or name == next(filter(None, table.names))):
         return False
     values = tables.numbers(table, name)  # float32 would round a large id
     steps = np.diff(values)

@@ -23,6 +23,7 @@ from unidata.io.tables.table import Column, Table, may_hold
 from unidata.support.inference import Reading, ambiguity
 
 _SEPARATORS = ("::", "\t", ";", "|", ",")  # on a tie the comma loses, as it may be a decimal comma
+_LEAST_AGREEMENT_OF_SPACES = 0.7
 _SAMPLE_CHARACTERS = 1 << 21
 _FEWEST_SAMPLE_LINES = 20
 _BLOCK_BYTES = 1 << 24  # the longest line that Arrow takes
@@ -62,13 +63,20 @@ def _separator(path: Path, lines: list[str], hints: Hints) -> str:
     """The one that cuts the most rows into the same number of cells. Spaces count only if no other does."""
     agreement = {separator: _agreement(lines, separator) for separator in _SEPARATORS}
     separator = max(_SEPARATORS, key=agreement.__getitem__)
-    if not agreement[separator]:
-        filled = [line.strip() for line in lines if line.strip()]
-        has_figures = type_of_cell(filled[-1].split()[-1]) == "number" if filled else False
-        separator = " " if has_figures and _agreement(lines, " ") > 0.9 * (len(filled) - 1) else ","
+    filled = [line for line in lines if line.strip()]
+    if 2 * agreement[separator] < len(filled) and _are_parted_by_spaces(filled):
+        separator = " "
+    elif not agreement[separator]:
+        separator = ","
     if hints.bare_readings and separator in ", ":
         return _unless_part_of_numbers(path, lines, separator)
     return separator
+
+
+def _are_parted_by_spaces(lines: list[str]) -> bool:
+    """Words have spaces too, so nearly all lines must have as many cells, and the last must be a number."""
+    ends_in_number = type_of_cell(lines[-1].split()[-1]) == "number"
+    return ends_in_number and _agreement(lines, " ") > _LEAST_AGREEMENT_OF_SPACES * (len(lines) - 1)
 
 
 def _agreement(lines: list[str], separator: str) -> int:

@@ -56,7 +56,7 @@ def row_times(table: Table, stated: Sequence[str] = ()) -> RowTimes | None:
     clock = _clock_parts(table, calendar, beside=date)
     if clock and _are_whole_days(table.columns[date]):
         repeats = len(pc.unique(table.columns[date])) < len(table)
-        if repeats or clock.get("clock") == table.find("time"):
+        if repeats or clock.get("clock", "").lower() == "time":
             return _joined(table, {"date": date, **clock})
     return RowTimes(times(table, date), [date])
 
@@ -183,18 +183,21 @@ def _unnamed(table: Table) -> RowTimes | None:
 
 
 def _unnamed_calendar(table: Table, names: list[str]) -> RowTimes | None:
-    """The year, and as many of the next columns as it takes to give each row a later time than the one above."""
+    """The year, and as many of the next columns as it takes to give each row a later time than the one above.
+
+    Those that follow and never change are taken too, as the minutes of an hourly series are.
+    """
     parts = {}
     counts = np.zeros(len(table))
+    is_enough = False
     for (part, allowed), name in zip(_RANGES.items(), names, strict=False):
         values = _whole_numbers(table, name)
-        if values is None or not _lie_in(values, allowed):
+        if values is None or not _lie_in(values, allowed) or (is_enough and np.ptp(values)):
             break
         parts[part] = name
         counts = counts * allowed.stop + values
-        if (np.diff(counts) > 0).all():
-            return _joined(table, parts)
-    return None
+        is_enough = bool((np.diff(counts) > 0).all())
+    return _joined(table, parts) if is_enough else None
 
 
 def _joined(table: Table, parts: dict[str, str]) -> RowTimes:

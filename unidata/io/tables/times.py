@@ -32,7 +32,7 @@ _FIGURES_DATE = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d+)(.*)"
 _MONTH_FIRST = ("month", "day", "year")
 _DAY_FIRST = ("day", "month", "year")
 _YEAR_FIRST = ("year", "month", "day")
-_OFFSET = r"(?<=[\dMm])\s*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
+_OFFSET = r":\d\d.*?(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?$"
 _END_OF_DAY = r"(?<=[ T])24(?=:00(?::00)?$)"
 
 
@@ -150,18 +150,22 @@ def _of_texts(table: Table, name: str) -> Times:
         one._replace(times=one.times + one_day_later) for one in _attempts(texts, table.options.time_format)
     ]
 
-    chosen = _most_regular(table, spelled, attempts)
+    ahead = _offsets(texts)
+    chosen = _most_regular(table, spelled, attempts, ahead)
     table.inferences.choose("times", chosen.name)
-    instants = Times.of(chosen.times).instants
-    if not texts.str.contains(r":\d\d.*" + _OFFSET).any():
-        return Times(instants, instants)
-    offsets = texts.str.extract(r"(?<=[\dMm])\s*([+-])(\d\d):?(\d\d)?$").fillna("0")
-    minutes = offsets[1].astype(int) * 60 + offsets[2].astype(int)
-    ahead = pd.to_timedelta(minutes.where(offsets[0] != "-", -minutes), unit="min")
-    return Times(instants, Times.of(chosen.times + ahead).instants)
+    return Times(Times.of(chosen.times).instants, Times.of(chosen.times + ahead).instants)
 
 
-def _most_regular(table: Table, texts: pd.Series, attempts: list[_Attempt]) -> _Attempt:
+def _offsets(texts: pd.Series) -> pd.Series | pd.Timedelta:
+    """How far each text's own clock is ahead of UTC."""
+    if not texts.str.contains(r":\d\d.*[+-]\d").any():
+        return pd.Timedelta(0)
+    offsets = texts.str.extract(_OFFSET).fillna("0")
+    minutes = offsets["hours"].astype(int) * 60 + offsets["minutes"].astype(int)
+    return pd.to_timedelta(minutes.where(offsets["sign"] != "-", -minutes), unit="min")
+
+
+def _most_regular(table: Table, texts: pd.Series, attempts: list[_Attempt], ahead: pd.Series) -> _Attempt:
     fitting = [attempt for attempt in attempts if attempt.times.notna().all()]
     if not fitting:
         nearest = max(attempts, key=lambda attempt: attempt.times.notna().sum())
@@ -173,10 +177,10 @@ def _most_regular(table: Table, texts: pd.Series, attempts: list[_Attempt]) -> _
         if differs.any():
             row = int(differs.argmax())
             readings = [
-                Reading(f"{attempt.times[row]:%d %B %Y}", {"time_format": attempt.time_format})
+                Reading(f"{(attempt.times + ahead)[row]:%d %B %Y}", {"time_format": attempt.time_format})
                 for attempt in best
             ]
-            subject = f"{table.where(row)}: {quoted(texts[row])}, whose day, month and year could be in another order,"
+            subject = f"{table.where(row)}: {quoted(texts[row])}, whose figures could be in another order,"
             raise ambiguity(subject, readings)
     return best[0]
 

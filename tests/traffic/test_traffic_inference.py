@@ -1,0 +1,208 @@
+"""What a series takes from a table's columns, from a file's name and from its missing value."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from unidata import DataError, TrafficDataset, load_dataset, read_adjacency
+
+HOURS = pd.date_range("2024-03-01", periods=48, freq="h", unit="ns")
+READINGS = np.random.default_rng(0).integers(2, 90, (48, 2))
+WIDE = pd.DataFrame({"time": HOURS, "north": READINGS[:, 0], "NO": READINGS[:, 1]})
+
+
+@pytest.mark.parametrize("form", ["csv", "fixed", "table", "parquet"])
+@pytest.mark.parametrize(
+    ("name", "cells", "why"),
+    [
+        ("instant", np.arange(101, 149), "columns that count or name the rows"),
+        ("row", np.arange(48) * 3, "columns that count or name the rows"),
+        ("year", HOURS.year, "further columns about the time"),
+        ("until", HOURS + pd.Timedelta("1h"), "further columns about the time"),
+        ("wind", ["NW", "calm"] * 24, "columns of text"),
+    ],
+)
+def test_what_is_no_reading_is_left_out_and_shown(tmp_path, form, name, cells, why):
+    frame = pd.concat([pd.DataFrame({name: cells}), WIDE], axis=1)
+    path = tmp_path / f"t.{form if form in ('csv', 'parquet') else 'h5'}"
+    frame.to_hdf(path, key="t", format=form) if path.suffix == ".h5" else getattr(frame, f"to_{form}")(
+        path, index=False
+    )
+    for data in (TrafficDataset(path), TrafficDataset(path)):  # the second comes from the cache
+        assert np.array_equal(data.values[..., 0], READINGS) and np.array_equal(data.timestamps, HOURS)
+        assert data.info["left out"] == {why: {"count": 1, "examples": [name]}}
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (WIDE.assign(south="65 km/h"), "'65 km/h' in the column 'south' is not a number"),
+        (WIDE.assign(south=["off", "off", "off", "7"] * 12), "'off' in the column 'south'"),
+        (
+            WIDE.assign(time=["a", "b"] * 24).rename(columns={"time": "road"}),
+            "has no times, and text such as 'a'",
+        ),
+        (WIDE.set_index(HOURS.strftime("%Y-%m-%d %H:%M")).drop(columns="time").T, "Transpose it"),
+    ],
+)
+def test_what_looks_like_data_is_never_left_out(frame, message):
+    with pytest.raises(DataError, match=message):
+        TrafficDataset(frame)
+
+
+def test_the_sensor_column_is_the_one_that_parts_equal_times():
+    rows = WIDE.melt("time", var_name="road", value_name="cars")
+    data = TrafficDataset(rows)
+    assert data.sensors == ["north", "NO"] and np.array_equal(data.values[..., 0], READINGS)
+    with pytest.raises(DataError, match=r"sensor_column='road'.*sensor_column='code'"):
+        TrafficDataset(rows.assign(code=[7] * 48 + [9] * 48))
+
+
+@pytest.mark.parametrize("form", ["fixed", "table"])
+@pytest.mark.parametrize(
+    "index", [HOURS.as_unit("s").asi8, HOURS.to_period(), HOURS.strftime("%d.%m.%Y %H:%M")]
+)
+def test_hdf5_keeps_the_times_of_any_index(tmp_path, form, index):
+    pd.DataFrame(READINGS * 1.0, index).to_hdf(tmp_path / "t.h5", key="t", format=form)
+    assert np.array_equal(TrafficDataset(tmp_path / "t.h5").timestamps, HOURS)
+
+
+def test_a_partitioned_folder_is_a_long_table(tmp_path):
+    WIDE.melt("time", var_name="sensor").to_parquet(tmp_path / "t", partition_cols=["sensor"])
+    assert np.array_equal(load_dataset(tmp_path / "t", sensors=["north", "NO"]).values[..., 0], READINGS)
+
+
+def test_one_column_has_a_step_for_each_line(tmp_path):
+    lines = ["65", *(f"{60 + number / 4}" for number in range(31))]
+    lines[9] = ""
+    (tmp_path / "t.csv").write_text("\n".join(lines) + "\n")
+    expected = [float(line or "nan") for line in lines]
+    assert np.array_equal(TrafficDataset(tmp_path / "t.csv").values.ravel(), expected, equal_nan=True)
+    (tmp_path / "t.csv").write_text("speed\n" + "64,5\n" * 30)
+    with pytest.raises(DataError, match="several numbers") as caught:
+        TrafficDataset(tmp_path / "t.csv")
+    assert (TrafficDataset(tmp_path / "t.csv", **caught.value.choices[1]).values == 64.5).all()
+
+
+def test_sensors_with_their_own_clocks_take_little_memory():
+    rng = np.random.default_rng(0)
+    seconds = np.arange(200)[:, None] * 1000 + np.arange(900)
+    times = pd.Timestamp("2024-03-01") + pd.to_timedelta(seconds.ravel(), "s")
+    rows = pd.DataFrame(
+        {"time": times, "sensor": np.tile(np.arange(900), 200), "v": rng.random(seconds.size)}
+    )
+    with pytest.raises(DataError, match="resample='1000s'"):
+        TrafficDataset(rows)
+    tracemalloc.start()
+    data = TrafficDataset(rows, resample="1h")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    expected = rows.pivot_table("v", rows.time.dt.floor("1h"), "sensor")
+    assert peak < 100e6 and np.array_equal(data.timestamps, expected.index)
+    assert np.allclose(data.values[..., 0], expected, equal_nan=True)
+
+
+def test_real_beijing_has_its_time_in_four_columns(real_data):
+    path = real_data / "traffic/beijing_pm25/pollution.csv"
+    data, frame = load_dataset(path), pd.read_csv(path)
+    assert data.sensors == ["pm2.5", "DEWP", "TEMP", "PRES", "Iws", "Is", "Ir"]
+    assert np.array_equal(data.timestamps, pd.to_datetime(frame[["year", "month", "day", "hour"]]))
+    assert np.allclose(data.values[..., 0], frame[data.sensors], equal_nan=True)
+
+
+@pytest.mark.parametrize("options", [{"header": True}, {"time_column": "t"}, {"key": "a"}])
+def test_a_tables_option_does_not_apply_to_an_array(options):
+    with pytest.raises(ValueError, match="not apply to an array"):
+        TrafficDataset(READINGS, **options)
+
+
+def test_a_preset_needs_its_name_and_its_shape(tmp_path):
+    path = tmp_path / "PEMS08.npy"
+    np.save(path, np.ones((17856, 170), np.uint8))
+    assert TrafficDataset(path).info["preset"] == "PEMS08"
+    np.save(path, np.ones((100, 170), np.uint8))
+    with pytest.raises(DataError, match="100 steps instead of 17856") as caught:
+        TrafficDataset(path)
+    assert [TrafficDataset(path, **choice).missing_value for choice in caught.value.choices] == [0, None]
+    np.save(path, np.ones((100, 5), np.uint8))
+    data = TrafficDataset(path)
+    assert (data.missing_value, data.timestamps, data.is_split) == (None, None, False)
+    assert "PEMS08" in str(data.info["left out"])
+
+
+FLOW = np.where(READINGS < 20, 0, READINGS)
+HOLIDAY = np.stack([np.arange(48) // 10 % 2] * 2, axis=1)
+HOUR = np.stack([HOURS.hour] * 2, axis=1)
+RAIN = np.where(READINGS < 60, 0, READINGS)
+
+
+@pytest.mark.parametrize(
+    ("other", "options"),
+    [
+        (HOLIDAY, {"missing_value": 0}),
+        (HOUR, {"missing_value": 0}),
+        (RAIN, {"missing_value": {0: 0}}),
+        (RAIN, {"preset": "METR-LA"}),
+    ],
+)
+def test_the_missing_value_belongs_to_the_readings(tmp_path, other, options):
+    values = np.stack([FLOW, other], axis=2)
+    data = TrafficDataset(values, 1, 1, **options).preprocess(normalizer=None, mask=True, targets=[1, 0])
+    data.save_state(tmp_path / "state.json")
+    for opened in (data, TrafficDataset(values, 1, 1).load_state(tmp_path / "state.json", split=False)):
+        x, _, mask = opened.get_batch()
+        assert np.array_equal(x[:, 0, :, 1], other[:-1]) and (x[..., 0] > 0).all()
+        assert mask[..., 0].all() and np.array_equal(mask[:, 0, :, 1], FLOW[1:] > 0)
+
+
+def test_a_missing_value_by_name_follows_its_feature(tmp_path):
+    rows = pd.DataFrame({"time": HOURS, "sensor": "a", "flow": FLOW[:, 0], "rain": RAIN[:, 0]})
+    data = TrafficDataset(rows, 1, 1, missing_value={"flow": 0}, resample="2h").preprocess(mask=True)
+    data.save_state(tmp_path / "state.json")
+    new = TrafficDataset(rows, 1, 1, value_columns=["rain", "flow"], resample="2h")
+    new.load_state(tmp_path / "state.json", split=False)
+    assert new.missing_value == {"flow": 0} and np.array_equal(new.values, data.values)
+    assert np.allclose(data.values[:, 0, 1], RAIN[:, 0].reshape(-1, 2).mean(1))
+    with pytest.raises(ValueError, match="names 'speed'"):
+        TrafficDataset(rows, missing_value={"speed": 0})
+
+
+def test_a_flag_among_the_columns_of_a_wide_table_is_a_doubt():
+    with pytest.raises(DataError, match="only 0 and 1 in the columns 'holiday'") as caught:
+        TrafficDataset(WIDE.assign(holiday=HOLIDAY[:, 0]), missing_value=0)
+    assert caught.value.choices[0] == {"value_columns": ["north", "NO"]}
+
+
+def test_a_matrix_without_ids_needs_an_order_beside_a_long_table(tmp_path):
+    np.save(tmp_path / "graph.npy", np.diag([8.0, 9, 10]))
+    rows = pd.DataFrame([(t, s, 1.0) for t in HOURS for s in (8, 9, 10)], columns=["time", "sensor", "v"])
+    assert TrafficDataset(rows).adjacency(tmp_path / "graph.npy").diagonal().tolist() == [8, 9, 10]
+    data = TrafficDataset(rows[1:])
+    with pytest.raises(DataError, match="sensors="):
+        data.adjacency(tmp_path / "graph.npy")
+    assert data.adjacency(tmp_path / "graph.npy", [8, 9, 10]).diagonal().tolist() == list(
+        map(int, data.sensors)
+    )
+
+
+def test_graphs_in_further_forms(tmp_path):
+    (tmp_path / "a.rel").write_text("rel_id,type,origin_id,destination_id,cost\n0,geo,b,a,12.5\n")
+    pd.DataFrame([[12.5, 0], [0, 0]], pd.Index(["b", "a"], name="id"), ["a", "b"]).to_excel(
+        tmp_path / "a.xlsx"
+    )
+    for name in ("a.rel", "a.xlsx"):
+        assert read_adjacency(tmp_path / name, ["a", "b"], weights="distance").tolist() == [[0, 0], [12.5, 0]]
+
+
+def test_a_gaussian_graph_needs_little_more_than_itself(tmp_path):
+    lengths = np.random.default_rng(0).uniform(1, 9, (1000, 1000)).astype(np.float32)
+    np.save(tmp_path / "a.npy", lengths)
+    tracemalloc.start()
+    graph = read_adjacency(tmp_path / "a.npy", weights="gaussian", threshold=0)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 3 * graph.nbytes and np.allclose(
+        graph, np.exp(-((lengths / lengths.std()) ** 2)), atol=1e-6
+    )

@@ -35,7 +35,8 @@ from unidata_images.opening.manifests import ManifestOptions
 from unidata_images.opening.opened import GivenLabels, names_files, open_files, open_in_memory
 from unidata_images.options import ImageOptions
 from unidata_images.reading.picked import Picked
-from unidata_images.reading.sources import Reader
+from unidata_images.reading.pixel_range import EIGHT_BITS, PixelRange
+from unidata_images.reading.sources import Reader, Source
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -83,6 +84,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         split_column: str | None = None,
         group_column: str | None = None,
         label_separator: str | None = None,
+        pixel_range: tuple[float, float] | None = None,
         on_error: Literal["raise", "skip"] = "raise",
         max_skipped: int | None = None,
         framework: str | None = None,
@@ -109,7 +111,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         self.dataset_catalog = opened.catalog
         self.skipped = opened.skipped
         """Why each file was left out, by its path."""
-        self._source = opened.source
+        self._source = opened.source if pixel_range is None else _with_range(opened.source, pixel_range)
         self._groups = opened.groups
         self._facts = opened.facts
         self._known_labels = opened.labels
@@ -184,7 +186,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         options = self.options
         scale, bias = self.scale_and_bias() if options.dtype == "float32" else ([1.0] * 3, [0.0] * 3)
         return vision.Pipeline(
-            options.add_aug, options.size, options.interpolation, scale, bias, options.dtype
+            options.add_aug, options.size, options.interpolation, scale, bias, options.dtype, grey_levels=True
         )
 
     def fit(self) -> JsonObject:
@@ -290,7 +292,8 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         return self._source.identity()
 
     def extra_state(self) -> JsonObject:
-        return schema.of(self._labels)
+        pixel_range = self._source.pixel_range
+        return {**schema.of(self._labels), **({"pixel range": pixel_range._asdict()} if pixel_range else {})}
 
     def schema_from_version_1(
         self, extra_state: JsonObject, identity: JsonObject, fitted: JsonObject
@@ -301,6 +304,9 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         labels = schema.applied(extra_state, self._labels)
         if labels is not self._labels:
             self._known_labels = labels
+        if extra_state.get("pixel range") is not None:
+            self._source = self._source.with_range(PixelRange.of_saved(extra_state["pixel range"]))
+            _ = self._source.pixel_range  # raises if the images do not fit it
 
     # Inspection and the command line
 
@@ -329,3 +335,12 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
     def sample(cls, folder: Path) -> Self:
         data = cls(sample_data.write_shapes(folder), cache=folder / ".cache")
         return data.preprocess(64, 16, ["random_resized_crop", "hflip", "color_jitter"], normalize="fit")
+
+
+def _with_range(source: Source, option: object) -> Source:
+    given = PixelRange.of_option(option)
+    if given != EIGHT_BITS._replace(is_given=True) and source.is_eight_bit():
+        raise ValueError(
+            f"pixel_range={option} does not apply to 8-bit images, which run from 0 to 255. Leave it out."
+        )
+    return source.with_range(given)

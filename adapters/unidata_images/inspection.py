@@ -2,13 +2,27 @@
 
 import math
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array, Finding, Indices, duplicates, files, printable, thread_map, tracked, vision
+from unidata.plugin import (
+    Array,
+    DataError,
+    Finding,
+    Indices,
+    duplicates,
+    files,
+    printable,
+    text,
+    thread_map,
+    tracked,
+    vision,
+)
 from unidata_images.labels.class_map import UNLABELLED, Labels
+from unidata_images.reading.pixel_range import WHITE
 from unidata_images.reading.sources import Source
 
 if TYPE_CHECKING:
@@ -17,11 +31,32 @@ if TYPE_CHECKING:
 _RARE_BY = 10  # a class is rare if the largest has so many times its images
 _IMAGES_AT_A_TIME = 32
 _MOST_COLUMNS = 6
+_DARK_SHARE = 0.25  # of the range, which is as far as 14 bits in 16 reach
+
+
+class _Survey(NamedTuple):
+    """What reading every image shows."""
+
+    thumbnails: Array
+    """A row for each image."""
+    faults: dict[int, str]
+    """Why the unreadable images are so, by their index."""
+    share_of_range: float
+    """How far the brightest of the deep images reaches; 1 if there is none."""
 
 
 def image_findings(source: Source, labels: Labels, splits: Sequence[str | None]) -> Iterator[Finding]:
     """Read every image, and report the unreadable ones and the copies. `splits` has each sample's."""
-    thumbnails, faults = _thumbnails(source)
+    try:
+        thumbnails, faults, share_of_range = _survey(source)
+    except DataError as error:
+        yield Finding("error", "pixels", str(error), [], "Correct that, and check again.")
+        return
+    if share_of_range <= _DARK_SHARE:
+        message = f"The images of more than 8 bits reach only {share_of_range:.1%} of their range, so they are dark."
+        yield Finding(
+            "warning", "dark", message, [], "Give their own range, as pixel_range=(0, 4095) for 12 bits."
+        )
     if faults:
         items = [(source.name_of(index), faults[index]) for index in sorted(faults)]
         remedy = "Replace them, or pass on_error='skip'."
@@ -51,17 +86,24 @@ def image_findings(source: Source, labels: Labels, splits: Sequence[str | None])
         yield Finding("warning", "copies", message, others, "Keep one of each, or give them one group.")
 
 
-def _thumbnails(source: Source) -> tuple[Array, dict[int, str]]:
-    """A row for each image, and why the unreadable ones are so, by their index."""
+def _survey(source: Source) -> _Survey:
+    read_whole = source.reader(vision.Resizing(), cache=None)
     read = source.reader(vision.Resizing((duplicates.SIDE, duplicates.SIDE)), cache=None)
     thumbnails = np.zeros((len(source), duplicates.SIDE**2 * 3), np.uint8)
     faults: dict[int, str] = {}
+    deep_thumbnails: dict[int, Array] = {}
+    brightest_of_deep: list[float] = []
 
     def fill(chunk: Indices) -> Indices:
         for index in chunk.tolist():  # one by one, so that a bad file does not hide the others
             try:
                 (image,) = read(np.array([index])).pixels
-                thumbnails[index] = image.ravel()
+                if image.dtype == np.uint8:
+                    thumbnails[index] = image.ravel()
+                    continue
+                (whole,) = read_whole(np.array([index])).pixels
+                brightest_of_deep.append(float(whole.max()))
+                deep_thumbnails[index] = image.ravel()
             except vision.UnreadableImageError as error:
                 faults[index] = error.reason
         return chunk
@@ -72,7 +114,12 @@ def _thumbnails(source: Source) -> tuple[Array, dict[int, str]]:
         thread_map(fill, chunks, remote_threads or None), "Reading the images", len(source), len
     ):
         pass
-    return thumbnails, faults
+    share_of_range = max(brightest_of_deep, default=WHITE) / WHITE
+    # Rounded as they are, dark images would all look like copies of each other.
+    gain = 1 / share_of_range if 0 < share_of_range <= _DARK_SHARE else 1
+    for index, thumbnail in deep_thumbnails.items():
+        thumbnails[index] = np.rint(thumbnail * gain)
+    return _Survey(thumbnails, faults, share_of_range)
 
 
 def skipped_findings(skipped: Mapping[str, str]) -> Iterator[Finding]:
@@ -95,6 +142,14 @@ def class_findings(labels: Labels, indices_by_split: Mapping[str, Indices]) -> I
             yield Finding(
                 "error" if split == "train" else "warning", "missing class", message, absent, remedy
             )
+    spellings: defaultdict[str, list[str]] = defaultdict(list)
+    for class_id in present:
+        spellings[text.folded(labels.names[class_id]) or labels.names[class_id]].append(
+            labels.names[class_id]
+        )
+    if alike := [names for names in spellings.values() if len(names) > 1]:
+        message = f"Classes whose names differ only in letter case or spacing: {len(alike)}."
+        yield Finding("warning", "spelling", message, alike, "If they are one class, use one spelling.")
     largest = totals.max(initial=0)
     rare = [labels.names[class_id] for class_id in present if totals[class_id] * _RARE_BY <= largest]
     if rare:

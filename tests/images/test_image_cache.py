@@ -25,7 +25,7 @@ def reads(monkeypatch):
     monkeypatch.setattr(
         vision,
         "read_rgb",
-        lambda path, shrink, read=vision.read_rgb: paths.append(path) or read(path, shrink),
+        lambda path, *a, read=vision.read_rgb, **k: paths.append(path) or read(path, *a, **k),
     )
     return paths
 

@@ -89,7 +89,9 @@ def test_skipping_happens_before_the_split_and_is_remembered(tmp_path, monkeypat
     good = (root / "a/2.jpg").read_bytes()
     (root / "a/2.jpg").write_bytes(good[:-60])
     reads = []
-    monkeypatch.setattr(vision, "read_rgb", lambda *a, read=vision.read_rgb: reads.append(a) or read(*a))
+    monkeypatch.setattr(
+        vision, "read_rgb", lambda *a, read=vision.read_rgb, **k: reads.append(a) or read(*a, **k)
+    )
     for _ in range(2):
         with pytest.warns(UserWarning, match=r"2\.jpg"):
             data = ImageDataset(root, on_error="skip")

@@ -12,7 +12,10 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
 Result = TypeVar("Result")
 
@@ -64,7 +67,9 @@ def _mount(protocol: str, archive: str, process: int) -> "Mount":
             return Mount(fsspec.filesystem(protocol), f"{protocol}://")
         remote = _REMOTE.match(archive)
         url = f"{remote[1]}://{remote[2]}" if remote else archive
-        return Mount(fsspec.filesystem("zip", fo=url, skip_instance_cache=True), "")
+        system = fsspec.filesystem("zip", fo=url, skip_instance_cache=True)
+        _use_slashes(system.zip)
+        return Mount(system, "")
     except ImportError as error:
         remedy = "Install unidata's extra [s3]." if "s3" in str(error).lower() else str(error)
         raise ModuleNotFoundError(f"Reading {protocol}:// needs another package. {remedy}") from None
@@ -74,6 +79,14 @@ def _mount(protocol: str, archive: str, process: int) -> "Mount":
         raise ValueError(
             f"{archive or protocol + '://'} cannot be opened: {error}. Check the source."
         ) from error
+
+
+def _use_slashes(archive: "ZipFile") -> None:
+    """Some Windows programs part a member's folders with backslashes, which would make them one long name."""
+    for member in archive.infolist():
+        if "\\" in member.filename:
+            member.filename = member.filename.replace("\\", "/")
+            archive.NameToInfo[member.filename] = member
 
 
 def forget() -> None:

@@ -10,7 +10,7 @@ from unidata.vision.decode import DECODER_VERSIONS, IMAGE_SUFFIXES, UnreadableIm
 from unidata.vision.grid import image_grid
 from unidata.vision.pipeline import Pipeline
 from unidata.vision.resizing import INTERPOLATIONS, RESIZER_VERSION, Resizing, Size, resize, size_of
-from unidata.vision.rgb import stack_to_rgb, to_rgb
+from unidata.vision.rgb import colour_channels, stack_to_rgb, to_rgb
 
 __all__ = [
     "DECODER_VERSIONS",
@@ -38,6 +38,7 @@ __all__ = [
     "VisionDataset",
     "between",
     "blaming",
+    "colour_channels",
     "image_grid",
     "normalize_option",
     "parse_augmentations",

@@ -1,11 +1,11 @@
-"""Image files to upright 8-bit RGB, `[height, width, 3]`, or to an error that names the file."""
+"""Image files to upright RGB, `[height, width, 3]`, or to an error that names the file."""
 
 import errno
 import io
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import IO, NamedTuple
+from contextlib import contextmanager, suppress
+from typing import IO
 
 import imagecodecs
 import numpy as np
@@ -17,7 +17,8 @@ from PIL.TiffImagePlugin import TiffImageFile
 from unidata.io import files
 from unidata.support.errors import DataError
 from unidata.support.types import Array
-from unidata.vision.rgb import to_rgb
+from unidata.vision.orientation import orientation_of, upright
+from unidata.vision.rgb import pillow_rgb, to_rgb
 
 IMAGE_SUFFIXES: tuple[str, ...] = (
     *(".jpg", ".jpeg", ".jpe", ".jfif"),
@@ -37,27 +38,10 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
 _LASTING_ERRORS = (errno.ENOENT, errno.EACCES, errno.EISDIR, errno.ENOTDIR, errno.ELOOP)
 _JPEG_START_OF_SCAN = b"\xff\xda"
 _JPEG_END = b"\xff\xd9"
-_TIFF_SEPARATE_PLANES = 2
-_TIFF_WHITE_IS_ZERO = 0
+_HARMLESS_JPEG_FAULTS = ("extraneous bytes", "bad icc marker")  # libjpeg calls these corrupt too
+_TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_MOST_BANDS = 4  # RGB and alpha
 
-
-class _Turn(NamedTuple):
-    """How to bring an image upright: perhaps transpose it, and then go through each axis by its step."""
-
-    transpose: bool
-    row_step: int
-    column_step: int
-
-
-_TURN_BY_ORIENTATION = {
-    2: _Turn(False, 1, -1),
-    3: _Turn(False, -1, -1),
-    4: _Turn(False, -1, 1),
-    5: _Turn(True, 1, 1),
-    6: _Turn(True, 1, -1),
-    7: _Turn(True, -1, -1),
-    8: _Turn(True, -1, 1),
-}
 
 # libpng remarks on every interlaced file and odd colour profile; real faults are raised.
 logging.getLogger("imagecodecs").addFilter(lambda record: not record.getMessage().startswith("PNG warning"))
@@ -104,29 +88,35 @@ def blaming(path: str) -> Iterator[None]:
 def header(file: IO[bytes]) -> Image.Image:
     """Open an image without decoding it, and refuse one that is too large."""
     image = Image.open(file, formats=_FORMATS)
-    if image.width * image.height > MOST_PIXELS:
-        raise DataError(f"{image.width} x {image.height} is above the limit of {MOST_PIXELS:,} pixels")
+    _require_size(image.width, image.height)
     return image
 
 
-def read_rgb(path: str, shrink: Callable[[int, int], int] | None = None) -> Array:
+def _require_size(width: int, height: int) -> None:
+    if width * height > MOST_PIXELS:
+        raise DataError(f"{width} x {height} is above the limit of {MOST_PIXELS:,} pixels")
+
+
+def read_rgb(path: str, shrink: Callable[[int, int], int] | None = None, keep_depth: bool = False) -> Array:
     """Decode a file by its content, whatever its name. Alpha and later frames are dropped.
 
-    `shrink(height, width)` allows a JPEG to be decoded so many times smaller, which is much quicker.
+    Args:
+        shrink: `shrink(height, width)` allows a JPEG to be decoded so many times smaller, which is much quicker.
+        keep_depth: gives the stored values as uint8, uint16 or float32, instead of rounding them to 8 bits.
     """
     with blaming(path):
         content = files.read_bytes(path)
+        if content.startswith(_TIFF_MARKS):
+            return _tiff(content, keep_depth)
         image = header(io.BytesIO(content))
-        if isinstance(image, TiffImageFile):
-            return _tiff(content, image)
         if image.format in JPEG_FORMATS:
             factor = shrink(image.height, image.width) if shrink else 1
             pixels = jpeg(content, image, factor)
         elif image.format == "PNG":
-            pixels = to_rgb(imagecodecs.png_decode(content), channels_last=True)
+            pixels = to_rgb(imagecodecs.png_decode(content), channels_last=True, keep_depth=keep_depth)
         else:
-            pixels = to_rgb(image)
-        return _upright(pixels, image)
+            pixels = pillow_rgb(image, keep_depth)
+        return upright(pixels, orientation_of(image))
 
 
 def jpeg(content: bytes, image: Image.Image, factor: int = 1) -> Array:
@@ -145,37 +135,47 @@ def jpeg(content: bytes, image: Image.Image, factor: int = 1) -> Array:
         lacks_end = content.rfind(_JPEG_END) < content.rfind(_JPEG_START_OF_SCAN)
         if "premature end" in complaint or lacks_end:
             raise DataError("the JPEG data is cut short") from None
-        if "corrupt" in complaint and "extraneous bytes" not in complaint:
+        if "corrupt" in complaint and not any(fault in complaint for fault in _HARMLESS_JPEG_FAULTS):
             raise
     else:
         if image.mode != "CMYK":
             return pixels
-    return to_rgb(image)
+    return pillow_rgb(image)
 
 
-def _tiff(content: bytes, image: TiffImageFile) -> Array:
-    """Pillow misreads some TIFFs of more than 8 bits, so imagecodecs decodes those."""
-    tags = image.tag_v2
-    bits = np.max(tags.get(ExifTags.Base.BitsPerSample, 1))
-    if bits <= 8 or image.mode == "CMYK":
-        return to_rgb(image)  # which Pillow turns upright itself
-    pixels = np.atleast_3d(imagecodecs.tiff_decode(content))
-    has_planes = tags.get(ExifTags.Base.PlanarConfiguration) == _TIFF_SEPARATE_PLANES
-    if has_planes and tags.get(ExifTags.Base.SamplesPerPixel, 1) > 1:
-        pixels = np.moveaxis(pixels, 0, 2)
-    pixels = to_rgb(pixels, channels_last=True)
-    if tags.get(ExifTags.Base.PhotometricInterpretation) == _TIFF_WHITE_IS_ZERO:
-        pixels = 255 - pixels
-    return _upright(pixels, image)
+def _tiff(content: bytes, keep_depth: bool) -> Array:
+    """Pillow knows palettes and CMYK, but misreads or refuses deep values, and bands that are not called RGB."""
+    with suppress(PIL.UnidentifiedImageError):
+        image = header(io.BytesIO(content))
+        assert isinstance(image, TiffImageFile)
+        bits = np.max(image.tag_v2.get(ExifTags.Base.BitsPerSample, 1))
+        colours = min(image.tag_v2.get(ExifTags.Base.SamplesPerPixel, 1), 3)
+        if image.mode == "CMYK" or (bits <= 8 and len(image.getbands()) >= colours):
+            return pillow_rgb(image)
+    return to_rgb(_tiff_bands(content), channels_last=True, keep_depth=keep_depth)
 
 
-def _upright(pixels: Array, image: Image.Image) -> Array:
-    if "exif" not in image.info and image.format != "TIFF":
-        return pixels
-    try:
-        turn = _TURN_BY_ORIENTATION[image.getexif()[ExifTags.Base.Orientation]]
-    except Exception:  # upright already, or damaged tags beside sound pixels
-        return pixels
-    if turn.transpose:
-        pixels = pixels.swapaxes(0, 1)
-    return np.ascontiguousarray(pixels[:: turn.row_step, :: turn.column_step])
+def _tiff_bands(content: bytes) -> Array:
+    """The first page, upright, as `[height, width, bands]`."""
+    import tifffile
+
+    with tifffile.TiffFile(io.BytesIO(content)) as file:
+        page = file.pages.first
+        planes, _, height, width, samples = page.shaped
+        _require_size(width, height)
+        if planes * samples > _MOST_BANDS:
+            raise DataError(f"it has {planes * samples} bands, but an image has up to {_MOST_BANDS}")
+        if page.photometric.name not in ("MINISBLACK", "MINISWHITE", "RGB"):
+            raise DataError(f"its colours are {page.photometric.name}, not grey or RGB")
+        pixels = np.concatenate(page.asarray(squeeze=False, maxworkers=1)[:, 0], axis=2)
+        orientation = int(page.tags.valueof("Orientation", 1))
+    if pixels.dtype.kind == "u":
+        white = np.iinfo(pixels.dtype).max
+        stored_white = 2**page.bitspersample - 1
+        if stored_white < white:  # as with 12 packed bits
+            pixels = np.rint(pixels * (white / stored_white)).astype(pixels.dtype)
+        if page.photometric.name == "MINISWHITE":
+            pixels = white - pixels
+    elif page.photometric.name == "MINISWHITE":
+        raise DataError(f"it is inverted, but its {pixels.dtype} values do not say which is black")
+    return upright(pixels, orientation)

@@ -1,7 +1,7 @@
 """From resized images to a batch: the augmentations in their order, and then `render`."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,16 +10,19 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from unidata.loading.context import Context
-from unidata.loading.packed import Arrays
+from unidata.loading.packed import Arrays, Packed
 from unidata.loading.unscaled import Unscaled
 from unidata.parallel.workers import stop_if_abandoned
 from unidata.support.types import Array, Tensor
-from unidata.vision.augment.base import Augmentation
+from unidata.vision.augment.base import Augmentation, Draws
 from unidata.vision.augment.callables import UserCallable
 from unidata.vision.augment.geometry import Crop, HFlip, RandomResizedCrop, VFlip
 from unidata.vision.augment.parsing import SavedAugmentation
 from unidata.vision.render import FLIP_COLUMNS, FLIP_ROWS, SHIFTS, no_moves, render
 from unidata.vision.resizing import Size
+from unidata.vision.rgb import rounded
+
+_MOST_OPENCV_CHANNELS = 128
 
 if hasattr(os, "register_at_fork"):  # OpenCV's own threads do not survive a fork
     os.register_at_fork(after_in_child=lambda: cv2.setNumThreads(0))
@@ -46,6 +49,8 @@ class Pipeline:
         size, interpolation: what a random resized crop resizes to, and how.
         scale, bias: one number for each channel. The batch holds `pixel * scale + bias`, as `dtype`.
         masks: whether the images are masks, which follow only the augmentations that move pixels.
+        grey_levels: whether float32 images are on the scale of uint8 ones. They then saturate at 0 and 255 as
+            those do, and the two may share a batch.
     """
 
     augmentations: Sequence[Augmentation]
@@ -55,6 +60,7 @@ class Pipeline:
     bias: Sequence[float]
     dtype: DTypeLike
     masks: bool = False
+    grey_levels: bool = False
 
     def resizes(self, context: Context) -> bool:
         """Whether it brings the images to `size` itself."""
@@ -65,6 +71,8 @@ class Pipeline:
         moves = no_moves(len(images))
         if context.training:
             images = self._augmented(images, self._steps(context, layer), moves)
+        if self.grey_levels:
+            images = self._of_one_dtype(images)
         if context.unscaled and self.dtype == np.dtype(np.float32) and next(iter(images)).dtype == np.uint8:
             return self._unscaled(images, moves, context)
         return render(images, moves, self.scale, self.bias, self.dtype, context)
@@ -108,7 +116,7 @@ class Pipeline:
     def _cropped(self, images: Iterable[Array], crop: RandomResizedCrop, draws: Array) -> Iterator[Array]:
         for image, own_draws in zip(images, draws.tolist(), strict=True):
             stop_if_abandoned()
-            yield crop.cropped(image, own_draws, self.size, self.interpolation)
+            yield self._saturated(crop.cropped(image, own_draws, self.size, self.interpolation))
 
     def _applied(self, images: Iterable[Array], step: _Step) -> Iterator[Array]:
         apply = step.augmentation.apply_to_mask if self.masks else step.augmentation.apply
@@ -118,7 +126,10 @@ class Pipeline:
             if not is_chosen:
                 yield image
                 continue
-            result = apply(image, draws)
+            if image.shape[2] > _MOST_OPENCV_CHANNELS and step.augmentation.treats_channels_alike:
+                result = _applied_in_parts(apply, image, draws)
+            else:
+                result = apply(image, draws)
             is_alike = (
                 isinstance(result, np.ndarray) and result.shape == image.shape and result.dtype == image.dtype
             )
@@ -128,7 +139,19 @@ class Pipeline:
                     f"{type(step.augmentation).__name__}.{method} was given {_described(image)} and returned "
                     f"{_described(result)}. Return an array of the same shape and dtype."
                 )
-            yield result
+            yield self._saturated(result)
+
+    def _saturated(self, image: Array) -> Array:
+        return image.clip(0, 255) if self.grey_levels and image.dtype != np.uint8 else image
+
+    def _of_one_dtype(self, images: Arrays) -> Arrays:
+        """Each image was resized and augmented at its own depth, so its neighbours in a batch never change it."""
+        dtypes = {images.values.dtype} if isinstance(images, Packed) else {image.dtype for image in images}
+        if self.dtype == np.dtype(np.uint8) and dtypes != {np.dtype(np.uint8)}:
+            return [rounded(image) for image in images]
+        if len(dtypes) > 1:
+            return [image.astype(np.float32, copy=False) for image in images]
+        return images
 
     def _unscaled(self, images: Arrays, moves: Array, context: Context) -> Unscaled:
         """The batch as bytes, with the scaling left to the device."""
@@ -137,6 +160,12 @@ class Pipeline:
         pixels = render(images, moves, ones, zeros, np.uint8, context)
         scale, bias = np.array([self.scale, self.bias], np.float32)[..., None, None]
         return Unscaled(pixels, scale, bias)
+
+
+def _applied_in_parts(apply: Callable[[Array, Draws], Array], image: Array, draws: Draws) -> Array:
+    borders = range(_MOST_OPENCV_CHANNELS, image.shape[2], _MOST_OPENCV_CHANNELS)
+    parts = [np.ascontiguousarray(part) for part in np.split(image, borders, axis=2)]
+    return np.concatenate([apply(part, draws) for part in parts], axis=2)
 
 
 def _described(value: object) -> str:

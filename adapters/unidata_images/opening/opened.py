@@ -31,7 +31,9 @@ from unidata_images.opening.folders import list_folder
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.manifests import ManifestOptions, list_manifest
 from unidata_images.opening.screening import unreadable
-from unidata_images.reading.sources import Files, InMemory, Source
+from unidata_images.reading.image_files import Files
+from unidata_images.reading.in_memory import InMemory
+from unidata_images.reading.sources import Source
 from unidata_images.reading.wrapped import LabelKey, Wrapped
 
 GivenLabels: TypeAlias = Sequence[object] | Tensor | Mapping[str, object] | Callable[[Path], object] | None
@@ -136,7 +138,13 @@ def open_files(
     # The source keeps the labels as they came, since saved state knows the data by those.
     ordered = _in_order_of_numbers(parsed) if listing.labels_are_names and labels is None else parsed
     return Opened(
-        Files(paths, parsed), ordered, listing.facts, paths.root, split=split, groups=groups, skipped=skipped
+        Files(paths, parsed, cache),
+        ordered,
+        listing.facts,
+        paths.root,
+        split=split,
+        groups=groups,
+        skipped=skipped,
     )
 
 

@@ -12,7 +12,9 @@ def unreadable(paths: Paths, cache: Cache | None, max_skipped: int | None) -> di
     if max_skipped is None:
         max_skipped = max(_ALWAYS_ALLOWED, len(paths) // 100)
     reasons: dict[int, str] = {}
-    faults = notes(paths, _fault, cache, ("faults", vision.DECODER_VERSIONS), "Screening the images")
+    faults = notes(
+        paths, _fault, cache, ("faults at full depth", vision.DECODER_VERSIONS), "Screening the images"
+    )
     with closing(faults):
         for index, fault in enumerate(faults):
             if fault:
@@ -29,7 +31,7 @@ def unreadable(paths: Paths, cache: Cache | None, max_skipped: int | None) -> di
 def _fault(path: str) -> str:
     """Why the file cannot be read, or nothing if it can."""
     try:
-        vision.read_rgb(path)
+        vision.read_rgb(path, keep_depth=True)
     except vision.UnreadableImageError as error:
         if error.is_passing:
             raise

@@ -7,8 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from unidata.plugin import Cache, Indices, JsonObject, Paths, Picks, digest, vision
+from unidata.plugin import Cache, Indices, JsonObject, Paths, Picks, derived, digest, vision
 from unidata_images.labels.class_map import Labels
+from unidata_images.reading.pixel_range import PixelRange
 from unidata_images.reading.sources import Images, Reader, Source
 
 Item = TypeVar("Item")
@@ -91,6 +92,18 @@ class Picked(Source):
 
     def origins(self, indices: Indices) -> list[str]:
         return self._gathered(indices, lambda number, rows: self._sources[number].origins(rows))
+
+    def with_range(self, known: PixelRange) -> "Picked":
+        return Picked([source.with_range(known) for source in self._sources], self._picks)
+
+    @derived
+    def pixel_range(self) -> PixelRange | None:
+        """Each source keeps its own range, so the whole has one only if they agree."""
+        ranges = {source.pixel_range for source in self._sources}
+        return ranges.pop() if len(ranges) == 1 else None
+
+    def range_in_words(self) -> str:
+        return " + ".join(dict.fromkeys(source.range_in_words() for source in self._sources))
 
     def _gathered(self, indices: Indices, fetch: Callable[[int, Indices], Iterable[Item]]) -> list[Item]:
         """Ask each source once, by `fetch(its number, rows)`, and put the answers in the order of `indices`."""

@@ -1,12 +1,12 @@
-"""`Source`, and the two that hold images of their own: files, and an array."""
+"""`Source`: where a dataset's images come from."""
 
+import copy
 import itertools
 import os
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,20 +14,23 @@ from unidata.plugin import (
     Array,
     Arrays,
     Cache,
+    DataError,
     Indices,
     JsonObject,
-    Packed,
     Paths,
-    Records,
-    SharedArray,
-    Tensor,
+    derived,
     digest,
-    files,
-    framework_of,
-    to_numpy,
     vision,
 )
 from unidata_images.labels.class_map import Labels
+from unidata_images.reading.pixel_range import (
+    EIGHT_BITS,
+    SIXTEEN_BITS,
+    Extremes,
+    PixelRange,
+    inferred,
+    require_within,
+)
 
 _SERIAL_NUMBERS = itertools.count()
 
@@ -36,7 +39,7 @@ class Images(NamedTuple):
     """What a source reads for a batch."""
 
     pixels: Arrays
-    """The resized images, uint8 `[height, width, 3]`."""
+    """The resized images, `[height, width, 3]` from 0 to 255: uint8, or float32 if they are deeper."""
     labels: Array | None = None
     """The class ids, if they came with the images."""
 
@@ -50,6 +53,7 @@ class Source(ABC):
     def __init__(self) -> None:
         # The serial number makes these sort alike in every run, and the rest keeps two processes' apart.
         self._unique_name = f"{next(_SERIAL_NUMBERS):09} {uuid.uuid4().hex[:12]}"
+        self._known_range: PixelRange | None = None
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -85,6 +89,65 @@ class Source(ABC):
         """Text for each image that is the same only for that image, in whichever dataset it turns up."""
         return [f"{self._unique_name} {index}" for index in indices.tolist()]
 
+    # The range of the pixels
+
+    def with_range(self, known: PixelRange) -> "Source":
+        """The same images under a range from the user or from saved state. One that was given already stays."""
+        if self._given_range is not None:
+            return self
+        source = copy.copy(self)
+        source._known_range = known
+        vars(source).pop("pixel_range", None)
+        return source
+
+    @derived
+    def pixel_range(self) -> PixelRange | None:
+        """None if every image has the range of its type. It may read images, so it is found on first use."""
+        extremes = None if self._given_range else self._extremes()
+        if extremes is None:
+            return self._known_range
+        if self._known_range is None:
+            return inferred(extremes)
+        require_within(
+            self._known_range, np.min(extremes.lowest), np.max(extremes.highest), "the saved state"
+        )
+        return self._known_range
+
+    def range_in_words(self) -> str:
+        """For `info`, which shows a doubt instead of raising it."""
+        try:
+            return str(self.pixel_range or self._range_of_types())
+        except DataError as doubt:
+            return f"not settled. {doubt}"
+
+    def is_eight_bit(self) -> bool:
+        """Whether all the images are known to have 8 bits, so that no range applies to them."""
+        return False
+
+    @property
+    def _given_range(self) -> PixelRange | None:
+        return self._known_range if self._known_range and self._known_range.is_given else None
+
+    def _extremes(self) -> Extremes | None:
+        """None if there are only uint8 and uint16 images."""
+        return None
+
+    def _range_of_types(self) -> PixelRange | str:
+        return f"{EIGHT_BITS} for 8 bits, and {SIXTEEN_BITS} for 16"
+
+    def _grey_levels(self, pixels: Array) -> Array:
+        """What `to_rgb` gives with `keep_depth`, on the scale of 0 to 255."""
+        if pixels.dtype == np.uint8:
+            return pixels
+        if pixels.dtype == np.uint16:
+            return (self._given_range or SIXTEEN_BITS).grey_levels(pixels)
+        if self.pixel_range is None:
+            raise DataError(
+                "An image holds floats or wide integers, unlike the others, so its range is unknown. Give it "
+                "as pixel_range=."
+            )
+        return self.pixel_range.grey_levels(pixels)
+
     def _identity_with(self, of_images: JsonObject) -> JsonObject:
         labels = self.labels
         counts = zip(labels.names, labels.counts().tolist(), strict=True)
@@ -92,97 +155,8 @@ class Source(ABC):
         return {"classes": classes, **of_images, "labels": digest(labels.ids)}
 
 
-class Files(Source):
-    """Image files. Each is decoded and resized once, and then read from the cache."""
-
-    def __init__(self, paths: Paths, labels: Labels) -> None:
-        super().__init__()
-        self._paths = paths
-        self._labels = labels
-
-    def __len__(self) -> int:
-        return len(self._paths)
-
-    @property
-    def labels(self) -> Labels:
-        return self._labels
-
-    @property
-    def paths(self) -> Paths:
-        return self._paths
-
-    def reader(self, resizing: vision.Resizing, cache: Cache | None) -> Reader:
-        paths = self._paths
-        key = None
-        if cache:
-            key = (str(paths.root), paths.digest(), resizing, vision.DECODER_VERSIONS, vision.RESIZER_VERSION)
-        records = Records(cache, "images", key, len(paths), np.uint8, files.requests_at_once(paths.root))
-        decode = partial(self._decode, resizing)
-        return lambda indices: Images(records.fetch(indices, paths.stamps, decode))
-
-    def identity(self) -> JsonObject:
-        return self._identity_with(self._paths.identity())
-
-    def origins(self, indices: Indices) -> list[str]:
-        folder = os.path.join(os.path.realpath(self._paths.root), "")  # the same when opened through a link
-        return [folder + path for path in self._paths.relative(indices)]
-
-    def _decode(self, resizing: vision.Resizing, index: int) -> Array:
-        try:
-            return resizing(vision.read_rgb(self._paths[index], resizing.shrink))
-        except vision.UnreadableImageError as error:
-            remedy = "Replace or remove the file, or open the dataset with on_error='skip'."
-            raise vision.UnreadableImageError(error.path, error.reason, remedy) from error.__cause__
-
-
-class InMemory(Source):
-    """An array or a tensor of images. It is not copied if it is uint8 `[count, height, width, 3]`."""
-
-    def __init__(self, images: Tensor, labels: Labels) -> None:
-        super().__init__()
-        given = to_numpy(images)
-        self._rgb = _read_only_rgb(given, framework_of(images))
-        # A memory map travels to other processes as its file's name, even if each must then convert it.
-        self._to_pickle = SharedArray(given if _is_mapped(given) else self._rgb)
-        self._labels = labels
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_rgb"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._rgb = _read_only_rgb(self._to_pickle.array, "numpy")
-
-    def __len__(self) -> int:
-        return len(self._rgb)
-
-    @property
-    def labels(self) -> Labels:
-        return self._labels
-
-    def reader(self, resizing: vision.Resizing, cache: Cache | None) -> Reader:
-        rgb = self._rgb
-        _, height, width, _ = rgb.shape
-        if resizing.keeps(height, width):
-            return lambda indices: Images(Packed.rows(rgb, indices))
-        return lambda indices: Images([resizing(rgb[index]) for index in indices])
-
-    def identity(self) -> JsonObject:
-        return self._identity_with({"shape": self._rgb.shape, "pixels": digest(self._rgb)})
-
-
 def read_only(array: Array) -> Array:
     """A view through which an augmentation cannot change the user's data."""
     view = array.view()
     view.flags.writeable = False
     return view
-
-
-def _read_only_rgb(images: Array, framework: str) -> Array:
-    return read_only(vision.stack_to_rgb(images, origin=framework))
-
-
-def _is_mapped(array: Array) -> bool:
-    while isinstance(array.base, np.ndarray):
-        array = array.base
-    return isinstance(array, np.memmap)

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -10,12 +10,14 @@ import numpy as np
 from unidata.plugin import Array, Cache, DataError, Indices, JsonObject, listed, stop_if_abandoned, vision
 from unidata_images.labels.class_map import Labels
 from unidata_images.labels.parsing import parse_labels
+from unidata_images.reading.pixel_range import EIGHT_BITS, Extremes, require_within
 from unidata_images.reading.sources import Images, Reader, Source, read_only
 
 LabelKey: TypeAlias = str | Sequence[str] | None
 """The argument `label_column`, which for dicts names a key. It is empty if they have no label."""
 
 _PROBES = 8  # how many items must agree with `targets` before that is believed
+_RANGE_PROBES = 64  # how many items the pixel range is inferred from; each other one is checked as it is read
 
 
 class MapStyleDataset(Protocol):
@@ -62,7 +64,7 @@ class Wrapped(Source):
             images, values = [], []
             for index in indices.tolist():
                 item = self._item(index)
-                images.append(resizing(_as_rgb(item.image)))
+                images.append(self._resized(item.image, resizing))
                 values.append(item.label)
             labels = parse_labels(values)
             # Any but plain ids need the class map of all items. Text is a name if another item's is.
@@ -74,6 +76,31 @@ class Wrapped(Source):
 
     def identity(self) -> JsonObject:
         return self._identity_with({"source": type(self._dataset).__name__})
+
+    def is_eight_bit(self) -> bool:
+        return all(_as_rgb(image).dtype == np.uint8 for image in self._probed_images())
+
+    def _probed_images(self) -> Iterator[object]:
+        for index in np.unique(np.linspace(0, len(self) - 1, _RANGE_PROBES).astype(int)).tolist():
+            yield self._item(index).image
+
+    def _resized(self, image: object, resizing: vision.Resizing) -> Array:
+        rgb = _as_rgb(image)
+        if rgb.dtype == np.float32 and self.pixel_range is not None:
+            require_within(self.pixel_range, rgb.min(), rgb.max(), "the other images")
+            if self.pixel_range == EIGHT_BITS and _holds_whole_numbers(image):
+                rgb = rgb.astype(np.uint8)
+        return self._grey_levels(resizing(rgb))
+
+    def _extremes(self) -> Extremes | None:
+        lowest, highest, are_whole = [], [], True
+        for image in self._probed_images():
+            rgb = _as_rgb(image)
+            if rgb.dtype == np.float32:
+                lowest.append(rgb.min())
+                highest.append(rgb.max())
+                are_whole = are_whole and _holds_whole_numbers(image)
+        return Extremes(lowest, highest, are_whole) if lowest else None
 
     def _lock(self) -> "threading.RLock":
         """Each process has a lock of its own, since a fork may copy one that is held."""
@@ -134,5 +161,9 @@ class Wrapped(Source):
 
 def _as_rgb(image: object) -> Array:
     if isinstance(image, str | os.PathLike):
-        return vision.read_rgb(os.fspath(image))
-    return read_only(vision.to_rgb(image))
+        return vision.read_rgb(os.fspath(image), keep_depth=True)
+    return read_only(vision.to_rgb(image, keep_depth=True))
+
+
+def _holds_whole_numbers(image: object) -> bool:
+    return "int" in str(getattr(image, "dtype", ""))

@@ -43,6 +43,11 @@ class Augmentation:
         """Whether masks and the other images of the sample must follow it."""
         return type(self).apply_to_mask is not Augmentation.apply_to_mask
 
+    @property
+    def treats_channels_alike(self) -> bool:
+        """Whether it may be given a part of the channels at a time, as images with very many need."""
+        return self.moves_pixels
+
     def to_json(self) -> JsonObject:
         """The name and the parameters, for `info` and saved state."""
         # Never an inherited name, or a subclass of a built-in one would be loaded as that one.

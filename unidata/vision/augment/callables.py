@@ -7,13 +7,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from unidata.support.types import Array, JsonObject
 from unidata.vision.augment.base import Augmentation, Draws
-from unidata.vision.rgb import to_rgb
+from unidata.vision.rgb import rounded, to_rgb
 
 _THIS_THREAD = threading.local()
+_MOST_OVERSHOOT = 0.3  # of a bicubic or Lanczos filter at a sharp edge
+_WHITE = np.float32(255)  # Albumentations takes floats from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -28,16 +31,29 @@ class UserCallable(Augmentation):
         return {"name": self.name, "function": self.function}
 
     def apply(self, image: Array, draws: Draws) -> Array:
-        """Return what the callable makes of `image`, as 8-bit RGB of any size."""
+        """Return what the callable makes of `image`, as RGB of any size on the same scale of 0 to 255."""
+        is_deep = image.dtype != np.uint8
         if _is_albumentations(self.function):
             seeded = _seeded_copy(self.function, seed=int(draws[0] * 2**32))
-            result = seeded(image=image.copy())["image"]
+            result = seeded(image=image / _WHITE if is_deep else image.copy())["image"]
         else:
-            result = self.function(Image.fromarray(image))
+            is_deep = False  # Pillow has colour only in 8 bits
+            result = self.function(Image.fromarray(rounded(image)))
         try:
+            if is_deep:
+                return _from_albumentations(result)
             return to_rgb(result)
         except (ValueError, TypeError) as error:
             raise ValueError(f"{self.function!r} in add_aug did not return a usable image. {error}") from None
+
+
+def _from_albumentations(result: Array) -> Array:
+    rgb = to_rgb(result, keep_depth=True)
+    if rgb.dtype == np.uint8:
+        return rgb
+    if rgb.min() < -_MOST_OVERSHOOT or rgb.max() > 1 + _MOST_OVERSHOOT:
+        raise ValueError("Its values are not from 0 to 1. Leave normalising to preprocess().")
+    return rgb * _WHITE
 
 
 def _is_albumentations(function: object) -> bool:

@@ -60,6 +60,7 @@ class Blur(Augmentation):
     """Gaussian blur, with a standard deviation in pixels from `sigma`; the same for both dates if `shared`."""
 
     name = "blur"
+    treats_channels_alike = True
     draws = 1
     sigma: Range = (0.1, 2.0)
     p: float = 0.5

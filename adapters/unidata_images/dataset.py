@@ -14,9 +14,11 @@ from unidata.plugin import (
     DataError,
     Finding,
     Indices,
+    Inferences,
     JsonObject,
     PathLike,
     Paths,
+    TableOptions,
     Tensor,
     derived,
     files,
@@ -31,8 +33,10 @@ from unidata_images import inspection, sample_data
 from unidata_images.labels import schema
 from unidata_images.labels.class_map import UNLABELLED, Labels
 from unidata_images.opening import recognising
-from unidata_images.opening.manifests import ManifestOptions
-from unidata_images.opening.opened import GivenLabels, names_files, open_files, open_in_memory
+from unidata_images.opening.labelling import GivenLabels
+from unidata_images.opening.opened import open_files, open_in_memory
+from unidata_images.opening.options import OpeningOptions
+from unidata_images.opening.sources import names_files
 from unidata_images.options import ImageOptions
 from unidata_images.reading.picked import Picked
 from unidata_images.reading.pixel_range import EIGHT_BITS, PixelRange
@@ -55,16 +59,19 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
     """Images and their classes.
 
     Args:
-        source: a folder (flat, by class, or by split and class); a manifest (CSV, Parquet, DataFrame); a
-            `path label` list; a dict of those by split; a list of files; an array of images; or a
-            map-style dataset of (image, label).
+        source: a folder (flat, by class, by split and class, or with tables of labels); a manifest (a table
+            or a DataFrame); a `path label` list; a dict of those by split; a list of files; an array of images;
+            or a map-style dataset of (image, label).
         labels: one for each image of an array or a list; for any files, a dict by path or a function of it.
         classes: the class names, in the order of their ids.
-        root: the folder that a manifest's paths start from; by default the manifest's own.
-        path_column, label_column, split_column, group_column: a manifest's columns, if they are not
-            called path, label, split and group. A list for `label_column` names one
-            column of 0s and 1s for each class.
-        label_separator: what parts several labels in a cell; ";" and "|" are recognised.
+        root: the folder that a manifest's paths start from; by default the manifest's own, or one beside it.
+        exclude: folders, files or patterns such as "*.heic" to leave out of a folder.
+        path_column, label_column, split_column, group_column: a table's columns, if they are not called path,
+            label, split and group and are not found. A list for `label_column` names one column of 0s and 1s
+            for each class.
+        label_separator: what parts several labels in a cell, or "" if each cell is one name.
+        header, separator, decimal, encoding, time_format, key: how a table is spelled, as in every kind.
+        pixel_range: the values of black and white in images of more than 8 bits, such as (0, 4095).
         on_error: "skip" decodes each file once now, and leaves out the unreadable ones.
         max_skipped: how many may be left out; by default 1%, and at least 10.
     """
@@ -79,11 +86,18 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         *,
         classes: Sequence[object] | None = None,
         root: PathLike | None = None,
-        path_column: str = "path",
+        exclude: str | Sequence[str] | None = None,
+        path_column: str | None = None,
         label_column: str | Sequence[str] | None = None,
         split_column: str | None = None,
         group_column: str | None = None,
         label_separator: str | None = None,
+        header: bool | None = None,
+        separator: str | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        time_format: str | None = None,
+        key: str | None = None,
         pixel_range: tuple[float, float] | None = None,
         on_error: Literal["raise", "skip"] = "raise",
         max_skipped: int | None = None,
@@ -94,18 +108,26 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
     ) -> None:
         super().__init__(framework=framework, seed=seed, cache=cache, dataset_name=dataset_name)
         one_of("on_error", on_error, ("raise", "skip"))
+        options = OpeningOptions(
+            root=files.existing(root) if root else None,
+            exclude=exclude,
+            path_column=path_column,
+            label_column=label_column,
+            split_column=split_column,
+            group_column=group_column,
+            label_separator=label_separator,
+            table=TableOptions(header, separator, decimal, encoding, time_format, key).checked(),
+        )
+        if max_skipped is not None:
+            max_skipped = whole_number("max_skipped", max_skipped, 0)
+            if on_error != "skip":
+                raise ValueError("max_skipped= applies only with on_error='skip'. Pass both, or neither.")
         if names_files(source):
-            folder = files.existing(root) if root else None
-            manifest = ManifestOptions(
-                folder, path_column, label_column, split_column, group_column, label_separator
-            )
-            if max_skipped is not None:
-                max_skipped = whole_number("max_skipped", max_skipped, 0)
-            opened = open_files(source, labels, manifest, on_error == "skip", max_skipped, self.cache)
+            opened = open_files(source, labels, classes, options, on_error == "skip", max_skipped, self.cache)
         elif on_error == "skip":
             raise ValueError("on_error='skip' screens files. Pass their folder or a list of them as source.")
         else:
-            opened = open_in_memory(source, labels, label_column)
+            opened = open_in_memory(source, labels, classes, options)
 
         self.dataset_dir = opened.root
         self.dataset_catalog = opened.catalog
@@ -113,11 +135,9 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         """Why each file was left out, by its path."""
         self._source = opened.source if pixel_range is None else _with_range(opened.source, pixel_range)
         self._groups = opened.groups
-        self._facts = opened.facts
+        self._inferences = opened.inferences
         self._known_labels = opened.labels
         """None while those of a wrapped dataset's items serve as they come. Read them through `_labels`."""
-        if classes is not None:
-            self._known_labels = self._labels.with_classes(classes)
         if opened.split:
             self.adopt_split(opened.split)
             self._require_labels(self)
@@ -272,7 +292,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         self._known_labels = Labels.concatenated([part._labels for part in parts])
         self._source = Picked.concatenation([part._source for part in parts])
         self._groups = None  # `concat` joins them by name
-        self._facts = {"layout": "concatenation", "parts": [part._facts for part in parts]}
+        self._inferences = Inferences.merged(part._inferences for part in parts)
         self.skipped = {path: reason for part in parts for path, reason in part.skipped.items()}
         if any(other.dataset_dir != self.dataset_dir for other in others):
             self.dataset_dir = None
@@ -311,8 +331,13 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
     # Inspection and the command line
 
     def describe(self) -> JsonObject:
-        facts = {**self._facts, "classes": self.class_counts(), "multi-label": self._labels.multi}
+        facts = {"classes": self.class_counts(), "multi-label": self._labels.multi}
         return {**facts, "skipped": self.skipped} if self.skipped else facts
+
+    def inferences(self) -> Inferences:
+        return Inferences.merged(
+            [self._inferences, Inferences({"pixel range": self._source.range_in_words()})]
+        )
 
     def findings(self) -> Iterator[Finding]:
         indices_by_split = {split: self.required_indices(split) for split in self.split_sizes}

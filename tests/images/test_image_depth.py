@@ -51,7 +51,9 @@ def test_resizing_and_statistics_keep_the_depth(tmp_path, source):
     expected = np.asarray(Image.fromarray(image).resize((12, 12), Image.Resampling.BILINEAR))
     assert np.allclose(greys(data, image_size=12)[0], expected, atol=1e-7)
     data.reset_preprocessing().preprocess(normalize="fit")
-    assert data.mean[0] == pytest.approx(image.mean(), 1e-4) and data.std[0] == pytest.approx(image.std(), 1e-3)
+    assert data.mean[0] == pytest.approx(image.mean(), 1e-4) and data.std[0] == pytest.approx(
+        image.std(), 1e-3
+    )
 
 
 @pytest.mark.parametrize("name", [cls.name for cls in vision.STANDARD_AUGMENTATIONS])
@@ -89,8 +91,9 @@ def test_a_sample_of_mixed_depths_does_not_depend_on_its_batch(tmp_path, trainin
 def test_neither_opening_nor_a_batch_reads_other_files(tmp_path, monkeypatch):
     root = write(tmp_path / "data", a_png=RAMP, b_tif=RAMP, c_png=RAMP)
     seen = []
-    for name in ("read_bytes", "open_binary"):
-        monkeypatch.setattr(files, name, lambda path, read=getattr(files, name): seen.append(path) or read(path))
+    read_bytes, open_binary = files.read_bytes, files.open_binary
+    monkeypatch.setattr(files, "read_bytes", lambda path: seen.append(path) or read_bytes(path))
+    monkeypatch.setattr(files, "open_binary", lambda path: seen.append(path) or open_binary(path))
     data = ImageDataset(root).preprocess(batch_size=1)
     assert seen == []
     data.get_batch()
@@ -153,7 +156,11 @@ def test_new_data_is_read_with_the_saved_range(tmp_path):
     state, dark = tmp_path / "state.json", floats(1)
     ImageDataset(floats() * 255).save_state(state)
     new = ImageDataset(dark).load_state(state, split=False)
-    for data in (new, pickle.loads(pickle.dumps(new)), ImageDataset(dark).select([0]).load_state(state, split=False)):
+    for data in (
+        new,
+        pickle.loads(pickle.dumps(new)),
+        ImageDataset(dark).select([0]).load_state(state, split=False),
+    ):
         assert np.allclose(greys(data), dark / 255)
     with pytest.raises(DataError, match="the saved state is 0 to 255"):
         ImageDataset(dark * 4000).load_state(state, split=False)
@@ -231,7 +238,9 @@ def test_a_jpeg_with_a_bad_icc_marker(tmp_path):
 def test_a_pillow_image_is_turned_once(tmp_path, suffix, orientation):
     exif = Image.Exif()
     exif[274] = orientation
-    Image.fromarray(noise()).save(file := io.BytesIO(), Image.registered_extensions()[f".{suffix}"], exif=exif)
+    Image.fromarray(noise()).save(
+        file := io.BytesIO(), Image.registered_extensions()[f".{suffix}"], exif=exif
+    )
     turned = ImageOps.exif_transpose(Image.open(file))
     for image in (Image.open(file), Image.open(file).convert("RGB"), turned):
         assert np.array_equal(pixels(ImageDataset([image]).preprocess(dtype="uint8"))[0], turned)
@@ -245,7 +254,9 @@ def test_two_hundred_channels_are_augmented_alike(step):
 
         def read(self, indices, context: Context):
             image = noise()[..., :1].repeat(200, axis=2)
-            return vision.Pipeline([step], None, "bilinear", [1] * 200, [0] * 200, "float32")([image], context)
+            return vision.Pipeline([step], None, "bilinear", [1] * 200, [0] * 200, "float32")(
+                [image], context
+            )
 
     (bands,) = next(iter(Bands().loader(training=True)))
     assert np.abs(bands - bands[0]).max() <= 1 and not np.array_equal(bands[0], noise()[..., 0])

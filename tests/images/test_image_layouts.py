@@ -24,7 +24,8 @@ def test_litter_is_no_class(tmp_path):
     (tmp_path / "a/Thumbs.db").touch(), (tmp_path / "LICENSE.txt").touch(), (tmp_path / "empty").mkdir()
     data = ImageDataset(tmp_path)
     assert named(data) == data.class_names == ["a", "b"]
-    assert data.info["other files"] == {".txt": 1} and data.dataset_dir == tmp_path
+    assert data.info["left out"]["files that are no images"]["examples"] == ["LICENSE.txt"]
+    assert data.dataset_dir == tmp_path
 
 
 @pytest.mark.parametrize("validation", ["val", "valid", "Validation"])
@@ -199,8 +200,8 @@ def test_a_manifest_as_people_save_it(root, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("file,label\n3.png,a\n", "no column 'path'.*path_column="),
-        ("path,class\n3.png,a\n", "no column 'label'.*'class'"),
+        ("file,label\n4.png,a\n", "no column 'path'.*path_column="),
+        ("path,sex,breed\n3.png,f,a\n", "no column 'label'.*'breed'"),
         ("path,label\n3.png,a\n\n4.png,a\n", r"line 4 names '4\.png'"),
         ("path,label\n3.png,a\nmy cat.jpg,\n", "line 3 has no label"),
         ("path,label\n3.png,a\né/2.png,a\nmy cat.jpg,a,b\n", "line 4 has 3 cells"),

@@ -46,7 +46,9 @@ def test_a_nested_mix_of_sources_holds_the_right_images_and_classes(pets):
     assert np.array_equal(pixels(data.preprocess(batch_size=5, dtype="uint8")), images)
     assert data.class_names == ["cat", "dog", "ant", "bee"] and names(data) == expected
     assert data.info["classes"] == {name: expected.count(name) for name in data.class_names}
-    assert data.paths is None and data.info["folder"] is None and data.info["layout"] == "concatenation"
+    assert (
+        data.paths is None and data.info["folder"] is None and " + array" in data.info["inferred"]["layout"]
+    )
 
 
 def test_statistics_and_weights_come_from_the_train_of_the_whole(pets):

@@ -1,1 +1,1 @@
-"""Each sample's classes: how they are held (`class_map`), read (`parsing`) and saved (`schema`)."""
+"""Each sample's classes: how they are held (`class_map`), read (`cells`, `parsing`) and saved (`schema`)."""

@@ -28,6 +28,8 @@ class Labels:
 
     names_given_ids: bool = False
     """Whether the labels came as class ids, which a class map has named since."""
+    names_are_codes: bool = False
+    """Whether the labels came as whole numbers that were too sparse to be class ids, and so became names."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -86,7 +88,9 @@ class Labels:
         if self._ids_are_named_by(names):
             return self.with_named_ids(names)
         still_numbered = self.numbered and names == spelled_ids(len(names))
-        return replace(self, names=names, ids=self._ids_under(names), numbered=still_numbered)
+        return replace(
+            self, names=names, ids=self._ids_under(names), numbered=still_numbered, names_are_codes=False
+        )
 
     def with_named_ids(self, names: list[str]) -> "Labels":
         """The same ids, of which the first is called `names[0]`, and so on."""

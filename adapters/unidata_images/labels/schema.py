@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from unidata.plugin import DataError, JsonObject, listed
-from unidata_images.labels.class_map import Labels
+from unidata_images.labels.class_map import Labels, spelled_ids
 
 
 def of(labels: Labels) -> JsonObject:
@@ -44,6 +44,8 @@ def _under(names: list[str], labels: Labels, were_ids: bool | None) -> Labels:
 
     Version 1 does not tell how the saved labels were given, so there the numbers themselves must show it.
     """
+    if labels.names_are_codes and were_ids is not False:  # a few samples of very many classes look like codes
+        labels = replace(labels.with_classes(spelled_ids(int(labels.names[-1]) + 1)), numbered=True)
     if labels.numbered and were_ids is not None:
         if were_ids or not all(name.isdecimal() for name in names):
             _require_known([name for name in labels.used_classes() if int(name) >= len(names)], names)

@@ -1,120 +1,107 @@
-"""Listing folders: flat, by class, or by split and then by class."""
+"""What the names of folders say: flat, by class, or by split and then by class."""
 
 import os
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from unidata.plugin import (
-    SPLIT_NAMES,
-    DataError,
-    JsonObject,
-    Paths,
-    files,
-    listed,
-    split_named,
-    splits_named,
-    tracked,
-    vision,
-)
+from unidata.plugin import SPLIT_NAMES, DataError, listed, split_named, splits_named
 from unidata_images.opening.listing import Listing
+from unidata_images.opening.tree import Folder, Tree
 
-_NO_CLASS = re.compile("image|img|unknown|unlabel|^(test|val)(_|$)", re.IGNORECASE)
-_NAME_OF_A_SET = re.compile(r"image|img|data|set|split|\d{4}", re.IGNORECASE)
+_NO_CLASS_IF_HELD_OUT = re.compile("image|img|unknown|unlabel|^(test|val)(_|$)", re.IGNORECASE)
+_HOLDS_ANY_IMAGES = re.compile(
+    r"(all|raw|jpe?g)?[-_ ]?(images?|imgs?|photos|pictures|pics|jpe?gs?|pngs?|data|dataset|files)",
+    re.IGNORECASE,
+)
+_NUMBERED_PART = re.compile(r"(.*[-_ ])?(images?|imgs?|part|batch|shard|chunk|fold)[-_ ]?\d+", re.IGNORECASE)
+_NAME_OF_A_SET = re.compile(r"image|img|jpe?g|png|data|set|split|\d{4}", re.IGNORECASE)
 _IMAGES_FOLDER = re.compile("(jpeg)?(image|img)s?", re.IGNORECASE)
 _MASKS_FOLDER = re.compile(r"(mask|label|annotation|segmentation|ground.?truth|gt)(s|class)?", re.IGNORECASE)
-_MOST_OTHER_SUFFIXES = 10  # that `info` shows
+# A folder of only such files is no class: they are notes, annotations, code, models and downloads.
+_NO_SAMPLE = re.compile(
+    r"[^.]*|.*\.(txt|md|rst|pdf|html?|log|[ct]sv|jsonl?|xml|ya?ml|toml|ini|cfg|mat|xlsx?|parquet|names|cache"
+    r"|py|ipynb|sh|m|pth?|ckpt|pkl|h5|onnx|safetensors|pdparams|zip|tar|t?gz)|events\.out\..*",
+    re.IGNORECASE,
+)
 
 
-@dataclass(slots=True)
-class _Folder:
-    """A folder that holds images."""
+@dataclass
+class _Branch:
+    """The folders of one split, or all of them if there are no splits."""
 
-    names: tuple[str, ...]
-    """Its path from the root, as the name of each folder on the way."""
-    image_count: int
-    packed_images: str
-    """The images' paths from the root, joined by NULs as `Paths` takes them. A list would be thrice the size."""
-    class_name: str | None = None
+    folders: list[Folder]
+    depth: int
+    """That of its class folders."""
+    split: str | None
 
-    def name_at(self, depth: int) -> str | None:
-        """The folder `depth` levels below the root that it lies in, or None if it is not that deep."""
-        return self.names[depth] if depth < len(self.names) else None
+    def class_names(self) -> set[str | None]:
+        return {folder.name_at(self.depth) for folder in self.folders}
+
+    def prefix(self) -> str:
+        return "".join(f"{name}/" for name in self.folders[0].names[: self.depth])
 
 
-def list_folder(root: Path, split: str | None = None) -> Listing:
-    """The images under `root`. `split` is the one that the user named this folder as, if any."""
-    folders, other_suffixes = _walk(root)
-    if not folders:
-        raise DataError(
-            f"{root} holds no images ({' '.join(vision.IMAGE_SUFFIXES)}). Check the path, or unpack the archive."
+@dataclass(frozen=True)
+class FolderNames:
+    """What the names say of each folder of a tree."""
+
+    classes: list[str | None]
+    splits: list[int] | None
+    """As indices into `SPLIT_NAMES`."""
+
+    def listing(self, tree: Tree) -> Listing:
+        """The tree's images, which it hands over."""
+        counts = [folder.image_count for folder in tree.folders]
+        return Listing(
+            inferences=tree.inferences(self._layout()),
+            paths=tree.handed_over(),
+            labels=self.classes,
+            label_of_file=np.arange(len(counts), dtype=np.min_scalar_type(len(counts))).repeat(counts),
+            labels_are_names=True,
+            splits=None if self.splits is None else np.array(self.splits, np.int8).repeat(counts),
         )
 
-    depth = 0 if split else _wrapper_depth(folders)
-    split_of = _split_folders(root, folders, depth)
-    if split_of:
-        for name, number in split_of.items():
-            inside = [folder for folder in folders if folder.names[depth] == name]
-            _name_classes(root, inside, _below_split(inside, depth), held_out=SPLIT_NAMES[number] != "train")
-    else:
-        _name_classes(root, folders, depth, held_out=split not in (None, "train"))
+    def _layout(self) -> str:
+        if self.splits is None:
+            return "class folders" if any(self.classes) else "one folder"
+        return "split and class folders" if any(self.classes) else "split folders"
 
-    counts = [folder.image_count for folder in folders]
-    labels = [folder.class_name for folder in folders]
-    _require_no_masks(root, {label for label in labels if label})
-    splits = None
-    if split_of:
-        splits = np.array([split_of[folder.names[depth]] for folder in folders], np.int8).repeat(counts)
-    facts: JsonObject = {"layout": _layout(has_splits=bool(split_of), has_classes=any(labels))}
-    if other_suffixes:
-        facts["other files"] = dict(other_suffixes.most_common(_MOST_OTHER_SUFFIXES))
-    return Listing(
-        paths=Paths(root, _handed_over(folders)),
-        labels=labels,
-        label_of_file=np.arange(len(labels), dtype=np.min_scalar_type(len(labels))).repeat(counts),
-        labels_are_names=True,
-        splits=splits,
-        facts=facts,
+
+def read_folder_names(tree: Tree, split: str | None, needs_classes: bool = True) -> FolderNames:
+    """The class and the split of each folder.
+
+    Args:
+        split: the one that the user named the whole tree as, if any.
+        needs_classes: False if the labels come from elsewhere, so that doubtful classes do no harm.
+    """
+    depth = 0 if split else _wrapper_depth(tree.folders)
+    split_of = _split_folders(tree, depth)
+    branches = [
+        _Branch([folder for folder in tree.folders if folder.names[depth] == name], depth + 1, own_split)
+        for name, own_split in split_of.items()
+    ] or [_Branch(tree.folders, depth, split)]
+    _skip_folders_that_are_no_class(tree.root, branches)
+
+    class_of: dict[tuple[str, ...], str | None] = {}
+    for branch in branches:
+        if needs_classes:
+            _require_only_classes(tree, branch)
+        class_of |= {folder.names: folder.name_at(branch.depth) for folder in branch.folders}
+    _require_no_masks(tree.root, {name for name in class_of.values() if name})
+    splits = (
+        [SPLIT_NAMES.index(split_of[folder.names[depth]]) for folder in tree.folders] if split_of else None
     )
+    return FolderNames([class_of[folder.names] for folder in tree.folders], splits)
 
 
-def _walk(root: Path) -> tuple[list[_Folder], Counter[str]]:
-    """The folders that hold images, and how many other files there are of each suffix."""
-    folders = []
-    other_suffixes: Counter[str] = Counter()
-    for prefix, names in tracked(files.walk(root), "Listing the files", size=lambda found: len(found[1])):
-        images = _images_among(names)
-        if images:
-            packed = prefix + f"\0{prefix}".join(images)
-            folders.append(_Folder(tuple(prefix.split("/")[:-1]), len(images), packed))
-        if len(images) < len(names):
-            suffixes = (os.path.splitext(name)[1].lower() for name in names)
-            other_suffixes.update(suffix for suffix in suffixes if suffix not in vision.IMAGE_SUFFIXES)
-    return folders, other_suffixes
+# Splits
 
 
-def _images_among(names: list[str]) -> list[str]:
-    if not names:
-        return []
-    # In most folders all names end alike. Counting that ending in one string saves a step for each file.
-    suffix = os.path.splitext(names[0])[1]
-    if suffix.lower() in vision.IMAGE_SUFFIXES and "/".join([*names, ""]).count(f"{suffix}/") == len(names):
-        return names
-    return [name for name in names if name.lower().endswith(vision.IMAGE_SUFFIXES)]
-
-
-def _handed_over(folders: Sequence[_Folder]) -> Iterator[str]:
-    """Each folder's paths, which it then lets go, so that they are never all held twice."""
-    for folder in folders:
-        yield folder.packed_images
-        folder.packed_images = ""
-
-
-def _wrapper_depth(folders: Sequence[_Folder]) -> int:
+def _wrapper_depth(folders: Sequence[Folder]) -> int:
     """How many levels of lone folders lie above the splits or classes, as an unpacked archive leaves them."""
     shallowest = min(len(folder.names) for folder in folders)
     depth = 0
@@ -126,10 +113,11 @@ def _wrapper_depth(folders: Sequence[_Folder]) -> int:
     return depth
 
 
-def _split_folders(root: Path, folders: Sequence[_Folder], depth: int) -> dict[str, int]:
+def _split_folders(tree: Tree, depth: int) -> dict[str, str]:
     """The split of each folder at `depth`; none if they are classes, one of which may well be called "train"."""
+    folders = tree.folders
     names = list(dict.fromkeys(folder.names[depth] for folder in folders if folder.name_at(depth)))
-    split_of = {name: SPLIT_NAMES.index(split) for name, split in splits_named(names).items()}
+    split_of = splits_named(names)
     if not split_of:
         return {}
     has_subfolders = any(
@@ -137,47 +125,110 @@ def _split_folders(root: Path, folders: Sequence[_Folder], depth: int) -> dict[s
     )
     if len(split_of) == 1 and len(names) > 1 and not has_subfolders:
         return {}
-    base = root.joinpath(*folders[0].names[:depth])
+    prefix = _Branch(folders, depth, None).prefix()
     longer = [name for name in split_of if not split_named(name)]
     could_be_classes = not has_subfolders and not all(map(_NAME_OF_A_SET.search, longer))
     if could_be_classes and len(split_of) < len(names):
         return {}
     if could_be_classes or len({split_of[name] for name in longer}) < len(longer):
         raise DataError(
-            f"The folders {listed(split_of)} in {base} could be splits, classes or both. Name the splits, as in "
-            "ImageDataset({'train': ..., 'test': ...}), or pass a list of the files with labels=."
+            f"The folders {listed(split_of)} in {tree.root / prefix} could be splits, classes or both. Name the "
+            "splits, as in ImageDataset({'train': ..., 'test': ...}), or pass a list of the files with labels=."
         )
-    strays = [name for name in names if name not in split_of] + _loose_images(folders, depth)
+    strays = [prefix + name for name in names if name not in split_of] + _loose_images(folders, depth)
     if strays:
         raise DataError(
-            f"{base} has the split folders {listed(split_of)}, but also images in no split: {listed(strays)}. "
-            "Move those, or name the folders to use: ImageDataset({'train': ..., 'test': ...})."
+            f"{tree.root} has the split folders {listed(split_of)}, but also images in no split: "
+            f"{listed(strays)}. Leave those out with exclude=, and open them alone to predict; or name the "
+            "folders to use, as in ImageDataset({'train': ..., 'test': ...}).",
+            tree.excluding(strays),
         )
     return split_of
 
 
-def _below_split(folders: Sequence[_Folder], depth: int) -> int:
-    """The depth of a split's classes. Unpacking `train.zip` into `train/` repeats the split's folder."""
-    name = folders[0].names[depth].casefold()
-    depth += 1
-    while all((folder.name_at(depth) or "").casefold() == name for folder in folders):
+# Classes
+
+
+def _skip_folders_that_are_no_class(root: Path, branches: Sequence[_Branch]) -> None:
+    """Deepen each branch past lone folders such as `train/train/` and `val/images/`.
+
+    A lone folder is a class all the same if another split shows that there is a class of its name.
+    """
+    depths = [_depth_below_lone_folders(root, branch) for branch in branches]
+    classes = {
+        folder.name_at(depth)
+        for branch, depth in zip(branches, depths, strict=True)
+        for folder in branch.folders
+    }
+    for branch, depth in zip(branches, depths, strict=True):
+        names = branch.folders[0].names
+        ends_there = all(len(folder.names) == depth for folder in branch.folders)
+        is_class = depth > branch.depth and ends_there and names[depth - 1] in classes
+        branch.depth = depth - 1 if is_class else depth
+        if branch.split in ("validation", "test") and len(lone := branch.class_names()) == 1:
+            name = lone.pop() or ""
+            is_placeholder = name not in _classes_of_train(branches, depths) or name.lower() == "unknown"
+            if is_placeholder and _NO_CLASS_IF_HELD_OUT.search(name):  # other loaders insist on some folder
+                branch.depth = max(len(folder.names) for folder in branch.folders)
+
+
+def _classes_of_train(branches: Sequence[_Branch], depths: Sequence[int]) -> set[str | None]:
+    pairs = zip(branches, depths, strict=True)
+    return {folder.name_at(depth) for own, depth in pairs if own.split == "train" for folder in own.folders}
+
+
+def _depth_below_lone_folders(root: Path, branch: _Branch) -> int:
+    """Unpacking `train.zip` into `train/` repeats the folder's name."""
+    depth = branch.depth
+    while len(names := {folder.name_at(depth) for folder in branch.folders}) == 1 and (name := names.pop()):
+        parent = branch.folders[0].names[depth - 1] if depth else root.name
+        names_its_split = branch.split is not None and split_named(name) == branch.split
+        repeats = name.casefold() == parent.casefold() or names_its_split
+        if not repeats and not _HOLDS_ANY_IMAGES.fullmatch(name):
+            break
         depth += 1
     return depth
 
 
-def _name_classes(root: Path, folders: Sequence[_Folder], depth: int, held_out: bool) -> None:
-    """Give each folder the class of the folder at `depth` that it lies in."""
-    if len(folders) > 1 and (loose := _loose_images(folders, depth)):
-        base = root.joinpath(*folders[0].names[:depth])
+def _require_only_classes(tree: Tree, branch: _Branch) -> None:
+    """Refuse what lies among the class folders and would give wrong or shifted classes."""
+    classes = sorted(filter(None, branch.class_names()))
+    if not classes:
+        return
+    prefix = branch.prefix()
+    if loose := _loose_images(branch.folders, branch.depth):
         raise DataError(
-            f"{base} has loose images beside its class folders: {listed(loose)}. Move them into a class "
-            "folder or out of the dataset, or pass a list of the files to use."
+            f"{tree.root / prefix} has loose images beside its class folders: {listed(loose)}. Move them into "
+            "a class folder, leave them out with exclude=, or give labels=.",
+            tree.excluding(loose),
         )
-    names = {folder.name_at(depth) for folder in folders}
-    if held_out and len(names) == 1 and _NO_CLASS.search(names.pop() or ""):
-        return  # a lone `test/unknown/` or `val/images/` is no class: other loaders just insist on a folder
-    for folder in folders:
-        folder.class_name = folder.name_at(depth)
+    if all(map(_NUMBERED_PART.fullmatch, classes)):
+        raise DataError(
+            f"The folders {listed(classes)} in {tree.root / prefix} look like parts of a download, not like "
+            "classes. Give labels= as a dict or a function of the path, such as lambda path: path.parent.name."
+        )
+    if unread := _classes_without_images(tree, prefix, classes):
+        raise DataError(
+            f"{listed(unread)} in {tree.root} could be classes, but hold no image that is read, so the ids of "
+            "the others would shift. Convert their files, or leave the folders out with exclude=; classes= "
+            "then keeps their ids free.",
+            tree.excluding(unread),
+        )
+
+
+def _classes_without_images(tree: Tree, prefix: str, classes: Collection[str]) -> list[str]:
+    """The folders beside `classes` that hold samples of another format, even if a pattern excludes those."""
+    contents = list(tree.other_files.items())
+    for entry, paths in tree.excluded.items():
+        if "*." in entry:
+            contents += [(f"{os.path.dirname(path)}/", [os.path.basename(path)]) for path in paths]
+    known = {"", *classes}
+    found = {}
+    for own_prefix, names in contents:
+        name = own_prefix.removeprefix(prefix).partition("/")[0]
+        if own_prefix.startswith(prefix) and name not in known and not all(map(_NO_SAMPLE.fullmatch, names)):
+            found[prefix + name] = None
+    return [path for path in found if path not in tree.exclude]
 
 
 def _require_no_masks(root: Path, classes: set[str]) -> None:
@@ -190,17 +241,9 @@ def _require_no_masks(root: Path, classes: set[str]) -> None:
         )
 
 
-def _loose_images(folders: Sequence[_Folder], depth: int) -> list[str]:
+def _loose_images(folders: Sequence[Folder], depth: int) -> list[str]:
     """The images that lie beside the folders at `depth`, not in them."""
     for folder in folders:
         if folder.name_at(depth) is None:
-            return folder.packed_images.split("\0")
+            return folder.images()
     return []
-
-
-def _layout(has_splits: bool, has_classes: bool) -> str:
-    if has_splits and has_classes:
-        return "split and class folders"
-    if has_splits:
-        return "split folders"
-    return "class folders" if has_classes else "one folder"

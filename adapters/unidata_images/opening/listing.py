@@ -1,13 +1,14 @@
 """What is known of image files before any is opened, whatever their layout."""
 
 import os
-from collections.abc import Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from unidata.plugin import Array, JsonObject, Paths
+from unidata.plugin import Array, Inferences, Paths
 
 _PATHS_AT_A_TIME = 1 << 14  # unpacking takes several times their memory for a moment
 
@@ -26,16 +27,23 @@ class Listing:
     """For each file, the place of its label in `labels`."""
     labels_are_names: bool = False
     """Whether the labels are names even if they look like numbers, as those of folders are."""
-    class_order: Sequence[str] | None = None
-    """The order of the classes, if the source has one: that of a manifest's columns of 0s and 1s."""
+    label_column: str | list[str] | None = None
+    """The column of a table that has the labels, or its columns of 0s and 1s in the order of the classes."""
     splits: Array | None = None
     """Each file's split, as an index into `SPLIT_NAMES`."""
     groups: Sequence[str | None] | None = None
     """Each file's group, where it has one."""
     has_repeats: bool = False
     """Whether some file is listed twice."""
-    facts: JsonObject = field(default_factory=dict)
-    """What was inferred, for `info`."""
+    has_order: bool = True
+    """Whether the user chose the order of the files, which a folder does not let them."""
+    where: Callable[[int], str] | None = None
+    """Names a row in a message, if the files came as rows. There is then a label for each."""
+    inferences: Inferences = field(default_factory=Inferences)
+    used_options: frozenset[str] = frozenset()
+    """The names of the options that applied to it."""
+    exclusions: frozenset[str] = frozenset()
+    """The entries of `exclude` that left something out."""
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -50,27 +58,48 @@ class Listing:
         return cls(packed, labels, label_of_file=np.arange(len(paths)), has_repeats=has_repeats)
 
     @classmethod
-    def of_splits(cls, part_by_split: Mapping[int, "Listing"]) -> "Listing":
-        """One listing from one for each split. The keys are indices into `SPLIT_NAMES`."""
-        parts = list(part_by_split.values())
+    def joined(cls, parts: Sequence["Listing"]) -> "Listing":
+        """The parts end to end. Either all of them have splits, or none has."""
         paths: list[str] = []
         labels: list[object] = []
         groups: list[str | None] = []
-        facts: JsonObject = {}
-        class_order = None
+        starts = []
         for part in parts:
+            starts.append(len(paths))
             paths += part.path_list(full=True)
             labels += [part.labels[place] for place in part.label_of_file]
             groups += part.groups or [None] * len(part)
-            facts |= part.facts
-            class_order = part.class_order or class_order
+
+        def where(row: int) -> str:
+            number = bisect_right(starts, row) - 1
+            own = parts[number].where
+            return own(row - starts[number]) if own else paths[row]
+
+        splits = [part.splits for part in parts if part.splits is not None]
         return replace(
             cls.of_files(paths, labels),
             labels_are_names=any(part.labels_are_names for part in parts),
-            class_order=class_order,
-            splits=np.repeat(list(part_by_split), [len(part) for part in parts]),
+            label_column=next((part.label_column for part in parts if part.label_column), None),
+            splits=np.concatenate(splits) if splits else None,
             groups=groups if any(part.groups for part in parts) else None,
-            facts=facts,
+            has_order=all(part.has_order for part in parts),
+            where=where if any(part.where for part in parts) else None,
+            inferences=Inferences.merged(part.inferences for part in parts),
+            used_options=frozenset().union(*(part.used_options for part in parts)),
+            exclusions=frozenset().union(*(part.exclusions for part in parts)),
+        )
+
+    def take(self, rows: Sequence[int]) -> "Listing":
+        """Only these files."""
+        where = self.where
+        return replace(
+            self,
+            paths=Paths(self.paths.root, self.paths.relative(np.array(rows, np.int64))),
+            labels=[self.labels[self.label_of_file[row]] for row in rows],
+            label_of_file=np.arange(len(rows)),
+            splits=None if self.splits is None else self.splits[rows],
+            groups=None if self.groups is None else [self.groups[row] for row in rows],
+            where=None if where is None else lambda row: where(rows[row]),
         )
 
     def path_list(self, full: bool) -> list[str]:

@@ -1,254 +1,149 @@
-"""Listing from a CSV or Parquet manifest, or from a `path label` list."""
+"""Reading a table that names images: a manifest, or a table of labels beside them."""
 
 import os
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unidata.plugin import (
-    SPLIT_NAMES,
-    Array,
-    DataError,
-    JsonObject,
-    files,
-    listed,
-    quoted,
-    split_named,
-    text,
-    vision,
-)
+from unidata.plugin import SPLIT_NAMES, Array, DataError, Inferences, quoted, split_named, tables
+from unidata_images.opening import columns
 from unidata_images.opening.listing import Listing
+from unidata_images.opening.locating import FromFolder, Locator, images_near, searches, split_in
+from unidata_images.opening.options import TABLE_OPTIONS, OpeningOptions
+from unidata_images.opening.rows import Rows
+from unidata_images.opening.tree import Tree
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from unidata.plugin import tables
-
-LIST_SUFFIXES = (".txt", ".lst", ".list")
-_IMAGE_SUFFIX = "|".join(map(re.escape, vision.IMAGE_SUFFIXES))
-_IMAGE_LINE = re.compile(rf'"?(?P<path>.*(?:{_IMAGE_SUFFIX}))"?(?:[\s,;]+(?P<label>.*))?', re.IGNORECASE)
-_OTHER_LINE = re.compile(r"(?P<path>.*\S)\s+(?P<label>\S+)")
-_FLAGS = re.compile(r"[01](,[01])+")
-_SEVERAL_NUMBERS = re.compile(r"\d+([\s,]+\d+)+")
-_USUAL_SEPARATORS = (";", "|")
-_YES = ("1", "1.0", "1,0", "true")
-_NO = ("0", "0.0", "0,0", "false")
-
 
 @dataclass(frozen=True)
-class ManifestOptions:
-    """The constructor's options for manifests, under the same names."""
+class Manifest:
+    """A table of which it is known which column names the images."""
 
-    root: Path | None = None
-    path_column: str = "path"
-    label_column: str | Sequence[str] | None = None
-    split_column: str | None = None
-    group_column: str | None = None
-    label_separator: str | None = None
+    table: tables.Table
+    path: columns.PathColumn
+    options: OpeningOptions
 
+    def label_candidates(self) -> list[str]:
+        """The columns that could hold labels."""
+        return columns.label_candidates(self.table, self._taken())
 
-@dataclass
-class _Manifest:
-    """The columns of a manifest, as they are written there."""
-
-    folder: Path
-    paths: list[str | None]
-    labels: list[Any]
-    where: Callable[[int], str]
-    """Names a row in a message, such as "train.csv, line 7"."""
-    facts: JsonObject
-    splits: Array | None = None
-    groups: list[str | None] | None = None
-    class_order: list[str] | None = None
-
-
-def list_manifest(source: "Path | DataFrame", options: ManifestOptions, must_exist: bool) -> Listing:
-    """The files that a manifest names. With `must_exist`, one that is not there is an error."""
-    if isinstance(source, Path) and _is_list(source, options):
-        manifest = _read_list(source, options)
-    else:
-        manifest = _read_table(source, options)
-    paths = _absolute_paths(manifest, options.root or manifest.folder, must_exist)
-    labels, separator = _separated_labels(manifest, options.label_separator)
-    _require_labels(labels, manifest)
-    facts = {**manifest.facts, "label separator": separator} if separator else manifest.facts
-    return replace(
-        Listing.of_files(paths, labels),
-        class_order=manifest.class_order,
-        splits=manifest.splits,
-        groups=manifest.groups,
-        facts=facts,
-    )
-
-
-def _absolute_paths(manifest: _Manifest, root: Path, must_exist: bool) -> list[str]:
-    folder = str(root)
-    images_by_stem = cache(_images_by_stem)
-    paths = []
-    for row, written in enumerate(manifest.paths):
-        if not written or "\0" in written:
-            raise DataError(f"{manifest.where(row)} has no usable path. Fill it in, or remove the row.")
-        path = os.path.normpath(os.path.join(folder, files.as_path(written.replace("\\", "/"))))
-        if not path.lower().endswith(vision.IMAGE_SUFFIXES) and not files.is_file(path):
-            parent, stem = os.path.split(path)
-            names = images_by_stem(parent).get(stem, [])
-            if len(names) > 1:
-                raise DataError(f"{manifest.where(row)} could name {listed(names)}. Write its suffix.")
-            path = os.path.join(parent, names[0]) if names else path
-        if must_exist and not files.is_file(path):
-            raise FileNotFoundError(
-                f"{manifest.where(row)} names {quoted(written)}, but there is no file {quoted(path)}. Correct "
-                "the row, give the images' folder as root=, or pass on_error='skip'."
-            )
-        paths.append(path)
-    return paths
-
-
-def _images_by_stem(folder: str) -> dict[str, list[str]]:
-    """For manifests that give ids rather than file names."""
-    found: dict[str, list[str]] = {}
-    for name in files.children(Path(folder))[1] if files.is_dir(Path(folder)) else []:
-        stem, suffix = os.path.splitext(name)
-        if suffix.lower() in vision.IMAGE_SUFFIXES:
-            found.setdefault(stem, []).append(name)
-    return found
-
-
-def _require_labels(labels: Sequence[object], manifest: _Manifest) -> None:
-    """Where each row has one label, only those of test may lack it."""
-    if all(label is None for label in labels) or any(isinstance(label, list) for label in labels):
-        return
-    for row, label in enumerate(labels):
-        if label is None and (manifest.splits is None or SPLIT_NAMES[manifest.splits[row]] != "test"):
-            raise DataError(
-                f"{manifest.where(row)} has no label. Fill it in, or put the row in the test split."
-            )
-
-
-# Lists
-
-
-def _is_list(file: Path, options: ManifestOptions) -> bool:
-    """A text file is a table instead if its first row names the path column."""
-    if file.suffix.lower() not in LIST_SUFFIXES:
-        return False
-    _, first_row = text.dialect_of(file, [options.path_column]).sample[0]
-    return text.folded(options.path_column) not in map(text.folded, first_row)
-
-
-def _read_list(file: Path, options: ManifestOptions) -> _Manifest:
-    paths: list[str | None] = []
-    labels: list[str | None] = []
-    line_numbers: list[int] = []
-    folder = options.root or file.parent
-    for number, line in enumerate(map(str.strip, text.lines(file)), 1):
-        match = _IMAGE_LINE.fullmatch(line) or _OTHER_LINE.fullmatch(line)
-        is_comment = line.startswith("#")
-        # A comment, or a name without an image's suffix, counts only if there is such a file.
-        is_certain = match is not None and match.re is _IMAGE_LINE and not is_comment
-        if match and (is_certain or files.is_file(os.path.join(folder, match["path"]))):
-            paths.append(match["path"])
-            labels.append(match["label"] or None)
-            line_numbers.append(number)
-        elif line and paths and not is_comment:  # above the first image, it is a title
-            raise DataError(
-                f"{file}, line {number} is not `path label` with an image's name: {quoted(line)}."
-            )
-    if not paths:
-        raise DataError(
-            f"{file} has no line such as `cats/1.jpg 0`. Write an image's path and label on each."
+    def rows(self, split: str | None, label_of_train: str | list[str] | None) -> Rows:
+        """Its rows. The tables of other splits follow that of train in which column has the labels."""
+        table = self.table
+        label = self._label_columns(split, label_of_train)
+        split_column, group_column = self._split_column, self._group_column
+        rows = Rows(
+            self.path.locator,
+            paths=columns.cells_of(table, self.path.name),
+            labels=self._labels(label),
+            where=table.where,
+            inferences=Inferences({"layout": "manifest"}),
+            used_options=frozenset({"root", *TABLE_OPTIONS}),
+            label_column=label,
         )
-    return _Manifest(
-        file.parent,
-        paths,
-        labels,
-        where=lambda row: f"{file}, line {line_numbers[row]}",
-        facts={"layout": "list"},
-    )
+        if split_column:
+            rows.splits = _splits(table, split_column)
+        if group_column:
+            rows.groups = [None if cell is None else str(cell) for cell in table.values(group_column)]
+
+        rows.inferences = Inferences.merged([rows.inferences, table.inferences])
+        used = {"path": self.path.name, "label": label, "split": split_column, "group": group_column}
+        for role, name in used.items():
+            if name:
+                rows.inferences.choose(f"{role} column", name)
+        used_names = [*used.values(), *(label if isinstance(label, list) else ())]
+        rows.inferences.leave_out("unused columns", [name for name in table.names if name not in used_names])
+        return rows
+
+    @cached_property
+    def _split_column(self) -> str | None:
+        if given := self.options.split_column:
+            return self.table.require(given, "split_column")
+        label = self.options.label_column
+        taken = [
+            self.path.name,
+            self._group_column,
+            self.table.find(label) if isinstance(label, str) else None,
+        ]
+        return columns.split_column(self.table, taken)
+
+    @cached_property
+    def _group_column(self) -> str | None:
+        given = self.options.group_column
+        return self.table.require(given, "group_column") if given else self.table.find("group")
+
+    def _taken(self) -> list[str | None]:
+        return [self.path.name, *self.path.twins, self._split_column, self._group_column]
+
+    def _label_columns(self, split: str | None, label_of_train: str | list[str] | None) -> str | list[str]:
+        given = self.options.label_column
+        wanted = label_of_train or given
+        names = [wanted] if isinstance(wanted, str) else list(wanted or ())
+        if names and all(self.table.find(name) for name in names):
+            return columns.label_columns(self.table, wanted, self._taken())
+        if names and split == "test" and label_of_train:  # as in a competition, whose test labels are secret
+            return self.table.find("label", "labels") or []
+        return columns.label_columns(self.table, given, self._taken())
+
+    def _labels(self, label: str | list[str]) -> Sequence[object]:
+        if isinstance(label, str):
+            return self.table.values(label)
+        return columns.flagged_classes(self.table, label) if label else [None] * len(self.table)
 
 
-# Tables
-
-
-def _read_table(source: "Path | DataFrame", options: ManifestOptions) -> _Manifest:
-    from unidata.plugin import tables
-
-    if isinstance(source, Path):
-        table = tables.read_table(source, [options.path_column])
-        folder = source.parent
-    else:
-        table = tables.Table.of_frame(source)
-        folder = Path.cwd()
+def read_table(source: "Path | DataFrame", options: OpeningOptions) -> tables.Table:
+    """A table in any format that the reader knows."""
+    names = [options.path_column] if options.path_column else columns.USUAL_PATH_COLUMNS
+    table = tables.read_table(source, options.table, tables.Hints(names))
     if not len(table):
         raise DataError(f"{table.source} has no rows.")
-
-    path = table.require(options.path_column, "path_column")
-    split = _column(table, options.split_column, "split")
-    group = _column(table, options.group_column, "group")
-    label = _label_columns(table, options.label_column, others={path, split, group})
-    used = {"path": path, "label": label, "split": split, "group": group}
-
-    manifest = _Manifest(
-        folder,
-        paths=[str(cell) if cell else None for cell in table.values(path)],
-        labels=[None] * len(table),
-        where=table.where,
-        facts={"layout": "manifest", "columns": {role: name for role, name in used.items() if name}},
-    )
-    if isinstance(label, str):
-        manifest.labels = table.values(label)
-    elif label:
-        manifest.labels = _flagged_classes(table, label)
-        manifest.class_order = label
-    if split:
-        manifest.splits = _splits(table, split)
-    if group:
-        manifest.groups = [None if cell is None else str(cell) for cell in table.values(group)]
-    return manifest
+    return table
 
 
-def _column(table: "tables.Table", given: str | None, usual: str) -> str | None:
-    """A column that the user named must be there. That of the usual name need not be."""
-    return table.require(given, f"{usual}_column") if given else table.find(usual)
+def list_manifest(
+    source: "Path | DataFrame",
+    options: OpeningOptions,
+    must_exist: bool,
+    split: str | None,
+    label_of_train: str | list[str] | None,
+) -> Listing:
+    """The files that a table names. With `must_exist`, one that is not there is an error."""
+    table = read_table(source, options)
+    file = source if isinstance(source, Path) else None
+    folder = options.root or (file.parent if file else Path.cwd())
+    path = columns.path_column(table, options.path_column, locators(file, options.root, split))
+    if path is None:
+        named = table.find(options.path_column or "path")
+        if named is None:
+            raise DataError(
+                f"{table.source} has no column 'path', and no other that names files under {folder}; "
+                f"{table.listed_names()}. Give the images' folder as root=, and the column as path_column=."
+            )
+        path = columns.PathColumn(named, FromFolder(folder))  # whose first row then shows what is missing
+    rows = Manifest(table, path, options).rows(split, label_of_train)
+    paths = rows.files(must_exist)
+    if not isinstance(path.locator, FromFolder):
+        rows.inferences.choose("images' folder", os.path.commonpath(set(map(os.path.dirname, paths))))
+    return rows.listing(paths)
 
 
-def _label_columns(
-    table: "tables.Table", given: str | Sequence[str] | None, others: set[str | None]
-) -> str | list[str] | None:
-    """The one column of labels, or a list of columns of 0s and 1s, or None if the images have no labels."""
-    if given is not None and not isinstance(given, str):
-        return [table.require(name, "label_column") for name in given or ()]
-    label = _column(table, given, "label") or table.find("labels")
-    unused = set(table.names) - others - {""}
-    if not label and unused and given is None:
-        raise DataError(
-            f"{table.source} has no column 'label'; it has {listed(table.names, 40)}. Name the right one with "
-            "label_column=, or pass label_column=[] if the images have none."
-        )
-    return label or None
+def locators(file: Path | None, root: Path | None, split: str | None = None) -> Iterator[Locator]:
+    """Where the images of a table may lie, the plainest reading first. A DataFrame has no `file`."""
+    yield FromFolder(root or (file.parent if file else Path.cwd()))
+    split = split or (split_in(file.name) if file else None)
+    if root:
+        yield from searches(root, Tree.of(root).images(), split)
+    elif file:
+        yield from searches(file.parent, images_near(file.parent, file.name), split)
 
 
-def _flagged_classes(table: "tables.Table", columns: list[str]) -> list[list[str]]:
-    """For each row, the names of those columns in which it has a 1."""
-    labels: list[list[str]] = [[] for _ in range(len(table))]
-    for column in columns:
-        for row, cell in enumerate(table.values(column)):
-            flag = str(cell).lower()
-            if flag in _YES:
-                labels[row].append(column)
-            elif flag not in _NO:
-                raise DataError(
-                    f"{table.where(row)}: {column!r} is {quoted(cell)}, but a class column holds 0 or 1."
-                )
-    return labels
-
-
-def _splits(table: "tables.Table", column: str) -> Array:
+def _splits(table: tables.Table, column: str) -> Array:
     cells = table.values(column)
     name_of = {cell: split_named(str(cell)) for cell in set(cells)}
     numbers = []
@@ -260,39 +155,3 @@ def _splits(table: "tables.Table", column: str) -> Array:
             )
         numbers.append(SPLIT_NAMES.index(name))
     return np.array(numbers)
-
-
-# Several labels in a cell
-
-
-def _separated_labels(manifest: _Manifest, separator: str | None) -> tuple[list[Any], str | None]:
-    """The labels, as lists if cells hold several; and the separator, if one was given or found."""
-    cells = manifest.labels
-    texts = {cell for cell in cells if isinstance(cell, str)}
-    are_flags = len(set(map(len, texts))) == 1 and all(map(_FLAGS.fullmatch, texts))
-    if separator is None and are_flags:  # PaddleClas writes a 0 or a 1 for each class
-        return [[int(flag) for flag in cell.split(",")] if cell else cell for cell in cells], None
-    separator = separator or _usual_separator(texts)
-    if separator:
-        return [_parts_of(cell, separator) for cell in cells], separator
-
-    # "3,0" is one number, with a decimal comma.
-    doubtful = {cell for cell in texts if _SEVERAL_NUMBERS.fullmatch(cell) and not cell.endswith(",0")}
-    if doubtful:
-        row = next(row for row, cell in enumerate(cells) if cell in doubtful)
-        raise DataError(
-            f"{manifest.where(row)}: the label {quoted(cells[row])} is several numbers. If each is a class, name what "
-            "parts them with label_separator=; otherwise leave one."
-        )
-    return cells, None
-
-
-def _usual_separator(texts: set[str]) -> str | None:
-    for separator in _USUAL_SEPARATORS:
-        if any(separator in cell for cell in texts):
-            return separator
-    return None
-
-
-def _parts_of(cell: object, separator: str) -> list[str]:
-    return [part.strip() for part in str(cell or "").split(separator) if part.strip()]

@@ -1,11 +1,10 @@
-"""Telling what the constructor was given, and opening it."""
+"""Opening what the constructor was given."""
 
-import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,29 +14,22 @@ from unidata.plugin import (
     Cache,
     DataError,
     Indices,
-    JsonObject,
+    Inferences,
     Paths,
-    Tensor,
-    files,
     framework_of,
     listed,
-    one_of,
-    split_named,
-    vision,
 )
 from unidata_images.labels.class_map import UNLABELLED, Labels
 from unidata_images.labels.parsing import parse_labels
-from unidata_images.opening.folders import list_folder
+from unidata_images.opening.labelling import GivenLabels, Labeller
 from unidata_images.opening.listing import Listing
-from unidata_images.opening.manifests import ManifestOptions, list_manifest
+from unidata_images.opening.options import OpeningOptions
 from unidata_images.opening.screening import unreadable
+from unidata_images.opening.sources import FileSource, Lister
 from unidata_images.reading.image_files import Files
 from unidata_images.reading.in_memory import InMemory
 from unidata_images.reading.sources import Source
-from unidata_images.reading.wrapped import LabelKey, Wrapped
-
-GivenLabels: TypeAlias = Sequence[object] | Tensor | Mapping[str, object] | Callable[[Path], object] | None
-"""The argument `labels`."""
+from unidata_images.reading.wrapped import Wrapped
 
 _CATALOGS = ("torchvision", "paddle")
 
@@ -47,10 +39,10 @@ class Opened:
     """All that opening finds out."""
 
     source: Source
+    """It keeps the labels as they came, since saved state knows the data by those."""
     labels: Labels | None
     """None for a wrapped dataset, whose labels are only gathered if they are needed."""
-    facts: JsonObject
-    """What was inferred, for `info`."""
+    inferences: Inferences
     root: Path | None = None
     catalog: str = "custom"
     split: dict[str, Indices] = field(default_factory=dict)
@@ -58,22 +50,15 @@ class Opened:
     skipped: dict[str, str] = field(default_factory=dict)
 
 
-def names_files(source: Any) -> bool:
-    """Whether `source` is for `open_files`: a path, a DataFrame, or a list or column of paths, or a dict of those."""
-    is_pandas = hasattr(source, "iloc")
-    if is_pandas and hasattr(source, "columns"):
-        return True
-    if is_pandas or (isinstance(source, np.ndarray) and source.ndim == 1):
-        source = list(source)
-    if isinstance(source, Mapping):
-        return len(source) > 0 and all(map(names_files, source.values()))
-    if isinstance(source, list | tuple):
-        return len(source) > 0 and all(map(_is_path, source))
-    return _is_path(source)
-
-
-def open_in_memory(source: Any, labels: GivenLabels, label_key: LabelKey) -> Opened:
-    """Open an array, a tensor or a map-style dataset."""
+def open_in_memory(
+    source: Any, labels: GivenLabels, classes: Sequence[object] | None, options: OpeningOptions
+) -> Opened:
+    """Open an array, a tensor or a map-style dataset. `source` is whatever the user passed."""
+    if isinstance(source, Mapping) and any(isinstance(key, str) for key in source):
+        raise ValueError(
+            "A dict by split takes folders, tables and lists of files. Open images in memory one split at a "
+            "time, give each its split with set_split(), and join them with unidata.concat()."
+        )
     if not (hasattr(source, "__len__") and hasattr(source, "__getitem__") and len(source)):
         raise ValueError(
             f"source is an empty or unknown {type(source).__name__}. Give a folder, a manifest, a list of "
@@ -83,10 +68,17 @@ def open_in_memory(source: Any, labels: GivenLabels, label_key: LabelKey) -> Ope
         raise ValueError(
             "labels= goes by path only for files. For images in memory, give one label for each."
         )
-    library = type(source).__module__.partition(".")[0]
-    catalog = library if library in _CATALOGS else "custom"
-    given = None if labels is None else _given_labels(labels, len(source))
-    if isinstance(source, np.ndarray) or framework_of(source) != "numpy":
+    is_array = isinstance(source, np.ndarray) or framework_of(source) != "numpy"
+    layout = "array" if is_array else f"wrapped {type(source).__name__}"
+    if labels is not None:
+        options.require_only(f"this source ({layout}, with labels=)", ["label_separator"])
+    else:
+        options.require_only(f"this source ({layout})", [] if is_array else ["label_column"])
+
+    labeller = Labeller(options.label_separator, classes, Inferences({"layout": layout}))
+    given = None if labels is None else labeller.of_values(labels, len(source))
+    images: Source
+    if is_array:
         if len(source.shape) == 3 and source.shape[2] == 3 and given is None:
             raise DataError(
                 f"An array of shape {list(source.shape)} could be one colour image or many grey ones. Pass "
@@ -94,29 +86,33 @@ def open_in_memory(source: Any, labels: GivenLabels, label_key: LabelKey) -> Ope
             )
         if given is None:
             given = parse_labels(np.full(len(source), UNLABELLED))
-        return Opened(InMemory(source, given), given, {"layout": "array"}, catalog=catalog)
-    return Opened(
-        Wrapped(source, given, label_key),
-        given,
-        {"layout": f"wrapped {type(source).__name__}"},
-        catalog=catalog,
-    )
+        images = InMemory(source, given)
+    else:
+        images = Wrapped(source, given, options.label_column)
+
+    are_needed_now = given is not None or classes is not None
+    settled = labeller.numbers_settled(images.labels, are_folders=False) if are_needed_now else None
+    library = type(source).__module__.partition(".")[0]
+    return Opened(images, settled, labeller.inferences, catalog=library if library in _CATALOGS else "custom")
 
 
 def open_files(
-    source: Any,
+    source: FileSource,
     labels: GivenLabels,
-    options: ManifestOptions,
+    classes: Sequence[object] | None,
+    options: OpeningOptions,
     skip: bool,
     max_skipped: int | None,
     cache: Cache | None,
 ) -> Opened:
     """Open anything that `names_files`. With `skip`, each file is decoded, and unreadable ones are left out."""
-    listing = _list(source, options, must_exist=not skip)
+    listing = Lister(options, must_exist=not skip, needs_labels=labels is None).listing(source)
+    _require_options_apply(options, listing, has_given_labels=labels is not None)
     paths = listing.paths
     splits = listing.splits
     groups = _groups(listing)
-    parsed = _labels(listing, labels)
+    labeller = Labeller(options.label_separator, classes, listing.inferences)
+    parsed = labeller.of_listing(listing, labels)
 
     faults = unreadable(paths, cache, max_skipped) if skip else {}
     skipped = {paths[index]: reason for index, reason in faults.items()}
@@ -125,6 +121,7 @@ def open_files(
             f"Left out {len(skipped)} unreadable images: {listed(skipped)}. `skipped` has the reasons.",
             stacklevel=3,
         )
+        listing.inferences.leave_out("unreadable images", skipped)
         kept = np.delete(np.arange(len(paths)), list(faults))
         paths = Paths(paths.root, paths.relative(kept))
         parsed = parsed.take(kept)
@@ -135,96 +132,25 @@ def open_files(
     if splits is not None:
         split = {name: np.flatnonzero(splits == number) for number, name in enumerate(SPLIT_NAMES)}
         _require_one_spelling(parsed, split["train"])
-    # The source keeps the labels as they came, since saved state knows the data by those.
-    ordered = _in_order_of_numbers(parsed) if listing.labels_are_names and labels is None else parsed
+    settled = labeller.numbers_settled(parsed, are_folders=listing.labels_are_names and labels is None)
+    images = Files(paths, parsed, cache)
     return Opened(
-        Files(paths, parsed, cache),
-        ordered,
-        listing.facts,
-        paths.root,
-        split=split,
-        groups=groups,
-        skipped=skipped,
+        images, settled, listing.inferences, paths.root, split=split, groups=groups, skipped=skipped
     )
 
 
-def _is_path(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
-def _list(source: Any, options: ManifestOptions, must_exist: bool, split: str | None = None) -> Listing:
-    if isinstance(source, Mapping):
-        return _list_splits(source, options, must_exist)
-    if hasattr(source, "columns"):
-        return list_manifest(source, options, must_exist)
-    if not _is_path(source):
-        paths = [str(files.absolute(path, options.root or "")) for path in source]
-        return replace(Listing.of_files(paths, [None] * len(paths)), facts={"layout": "files"})
-    path = files.existing(source)
-    if files.is_dir(path):
-        return list_folder(path, split)
-    if path.suffix.lower() in vision.IMAGE_SUFFIXES:
-        return _list([path], options, must_exist)
-    return list_manifest(path, options, must_exist)
-
-
-def _list_splits(sources: Mapping[object, object], options: ManifestOptions, must_exist: bool) -> Listing:
-    parts = {}
-    for key, source in sources.items():
-        name = split_named(str(key))
-        one_of("a key of source", name or key, SPLIT_NAMES)
-        parts[SPLIT_NAMES.index(str(name))] = _list(source, options, must_exist, name)
-    if len(parts) < len(sources) or any(part.splits is not None for part in parts.values()):
-        raise ValueError("source names a split twice, or one that has splits of its own. Name each once.")
-    return Listing.of_splits(parts)
-
-
-def _labels(listing: Listing, given: GivenLabels) -> Labels:
-    if given is None:
-        labels = parse_labels(listing.labels, listing.labels_are_names).take(listing.label_of_file)
-    elif isinstance(given, Mapping):
-        labels = parse_labels(_looked_up(given, listing))
-    elif callable(given):
-        labels = parse_labels([given(Path(path)) for path in listing.path_list(full=True)])
-    elif listing.labels_are_names:
+def _require_options_apply(options: OpeningOptions, listing: Listing, has_given_labels: bool) -> None:
+    applicable = set(listing.used_options)
+    if has_given_labels or listing.where is not None:
+        applicable.add("label_separator")
+    if has_given_labels and options.label_column:
+        raise ValueError("labels= and label_column= both give the labels. Leave one out.")
+    options.require_only(f"this source ({listing.inferences.chosen['layout']})", applicable)
+    idle = [entry for entry in options.exclude or () if entry not in listing.exclusions]
+    if idle:
         raise ValueError(
-            "A folder has no order that a list of labels could follow. Give labels= as a dict by path or a "
-            "function of the path, or pass a list of the files as the source."
+            f"exclude= names {listed(idle)}, which leaves out nothing. Give paths from the folder."
         )
-    else:
-        labels = _given_labels(given, len(listing))
-    return labels.with_classes(listing.class_order) if listing.class_order else labels
-
-
-def _looked_up(label_of: Mapping[str, object], listing: Listing) -> list[object]:
-    """Each file's label. All keys name their files in one way, which must tell the files apart."""
-    label_of = {str(key).replace(os.sep, "/"): label for key, label in label_of.items()}
-    relative = [path.replace(os.sep, "/") for path in listing.path_list(full=False)]
-    full = [path.replace(os.sep, "/") for path in listing.path_list(full=True)]
-    names = [os.path.basename(path) for path in relative]
-    stems = [os.path.splitext(name)[0] for name in names]
-    file_count = len(set(relative))
-    spellings = [keys for keys in (relative, full, names, stems) if len(set(keys)) == file_count]
-    keys = max(spellings, key=lambda keys: len(label_of.keys() & keys))
-    if absent := [key for key in keys if key not in label_of]:
-        raise ValueError(
-            f"labels= lacks the images {listed(absent)}. Give each a label, or None, under its path from "
-            f"{listing.paths.root}."
-        )
-    return [label_of[key] for key in keys]
-
-
-def _in_order_of_numbers(labels: Labels) -> Labels:
-    """Class folders that are all numbers follow those, so that `10` does not come before `2`."""
-    if labels.names and all(name.isdecimal() for name in labels.names):
-        return labels.with_classes(sorted(labels.names, key=int))
-    return labels
-
-
-def _given_labels(labels: Sequence[object] | Tensor, count: int) -> Labels:
-    if len(labels) != count:
-        raise ValueError(f"labels has {len(labels)} entries for {count} images. Give one for each.")
-    return parse_labels(labels)
 
 
 def _groups(listing: Listing) -> Array | None:

@@ -2,36 +2,47 @@
 
 from pathlib import Path
 
-from unidata.plugin import Likeness, files, vision
-from unidata_images.opening.manifests import LIST_SUFFIXES
+from unidata.plugin import DataError, Likeness, files, table_files, vision
+from unidata_images.opening.path_lists import LIST_SUFFIXES
+from unidata_images.opening.tree import is_image_name
 
 _HEAD_BYTES = 1 << 14
+_PEEKED_FORMATS = ("text", "JSON Lines", "Excel", "Parquet", "Feather")
 
 
 def score(path: Path) -> Likeness:
     """How well `path` fits. Folders and lists only may: other kinds are made of images too, and know better."""
-    suffix = path.suffix.lower()
     if files.is_dir(path):
         names = (name for _, names in files.walk(path) for name in names)
-        return Likeness.POSSIBLY if any(map(_is_image_name, names)) else Likeness.NOT_AT_ALL
-    if suffix in (".parquet", ".pq"):
-        from unidata.plugin import tables
-
-        return (
-            Likeness.SURELY if any(map(_is_image_name, tables.first_rows(path)[1])) else Likeness.NOT_AT_ALL
-        )
-    if suffix in (".csv", ".tsv"):
-        return Likeness.SURELY if _mentions_images(path) else Likeness.NOT_AT_ALL
-    if suffix in LIST_SUFFIXES:
+        return Likeness.POSSIBLY if any(map(is_image_name, names)) else Likeness.NOT_AT_ALL
+    if path.suffix.lower() in LIST_SUFFIXES:
         return Likeness.POSSIBLY if _mentions_images(path) else Likeness.NOT_AT_ALL
-    return Likeness.POSSIBLY if suffix in vision.IMAGE_SUFFIXES else Likeness.NOT_AT_ALL
-
-
-def _is_image_name(name: str) -> bool:
-    return name.lower().endswith(vision.IMAGE_SUFFIXES)
+    if table_files.format_of(path) in _PEEKED_FORMATS:
+        return Likeness.SURELY if _names_images(path) else Likeness.NOT_AT_ALL
+    return Likeness.POSSIBLY if is_image_name(path.name) else Likeness.NOT_AT_ALL
 
 
 def _mentions_images(path: Path) -> bool:
     with files.open_binary(path) as file:
-        head = file.read(_HEAD_BYTES).lower()
+        head = file.read(_HEAD_BYTES).lower().replace(b"\0", b"")  # as UTF-16 has between its letters
     return any(suffix.encode() in head for suffix in vision.IMAGE_SUFFIXES)
+
+
+def _names_images(path: Path) -> bool:
+    """Whether a table's first rows have the names of images, or the ids of some that lie beside it."""
+    from unidata.plugin import tables
+    from unidata_images.opening import columns, manifests
+
+    try:
+        table = tables.peek(path)
+    except DataError:  # opening it will say what is wrong
+        return _mentions_images(path)
+    if not len(table):
+        return False
+    first_row = (column[0].as_py() for column in table.columns.columns)
+    if any(isinstance(cell, str) and is_image_name(cell) for cell in first_row):
+        return True
+    try:
+        return columns.path_column(table, None, manifests.locators(path, root=None)) is not None
+    except DataError:  # several columns name images
+        return True

@@ -1,6 +1,5 @@
 """`Source`: where a dataset's images come from."""
 
-import copy
 import itertools
 import os
 import uuid
@@ -95,8 +94,10 @@ class Source(ABC):
         """The same images under a range from the user or from saved state. One that was given already stays."""
         if self._given_range is not None:
             return self
-        source = copy.copy(self)
-        source._known_range = known
+        source = object.__new__(
+            type(self)
+        )  # `copy` would go through the state for pickles, which has no locks
+        vars(source).update(vars(self), _known_range=known)
         vars(source).pop("pixel_range", None)
         return source
 

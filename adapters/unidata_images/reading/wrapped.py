@@ -116,6 +116,8 @@ class Wrapped(Source):
                     f"Item {index} has the keys {list(item)}. ImageDataset needs 'image' and 'label'."
                 )
             return _Item(item["image"], self._label_in(item, index))
+        if self._label_key:
+            raise ValueError(f"label_column= names a key of a dict, but item {index} is none. Leave it out.")
         if not isinstance(item, tuple | list):
             return _Item(item)
         if len(item) not in (1, 2):
@@ -133,7 +135,8 @@ class Wrapped(Source):
         if not isinstance(key, str) or key not in item:
             raise DataError(
                 f"Item {index} has no key {key or 'label'!r}; it has {listed(item, 20)}. Name the right one with "
-                "label_column=, or pass label_column=[] if the images have none."
+                "label_column=, or pass label_column=[] if the images have none.",
+                [{"label_column": name} for name in item if name != "image"],
             )
         return item[key]
 

@@ -1,0 +1,222 @@
+"""Listing a folder whose labels lie in tables beside the images, as on Hugging Face and Kaggle."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+
+from unidata.plugin import SPLIT_NAMES, DataError, Inferences, Reading, ambiguity, listed, quoted
+from unidata_images.opening import columns
+from unidata_images.opening.folders import FolderNames
+from unidata_images.opening.listing import Listing
+from unidata_images.opening.locating import FromFolder, Locator, searches, split_in, split_of_image
+from unidata_images.opening.manifests import Manifest, read_table
+from unidata_images.opening.options import COLUMN_OPTIONS, OpeningOptions
+from unidata_images.opening.tree import Tree
+
+_MEANT_AS_LABELS = re.compile("metadata|label|train", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Found:
+    """A table that names images of the tree."""
+
+    file: str
+    """Its path from the root."""
+    manifest: Manifest
+    split: str | None
+    """That of which its name or its folder speaks."""
+
+
+class LabelTables:
+    """Weighs the tables in a tree against its folders.
+
+    Args:
+        files: the tables' paths from the root.
+        names: what the folders say, unless they have no reading of their own.
+        split: the one that the user named the whole tree as, if any.
+    """
+
+    def __init__(
+        self,
+        tree: Tree,
+        files: Sequence[str],
+        names: FolderNames | None,
+        options: OpeningOptions,
+        split: str | None,
+    ) -> None:
+        self._tree = tree
+        self._options = options
+        self._split = split
+        self._images = tree.images()
+        self._is_asked_for = bool(options.given.keys() & COLUMN_OPTIONS)
+        self._class_of: dict[str, str] = {}
+        if names is not None and len(set(names.classes) - {None}) > 1:
+            for folder, name in zip(tree.folders, names.classes, strict=True):
+                self._class_of |= dict.fromkeys(folder.images(), name) if name else {}
+        # A class folder may have a table of its own, of boxes for instance. It cannot tell classes apart.
+        class_folders = set(map(os.path.dirname, self._class_of))
+        files = [
+            file for file in files if os.path.dirname(file) not in class_folders or _is_meant_as_labels(file)
+        ]
+        self._found = [found for file in files if (found := self._read(file))]
+
+    def listing(self, must_exist: bool, label_of_train: str | list[str] | None) -> Listing | None:
+        """The listing by the tables, or None if they add no labels to what the folders say."""
+        adding = [found for found in self._found if self._is_asked_for or self._adds_labels(found)]
+        if not adding:
+            return None
+        part_by_file: dict[str, Listing] = {}
+        for found in sorted(self._found, key=lambda found: (found.split != "train", found not in adding)):
+            rows = replace(found.manifest.rows(found.split or self._split, label_of_train), tree=self._tree)
+            label_of_train = label_of_train or rows.label_column
+            part_by_file[found.file] = self._with_splits(rows.listing(rows.files(must_exist)), found.split)
+        parts = [*part_by_file.values(), *self._unlisted(part_by_file)]
+        whole = Listing.joined(self._split_alike(parts, list(part_by_file)))
+
+        inferences = self._tree.inferences("tables beside the images", list(part_by_file))
+        inferences.choose("tables", list(part_by_file))
+        whole.inferences.chosen.pop("layout")
+        whole = replace(whole, inferences=Inferences.merged([inferences, whole.inferences]), has_order=False)
+        excluded = set(self._tree.excluded_paths())
+        kept = [row for row, path in enumerate(self._relative(whole)) if path not in excluded]
+        return whole if len(kept) == len(whole) else whole.take(kept)
+
+    def _read(self, file: str) -> _Found | None:
+        split = split_in(os.path.basename(file)) or split_of_image(file)
+        try:
+            table = read_table(self._tree.root / file, self._options)
+        except DataError:
+            if self._is_asked_for or (_is_meant_as_labels(file) and not self._class_of):
+                raise
+            return None
+        given = self._options.path_column
+        if given and not table.find(given):
+            return None
+        path = columns.path_column(table, given, self._locators(file, split))
+        return None if path is None else _Found(file, Manifest(table, path, self._options), split)
+
+    def _locators(self, file: str, split: str | None) -> Iterator[Locator]:
+        root = self._tree.root
+        folder = os.path.dirname(file)
+        yield FromFolder(root / folder)
+        if folder:
+            inside = [
+                path.removeprefix(f"{folder}/") for path in self._images if path.startswith(f"{folder}/")
+            ]
+            yield from searches(root / folder, inside, split)
+        yield from searches(root, self._images, split)
+
+    def _adds_labels(self, found: _Found) -> bool:
+        """Whether it labels images that the folders do not. If it labels them in another way, that is a doubt."""
+        manifest = found.manifest
+        candidates = manifest.label_candidates()
+        if not candidates or not self._class_of:
+            return bool(candidates)
+        root = os.path.join(self._tree.root, "")
+        cells = columns.cells_of(manifest.table, manifest.path.name)
+        paths = [next(iter(manifest.path.locator.find(cell or "")), None) for cell in cells]
+        classes = [self._class_of.get(path.removeprefix(root)) if path else None for path in paths]
+        if not any(classes):
+            return any(self._holds_classes(manifest, name) for name in candidates)
+        if any(_agree(classes, manifest.table.values(name)) for name in candidates):
+            return any(path and not name for path, name in zip(paths, classes, strict=True))
+        readings = [
+            Reading(f"labelled by its column {quoted(name)}", {"label_column": name}) for name in candidates
+        ]
+        (by_folders,) = self._tree.excluding([found.file])
+        raise ambiguity(
+            f"{self._tree.root}, whose class folders differ from the labels in {found.file},",
+            [Reading("labelled by its folders", by_folders), *readings[:5]],
+        )
+
+    def _holds_classes(self, manifest: Manifest, column: str) -> bool:
+        values = set(map(str, manifest.table.values(column)))
+        return columns.is_called_label(column) or values <= set(self._class_of.values())
+
+    def _relative(self, part: Listing) -> list[str]:
+        root = os.path.join(self._tree.root, "")
+        return [path.removeprefix(root) for path in part.path_list(full=True)]
+
+    def _with_splits(self, part: Listing, split: str | None) -> Listing:
+        """A column gives the splits, or else the table's name, or else the folders of all its images."""
+        if part.splits is not None or self._split:
+            return part
+        names = [split] * len(part) if split else [split_of_image(path) for path in self._relative(part)]
+        if not all(names):
+            return part
+        return replace(part, splits=np.array([SPLIT_NAMES.index(str(name)) for name in names]))
+
+    def _unlisted(self, part_by_file: dict[str, Listing]) -> list[Listing]:
+        """The images that no table names. They must be of test, or lie in folders of the tables' classes."""
+        table_of: dict[str, str] = {}
+        for file, part in part_by_file.items():
+            for path in self._relative(part):
+                if table_of.setdefault(path, file) != file:
+                    raise self._named_twice(path, [table_of[path], file])
+        unlisted = [path for path in self._images if path not in table_of]
+        if not unlisted:
+            return []
+        labels = {str(label) for part in part_by_file.values() for label in part.labels if label is not None}
+        class_of = self._class_of if labels <= set(self._class_of.values()) else {}
+        strays = [
+            path
+            for path in unlisted
+            if path not in class_of and (self._split or split_of_image(path)) != "test"
+        ]
+        if strays:
+            paths = _whole_folders(strays, others=set(self._images) - set(strays))
+            raise DataError(
+                f"{self._tree.root} has images that {listed(part_by_file)} does not name: {listed(paths)}. Add "
+                "their rows, leave them out with exclude=, or open the table instead of the folder.",
+                self._tree.excluding(paths),
+            )
+        full = [os.path.join(self._tree.root, path) for path in unlisted]
+        return [self._with_splits(Listing.of_files(full, [class_of.get(path) for path in unlisted]), None)]
+
+    def _named_twice(self, path: str, files: list[str]) -> DataError:
+        readings = [
+            Reading(f"as {kept} has it", self._tree.excluding([other])[0])
+            for kept, other in (files, reversed(files))
+        ]
+        return ambiguity(f"{self._tree.root}, in which {listed(files)} both name {quoted(path)},", readings)
+
+    def _split_alike(self, parts: list[Listing], files: list[str]) -> list[Listing]:
+        """Beside only held-out images, the others are train."""
+        in_use = {number for part in parts if part.splits is not None for number in part.splits.tolist()}
+        if not in_use or all(part.splits is not None for part in parts):
+            return parts
+        if SPLIT_NAMES.index("train") in in_use:
+            unsplit = [file for file, part in zip(files, parts, strict=False) if part.splits is None]
+            raise DataError(
+                f"{self._tree.root} has splits, but the images of {listed(unsplit) or 'some folders'} are in "
+                "none. Leave them out with exclude=, or name the tables to use, as in "
+                "ImageDataset({'train': ..., 'test': ...})."
+            )
+        return [self._with_splits(part, "train") for part in parts]
+
+
+def _is_meant_as_labels(file: str) -> bool:
+    return _MEANT_AS_LABELS.search(os.path.basename(file)) is not None
+
+
+def _agree(classes: Sequence[str | None], labels: Sequence[object]) -> bool:
+    """Whether each class folder goes with one label, and each label with one folder."""
+    pairs = {(name, str(label)) for name, label in zip(classes, labels, strict=True) if name}
+    return len(pairs) == len({name for name, _ in pairs}) == len({label for _, label in pairs})
+
+
+def _whole_folders(paths: Sequence[str], others: set[str]) -> list[str]:
+    """`paths` in short: a folder stands for its images if it holds none of the `others`."""
+    shared = set(chain.from_iterable(map(_ancestors, set(map(os.path.dirname, others)))))
+    shortest = (next(own for own in _ancestors(path) if own not in shared) for path in paths)
+    return list(dict.fromkeys(shortest))
+
+
+def _ancestors(path: str) -> list[str]:
+    """From its first folder to the path itself."""
+    names = path.split("/")
+    return ["/".join(names[:count]) for count in range(1, len(names) + 1)]

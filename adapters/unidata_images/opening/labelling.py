@@ -1,0 +1,156 @@
+"""The labels of an opened source: those that it has, or those that `labels=` gives."""
+
+import os
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, cast
+
+from unidata.plugin import SPLIT_NAMES, DataError, Inferences, Tensor, listed, to_numpy
+from unidata_images.labels.cells import read_cells, require_no_decimals
+from unidata_images.labels.class_map import Labels
+from unidata_images.labels.parsing import parse_labels
+from unidata_images.opening.listing import Listing
+
+if TYPE_CHECKING:
+    from pandas import Series
+
+GivenLabels: TypeAlias = Sequence[object] | Tensor | Mapping[str, object] | Callable[[Path], object] | None
+"""The argument `labels`."""
+
+# Whole numbers are codes, not class ids, if they pass the 21,841 classes of the full ImageNet and nearly all
+# the ids below them would be unused.
+_LEAST_CODE = 25_000
+_LEAST_SHARE_OF_IDS = 0.01
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """Reads labels under the constructor's options, and records what it infers."""
+
+    separator: str | None
+    classes: Sequence[object] | None
+    inferences: Inferences
+
+    def of_listing(self, listing: Listing, given: GivenLabels) -> Labels:
+        """The labels of files."""
+        if given is not None:
+            return self.of_values(_in_order_of(listing, given), len(listing))
+        if listing.where is None:
+            return parse_labels(listing.labels, listing.labels_are_names).take(listing.label_of_file)
+        labels = self._of_cells(listing.labels, listing.where, listing.labels_are_names)
+        if not labels.multi:
+            _require_labels(listing, listing.where)
+        columns = listing.label_column
+        return labels.with_classes(columns) if isinstance(columns, list) and columns else labels
+
+    def of_values(self, values: Sequence[object] | Tensor, count: int) -> Labels:
+        """From one label for each of `count` images, in their order."""
+        if isinstance(values, str) or not hasattr(values, "__len__"):
+            raise ValueError(f"labels= is a {type(values).__name__}. Give one label for each image.")
+        if len(values) != count:
+            raise ValueError(f"labels has {len(values)} entries for {count} images. Give one for each.")
+        if _is_series(values):
+            values = _values_of(values)
+        elif not isinstance(values, list | tuple):
+            array = to_numpy(values)
+            if array.dtype.kind not in "UO" or array.ndim != 1:
+                return parse_labels(array)
+            values = array.tolist()
+        return self._of_cells(values, "labels[{}]".format)
+
+    def numbers_settled(self, labels: Labels, are_folders: bool) -> Labels:
+        """Numbers that are names, those of folders and sparse codes, in the order of their values."""
+        if self.classes is not None:
+            return labels.with_classes(self.classes)
+        if are_folders and labels.names and all(name.isdecimal() for name in labels.names):
+            return labels.with_classes(sorted(labels.names, key=int))
+        if labels.numbered and len(labels.names) > _LEAST_CODE:
+            used = labels.used_classes()
+            if len(used) < _LEAST_SHARE_OF_IDS * len(labels.names):
+                self.inferences.choose("labels", "codes, which are too sparse to be class ids")
+                return replace(labels.with_classes(used), names_are_codes=True)
+        return labels
+
+    def _of_cells(
+        self, cells: Sequence[object], where: Callable[[int], str], are_names: bool = False
+    ) -> Labels:
+        classes = {str(name) for name in self.classes} if self.classes is not None else set()
+        labels = parse_labels(read_cells(cells, self.separator, classes, where, self.inferences), are_names)
+        if self.classes is None and not labels.numbered:
+            require_no_decimals(labels.names)
+        return labels
+
+
+def _require_labels(listing: Listing, where: Callable[[int], str]) -> None:
+    """Where each row has one label, only those of test may lack it."""
+    if all(label is None for label in listing.labels):
+        return
+    for row, label in enumerate(listing.labels):
+        if label is None and (listing.splits is None or SPLIT_NAMES[listing.splits[row]] != "test"):
+            raise DataError(f"{where(row)} has no label. Fill it in, or put the row in the test split.")
+
+
+def _in_order_of(listing: Listing, given: GivenLabels) -> Sequence[object] | Tensor:
+    """`labels=` as one label for each file."""
+    if callable(given):
+        return [given(Path(path)) for path in listing.path_list(full=True)]
+    if isinstance(given, Mapping):
+        return _looked_up(given, listing)
+    if _is_series(given):
+        series = cast("Series", given)
+        label_of = dict(zip(series.index, _values_of(series), strict=True))
+        counts_rows = series.index.dtype.kind in "iu" and (listing.has_order or series.index.name is None)
+        names_files = not counts_rows and not _spelled(label_of).keys().isdisjoint(_keys(label_of, listing))
+        if names_files and len(label_of) == len(series):
+            return _looked_up(label_of, listing)
+    if not listing.has_order:
+        raise ValueError(
+            "A folder has no order that a list of labels could follow. Give labels= as a dict by path, a Series "
+            "with the paths as its index or a function of the path, or pass a list of the files as the source."
+        )
+    return given
+
+
+def _looked_up(label_of: Mapping[str, object], listing: Listing) -> list[object]:
+    keys = _keys(label_of, listing)
+    label_of = _spelled(label_of)
+    if absent := [key for key in keys if key not in label_of]:
+        raise ValueError(
+            f"labels= lacks the images {listed(absent)}. Give each a label, or None, under its path from "
+            f"{listing.paths.root}."
+        )
+    return [label_of[key] for key in keys]
+
+
+def _keys(label_of: Mapping[str, object], listing: Listing) -> list[str]:
+    """Each file's key. All keys name their files in one way, which must tell the files apart."""
+    relative = [_spelling(path) for path in listing.path_list(full=False)]
+    full = [_spelling(path) for path in listing.path_list(full=True)]
+    names = [os.path.basename(path) for path in relative]
+    stems = [os.path.splitext(name)[0] for name in names]
+    file_count = len(set(relative))
+    spellings = [keys for keys in (relative, full, names, stems) if len(set(keys)) == file_count]
+    given = _spelled(label_of).keys()
+    return max(spellings, key=lambda keys: len(given & keys))
+
+
+def _spelled(label_of: Mapping[str, object]) -> dict[str, object]:
+    return {_spelling(key): label for key, label in label_of.items()}
+
+
+def _spelling(path: object) -> str:
+    return unicodedata.normalize("NFC", str(path).replace(os.sep, "/"))
+
+
+def _is_series(value: object) -> bool:
+    return hasattr(value, "iloc") and not hasattr(value, "columns")
+
+
+def _values_of(series: "Series") -> list[object]:
+    """With None for each of pandas' marks of a missing value."""
+    return [
+        None if is_missing else value
+        for value, is_missing in zip(series.tolist(), series.isna(), strict=True)
+    ]

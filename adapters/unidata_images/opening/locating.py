@@ -1,0 +1,121 @@
+"""From what a cell says, such as `cats\\1.jpg` or the id `0007`, to the files that it could mean."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from unidata.plugin import files, split_named
+from unidata_images.opening.tree import Tree, is_image_name
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_HOLDS_IMAGES = re.compile("image|img|jpe?g|png|tif|photo|pic|data", re.IGNORECASE)
+_LONGEST_PATH = 4096
+
+
+class Locator(Protocol):
+    """One reading of where a table's images lie."""
+
+    folder: Path
+
+    def find(self, written: str) -> list[str]:
+        """The absolute paths of the files that a cell could mean."""
+
+
+class FromFolder:
+    """Cells are paths from a folder. They may lack the suffix, or compose their accents in another way."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._names_in: dict[str, dict[str, list[str]]] = {}
+
+    def path(self, written: str) -> str:
+        """The path just as it is written."""
+        return os.path.normpath(os.path.join(self.folder, files.as_path(written.replace("\\", "/"))))
+
+    def find(self, written: str) -> list[str]:
+        if "\0" in written or len(written) > _LONGEST_PATH:
+            return []
+        path = self.path(written)
+        if files.is_file(path):
+            return [path]
+        return [found for found in self._respelled(path) if files.is_file(found)]
+
+    def _respelled(self, path: str) -> list[str]:
+        parent, name = os.path.split(path)
+        if parent not in self._names_in:
+            self._names_in[parent] = self._listed(parent)
+        return self._names_in[parent].get(_composed(name), [])
+
+    def _listed(self, folder: str) -> dict[str, list[str]]:
+        """The paths in a folder, by each spelling of their names."""
+        real = [folder] if files.is_dir(folder) or folder.isascii() else self._respelled(folder)
+        found: dict[str, list[str]] = {}
+        for own in filter(files.is_dir, real):
+            subfolders, names = files.children(own)
+            for name in [*subfolders, *names]:
+                for spelling in _spellings(name):
+                    found.setdefault(spelling, []).append(os.path.join(own, name))
+        return found
+
+
+class Among:
+    """Cells are the ends of the paths of some images: their names, perhaps with the last folders."""
+
+    def __init__(self, folder: Path, images: Iterable[str]) -> None:
+        self.folder = folder
+        self._images = images
+
+    @cached_property
+    def _paths_by_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self._images:
+            for spelling in _spellings(path.rpartition("/")[2]):
+                found.setdefault(spelling, []).append(path)
+        return found
+
+    def find(self, written: str) -> list[str]:
+        folders, _, name = _composed(written).replace("\\", "/").removeprefix("./").rpartition("/")
+        paths = self._paths_by_name.get(name, [])
+        if folders:
+            paths = [path for path in paths if _composed(f"/{os.path.dirname(path)}").endswith(f"/{folders}")]
+        return [os.path.join(self.folder, path) for path in paths]
+
+
+def searches(folder: Path, images: Sequence[str], split: str | None) -> Iterator[Among]:
+    """The folders of a table's own split come first, since ids often start again in each split."""
+    if split:
+        yield Among(folder, (path for path in images if split_of_image(path) == split))
+    yield Among(folder, images)
+
+
+def images_near(folder: Path, table_name: str) -> list[str]:
+    """The images in those subfolders whose names fit a table beside them. Other ones may be anything."""
+    images = []
+    for name in files.children(folder)[0]:
+        if split_in(name) or _HOLDS_IMAGES.search(name) or name == table_name.partition(".")[0]:
+            images += [f"{name}/{path}" for path in Tree.of(folder / name).images()]
+    return images
+
+
+def split_in(name: str) -> str | None:
+    """The split of which a name such as `train_images` or `Test.csv` speaks, if it is only one."""
+    splits = set(filter(None, map(split_named, _WORD.findall(name))))
+    return splits.pop() if len(splits) == 1 else None
+
+
+def split_of_image(path: str) -> str | None:
+    """That of the first folder of a relative path that speaks of one."""
+    return next(filter(None, map(split_in, path.split("/")[:-1])), None)
+
+
+def _spellings(name: str) -> list[str]:
+    name = _composed(name)
+    return [name, os.path.splitext(name)[0]] if is_image_name(name) else [name]
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)  # macOS stores accents apart from their letters

@@ -1,0 +1,131 @@
+"""Reading a text file of `path label` lines, in which a path may hold spaces."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from unidata.plugin import DataError, Inferences, Reading, ambiguity, quoted, text, vision
+from unidata_images.opening.locating import FromFolder
+from unidata_images.opening.options import OpeningOptions
+from unidata_images.opening.rows import Rows
+
+LIST_SUFFIXES = (".txt", ".lst", ".list")
+
+_IMAGE_SUFFIX = "|".join(map(re.escape, vision.IMAGE_SUFFIXES))
+_IMAGE_LINE = re.compile(
+    rf'"?(?P<path>.*(?:{_IMAGE_SUFFIX}))"?(?:(?P<gap>[\s,;]+)(?P<rest>.*))?', re.IGNORECASE
+)
+_OTHER_LINE = re.compile(r"(?P<path>.*\S)(?P<gap>\s+)(?P<rest>\S+)")
+_OPTIONS = frozenset({"root", "encoding", "label_column"})
+
+
+class _Line(NamedTuple):
+    number: int
+    path: str
+    gap: str
+    """What parts the path from the rest."""
+    rest: str
+
+
+def is_list(file: Path, options: OpeningOptions) -> bool:
+    """A text file is a table instead if the options say so, or if a line above the images is a header."""
+    if file.suffix.lower() not in LIST_SUFFIXES:
+        return False
+    if options.given.keys() & {"path_column", "header", "separator"}:
+        return False
+    for line in text.lines(file, options.table.encoding):
+        if _IMAGE_LINE.fullmatch(line.strip()):
+            return True
+        names = [text.folded(cell.strip('" ')) for cell in re.split(r"[\t,;|]", line.strip())]
+        if {"path", "filename"} & set(names):
+            return False
+    return True
+
+
+def read_list(file: Path, options: OpeningOptions) -> Rows:
+    """The rows of a list. Titles above them and comments are left out."""
+    locator = FromFolder(options.root or file.parent)
+    lines: list[_Line] = []
+    left_out = []
+    for number, line in enumerate(map(str.strip, text.lines(file, options.table.encoding)), 1):
+        match = _IMAGE_LINE.fullmatch(line) or _OTHER_LINE.fullmatch(line)
+        is_comment = line.startswith("#")
+        # A comment, or a name without an image's suffix, counts only if there is such a file.
+        is_certain = match is not None and match.re is _IMAGE_LINE and not is_comment
+        if match and (is_certain or locator.find(match["path"])):
+            lines.append(_Line(number, match["path"], match["gap"] or "", match["rest"] or ""))
+        elif line and not is_comment and locator.find(line):
+            lines.append(_Line(number, line, "", ""))
+        elif line and lines and not is_comment:
+            raise DataError(
+                f"{file}, line {number} is not `path label` with an image's name: {quoted(line)}."
+            )
+        elif line:
+            left_out.append(f"{file.name}, line {number}: {line}")
+    if not lines:
+        raise DataError(
+            f"{file} has no line such as `cats/1.jpg 0`. Write an image's path and label on each, or give the "
+            "images' folder as root=."
+        )
+    inferences = Inferences({"layout": "list"})
+    inferences.leave_out("titles and comments", left_out)
+    return Rows(
+        locator,
+        paths=[line.path for line in lines],
+        labels=_labels(file, lines, options, inferences),
+        where=lambda row: f"{file}, line {lines[row].number}",
+        inferences=inferences,
+        used_options=_OPTIONS,
+    )
+
+
+def _labels(
+    file: Path, lines: Sequence[_Line], options: OpeningOptions, inferences: Inferences
+) -> list[str | None]:
+    """All that follows each path, or the field of it that `label_column` counts to."""
+    chosen = options.label_column
+    if chosen is None:
+        if options.label_separator is None:
+            _require_one_field(file, [line for line in lines if line.rest])
+        return [line.rest or None for line in lines]
+    if not isinstance(chosen, str) and not len(chosen):
+        return [None] * len(lines)
+    if not isinstance(chosen, str) or not chosen.isdecimal() or int(chosen) < 1:
+        raise ValueError(
+            f"label_column={quoted(chosen)} does not apply to {file}, which has no header. Give '1' for the "
+            "first field after the path, and so on."
+        )
+    fields = [_fields(line) for line in lines]
+    inferences.leave_out("fields", [str(n) for n in range(1, max(map(len, fields)) + 1) if str(n) != chosen])
+    for line, own in zip(lines, fields, strict=True):
+        if 0 < len(own) < int(chosen):
+            raise DataError(f"{file}, line {line.number} has no field {chosen}. Complete it.")
+    return [own[int(chosen) - 1] if own else None for own in fields]
+
+
+def _separator(line: _Line) -> str:
+    return next((mark for mark in "\t,;" if mark in line.gap), "\t" if "\t" in line.rest else " ")
+
+
+def _fields(line: _Line) -> list[str]:
+    separator = _separator(line)
+    return [field.strip() for field in line.rest.split(separator) if field.strip()]
+
+
+def _require_one_field(file: Path, lines: Sequence[_Line]) -> None:
+    """A name may have several words. But boxes and scores show by tabs, or by a number at each line's end."""
+    if not lines or any(len(_fields(line)) < 2 for line in lines):
+        return
+    first, separator = lines[0], _separator(lines[0])
+    if separator == "," and all(set(_fields(line)) <= {"0", "1"} for line in lines):
+        return  # a flag for each class
+    if separator != "\t" and not all(line.rest[-1].isdigit() for line in lines):
+        return
+    readings = [
+        Reading(f"the label {quoted(field)}", {"label_column": str(number)})
+        for number, field in enumerate(_fields(first)[:2], 1)
+    ]
+    readings.append(Reading("several labels", {"label_separator": separator}))
+    readings.append(Reading("one name", {"label_separator": ""}))
+    raise ambiguity(f"{file}, line {first.number}: {quoted(first.rest)}", readings)

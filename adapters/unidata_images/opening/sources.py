@@ -1,0 +1,157 @@
+"""From a source that names files to their `Listing`: which reader takes what."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, cast
+
+import numpy as np
+
+from unidata.plugin import (
+    SPLIT_NAMES,
+    DataError,
+    Inferences,
+    PathLike,
+    files,
+    listed,
+    one_of,
+    split_named,
+    table_files,
+    vision,
+)
+from unidata_images.opening.folders import FolderNames, read_folder_names
+from unidata_images.opening.listing import Listing
+from unidata_images.opening.options import OpeningOptions
+from unidata_images.opening.path_lists import LIST_SUFFIXES, is_list, read_list
+from unidata_images.opening.published import list_published
+from unidata_images.opening.tree import Tree, is_image_name
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FileSource: TypeAlias = "PathLike | DataFrame | Sequence[PathLike] | Mapping[str, FileSource]"
+
+_LABEL_TABLE_FORMATS = ("text", "JSON Lines", "Excel", "Parquet", "Feather")
+_NO_LABEL_TABLE = (*LIST_SUFFIXES, ".json", ".dat", ".data")  # mostly notes, boxes and settings
+_MOST_TABLES_IN_A_FOLDER = 12  # more are one for each image
+
+
+def names_files(source: object) -> bool:
+    """Whether `source` is a path, a DataFrame, a list or column of paths, or a dict of those."""
+    is_pandas = hasattr(source, "iloc")
+    if is_pandas and hasattr(source, "columns"):
+        return True
+    if is_pandas or (isinstance(source, np.ndarray) and source.ndim == 1):
+        source = list(cast(Sequence[object], source))
+    if isinstance(source, Mapping):
+        return len(source) > 0 and all(map(names_files, source.values()))
+    if isinstance(source, list | tuple):
+        return len(source) > 0 and all(isinstance(path, str | os.PathLike) for path in source)
+    return isinstance(source, str | os.PathLike)
+
+
+@dataclass(frozen=True)
+class Lister:
+    """Lists a source, or one split of a dict of sources."""
+
+    options: OpeningOptions
+    must_exist: bool
+    """Whether a file that a manifest names, and that is not there, is an error."""
+    needs_labels: bool
+    """False if the user gave `labels=`."""
+    split: str | None = None
+    label_of_train: str | list[str] | None = None
+    """The column that had the labels in the table of train."""
+
+    def listing(self, source: FileSource) -> Listing:
+        """The files of anything that `names_files`."""
+        if isinstance(source, Mapping):
+            return self._splits(source)
+        if hasattr(source, "columns"):
+            return self._table(cast("DataFrame", source))
+        if not isinstance(source, str | os.PathLike):
+            paths = [str(files.absolute(path, self.options.root or "")) for path in source]
+            unlabelled = Listing.of_files(paths, [None] * len(paths))
+            return replace(
+                unlabelled, inferences=Inferences({"layout": "files"}), used_options=frozenset({"root"})
+            )
+        path = files.existing(source)
+        if files.is_dir(path):
+            return self._folder(path)
+        if is_image_name(path.name):
+            return self.listing([path])
+        if is_list(path, self.options):
+            rows = read_list(path, self._table_options())
+            return rows.listing(rows.files(self.must_exist))
+        return self._table(path)
+
+    def _splits(self, sources: Mapping[str, FileSource]) -> Listing:
+        split_of = {key: split_named(str(key)) or key for key in sources}
+        part_by_split: dict[str, Listing] = {}
+        label_of_train = None
+        for key in sorted(sources, key=lambda key: split_of[key] != "train"):
+            split = split_of[key]
+            one_of("a key of source", split, SPLIT_NAMES)
+            part = replace(self, split=split, label_of_train=label_of_train).listing(sources[key])
+            number = SPLIT_NAMES.index(split)
+            if split in part_by_split or (part.splits is not None and (part.splits != number).any()):
+                raise ValueError(
+                    "source names a split twice, or one that has splits of its own. Name each once."
+                )
+            part_by_split[split] = replace(part, splits=np.full(len(part), number))
+            label_of_train = label_of_train or part.label_column
+        return Listing.joined([part_by_split[split] for split in split_of.values()])
+
+    def _table(self, source: "Path | DataFrame") -> Listing:
+        from unidata_images.opening.manifests import list_manifest  # which loads Arrow
+
+        return list_manifest(source, self._table_options(), self.must_exist, self.split, self.label_of_train)
+
+    def _table_options(self) -> OpeningOptions:
+        if self.needs_labels or self.options.label_column is not None:
+            return self.options
+        return replace(self.options, label_column=[])
+
+    def _folder(self, root: Path) -> Listing:
+        tree = Tree.of(root, self.options.exclude or ())
+        if not tree.folders:
+            others = [prefix + name for prefix, names in tree.other_files.items() for name in names]
+            if others and all(table_files.format_of(Path(path)) == "Parquet" for path in others):
+                return self._table(root)
+            raise DataError(
+                f"{root} holds no images ({' '.join(vision.IMAGE_SUFFIXES)}), but {listed(others) or 'nothing'}. "
+                "Check the path, unpack the archive, or convert the files."
+            )
+        listing = list_published(tree) or self._by_tables_or_names(tree)
+        used_options = (listing.used_options - {"root"}) | {"exclude"}
+        return replace(
+            listing, used_options=used_options, exclusions=frozenset(tree.excluded), has_order=False
+        )
+
+    def _by_tables_or_names(self, tree: Tree) -> Listing:
+        table_paths = _tables_in(tree) if self.needs_labels else []
+        if not table_paths:
+            return read_folder_names(tree, self.split, self.needs_labels).listing(tree)
+
+        from unidata_images.opening.label_tables import LabelTables  # which loads Arrow
+
+        names: FolderNames | None
+        try:
+            names = read_folder_names(tree, self.split)
+        except DataError:  # it is raised again below, unless the tables make the folders' names needless
+            names = None
+        label_tables = LabelTables(tree, table_paths, names, self.options, self.split)
+        by_tables = label_tables.listing(self.must_exist, self.label_of_train)
+        return by_tables or (names or read_folder_names(tree, self.split)).listing(tree)
+
+
+def _tables_in(tree: Tree) -> list[str]:
+    """The paths of the files that could be tables of labels. A sample submission has made-up ones."""
+    paths = []
+    for prefix, names in tree.other_files.items():
+        own = [name for name in names if not name.lower().endswith((*_NO_LABEL_TABLE, ".xml"))]
+        own = [name for name in own if table_files.format_of(Path(name)) in _LABEL_TABLE_FORMATS]
+        if len(own) <= _MOST_TABLES_IN_A_FOLDER:
+            paths += [prefix + name for name in own if "submi" not in name.lower()]
+    return paths

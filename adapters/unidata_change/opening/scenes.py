@@ -52,8 +52,23 @@ def require_apart(pairs: Sequence[Pair], by_name: bool) -> None:
     alternative = "" if same else ", or pass groups=False if equal names mean different places"
     raise DataError(
         f"{listed(one.name for one, *_ in twice)} are in both {other.split} and {pair.split}, which would leak: "
-        f"{other.files['before'][0]!r} and {pair.files['before'][0]!r}. Keep each in one split{alternative}."
+        f"{other.files['before'][0]!r} and {pair.files['before'][0]!r}. Keep each in one split{alternative}.",
+        [] if same else [{"groups": False}],
     )
+
+
+def require_whole_scenes(pairs: Sequence[Pair], scenes: Scenes) -> None:
+    """Refuse a scene that the data's own splits cut through."""
+    split_of: dict[str, str | None] = {}
+    for pair, scene in zip(pairs, scenes.names, strict=True):
+        other = split_of.setdefault(scene, pair.split)
+        if other != pair.split:
+            raise DataError(
+                f"{other} and {pair.split} share the groups of pairs that show one scene, such as {scene!r} in "
+                f"{pair.name!r}, which would leak. Keep each scene in one split, or pass groups=False to take "
+                "the splits as they are.",
+                [{"groups": False}],
+            )
 
 
 def unique_names(pairs: Sequence[Pair]) -> list[str]:

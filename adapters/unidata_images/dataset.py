@@ -39,8 +39,8 @@ from unidata_images.opening.options import OpeningOptions
 from unidata_images.opening.sources import names_files
 from unidata_images.options import ImageOptions
 from unidata_images.reading.picked import Picked
-from unidata_images.reading.pixel_range import EIGHT_BITS, PixelRange
-from unidata_images.reading.sources import Reader, Source
+from unidata_images.reading.pixel_range import PixelRange
+from unidata_images.reading.sources import Reader
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,8 +60,8 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
 
     Args:
         source: a folder (flat, by class, by split and class, or with tables of labels); a manifest (a table
-            or a DataFrame); a `path label` list; a dict of those by split; a list of files; an array of images;
-            or a map-style dataset of (image, label).
+            or a DataFrame); a `path label` list; a list of files; an array of images; a map-style dataset
+            of (image, label); or a dict of those by split.
         labels: one for each image of an array or a list; for any files, a dict by path or a function of it.
         classes: the class names, in the order of their ids.
         root: the folder that a manifest's paths start from; by default the manifest's own, or one beside it.
@@ -133,7 +133,9 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         self.dataset_catalog = opened.catalog
         self.skipped = opened.skipped
         """Why each file was left out, by its path."""
-        self._source = opened.source if pixel_range is None else _with_range(opened.source, pixel_range)
+        self._source = opened.source
+        if pixel_range is not None:
+            self._source = self._source.with_given_range(PixelRange.of_option(pixel_range))
         self._groups = opened.groups
         self._inferences = opened.inferences
         self._known_labels = opened.labels
@@ -165,7 +167,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
             resize: "crop" keeps the proportions and takes the centre.
             crop_fraction: the share of the shorter side that the crop keeps; 0.875 is 224 of 256.
             normalize: "imagenet", "fit" (on train), (mean, std) on a scale of 0 to 1, or None for 0 to 1.
-            dtype: "uint8" gives raw pixels.
+            dtype: "uint8" gives pixels from 0 to 255, and rounds deeper ones.
         """
         return self.configure(
             ImageOptions(
@@ -360,12 +362,3 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
     def sample(cls, folder: Path) -> Self:
         data = cls(sample_data.write_shapes(folder), cache=folder / ".cache")
         return data.preprocess(64, 16, ["random_resized_crop", "hflip", "color_jitter"], normalize="fit")
-
-
-def _with_range(source: Source, option: object) -> Source:
-    given = PixelRange.of_option(option)
-    if given != EIGHT_BITS._replace(is_given=True) and source.is_eight_bit():
-        raise ValueError(
-            f"pixel_range={option} does not apply to 8-bit images, which run from 0 to 255. Leave it out."
-        )
-    return source.with_range(given)

@@ -100,7 +100,7 @@ def test_a_published_layout_that_is_not_as_published_is_refused(tmp_path):
     choices(tmp_path, "line 1 is not as in Tiny ImageNet", **without_both)
 
 
-@pytest.mark.parametrize("folder", ["jpg", "images", "train/images"])
+@pytest.mark.parametrize("folder", ["jpg", "car_ims", "train/images"])
 def test_labels_in_a_file_that_is_not_understood_give_no_class(tmp_path, folder):
     write(write_images(tmp_path, [f"{folder}/1.jpg", f"{folder}/2.jpg"]) / "imagelabels.mat", "?")
     data = ImageDataset(tmp_path)
@@ -254,6 +254,17 @@ def test_images_that_no_table_names_or_that_two_name(tmp_path):
         assert contents(ImageDataset(tmp_path, **way_out), tmp_path) == truth
 
 
+def test_a_table_of_boxes_gives_no_labels(tmp_path):
+    write(
+        write_images(tmp_path, ["a.png"]) / "_annotations.csv",
+        "filename,class,xmin",
+        "a.png,cat,0",
+        "a.png,dog,5",
+    )
+    (options,) = choices(tmp_path, "different labels in several rows")
+    assert ImageDataset(tmp_path, **options).class_names == []
+
+
 def test_the_rows_of_excluded_images_are_left_out(tmp_path):
     truth = kaggle(tmp_path)
     del truth["train_images/0001.jpg"]
@@ -282,6 +293,14 @@ def test_an_encoding_and_no_header(tmp_path, name, text):
     (write_images(tmp_path, ["1.png", "2.png"]) / name).write_bytes(text.encode("cp1252"))
     assert {"encoding": "cp1252"} in choices(tmp_path / name, "encoding=")
     assert ImageDataset(tmp_path / name, encoding="cp1252").class_names == ["thé", "été"]
+
+
+def test_a_first_row_of_words_that_names_an_image_is_not_lost(tmp_path):
+    file = write(
+        write_images(tmp_path, ["ab.png", "cd.png", "ef.png"]) / "m.csv", "ab,cat", "cd,dog", "ef,dog"
+    )
+    as_data, _ = choices(file, "names an image too")
+    assert ImageDataset(file, **as_data).class_counts() == {"cat": 1, "dog": 2}
 
 
 def test_image_bytes_are_no_paths(tmp_path):

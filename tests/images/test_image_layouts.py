@@ -101,6 +101,21 @@ def test_a_dict_by_split_takes_frames_and_lists(tmp_path):
     assert data.split_sizes == {"train": 2, "test": 1} and named(data) == ["a", "b", None]
 
 
+def test_a_dict_by_split_takes_arrays_and_datasets(tmp_path):
+    bright, dark = np.full((2, 4, 4), 200.0), np.full((1, 4, 4), 1.5)
+    for test in (dark, torch.from_numpy(dark)[:, None], [dark[0]]):
+        data = ImageDataset({"train": bright, "test": test}, labels={"train": np.array(["b", "a"])})
+        assert named(data) == ["b", "a", None] and data.test_indices.tolist() == [2]
+        assert np.allclose(data.preprocess(normalize=None).get_batch("test").images, 1.5 / 255)
+
+    write_images(tmp_path, ["x/a/1.png", "x/b/1.png", "y/b/1.png"])
+    whole, lacking = (torchvision.datasets.ImageFolder(tmp_path / name) for name in "xy")
+    data = ImageDataset({"train": whole, "val": whole})
+    assert named(data) == ["a", "b"] * 2 and data.get_batch("val").labels.tolist() == [0, 1]
+    with pytest.raises(unidata.DataError, match="different classes"):
+        ImageDataset({"train": whole, "val": lacking})
+
+
 def test_long_values_are_cut_in_messages(tmp_path):
     with pytest.raises(FileNotFoundError) as error:
         ImageDataset(pd.DataFrame({"path": ["x/" * 1500], "label": ["a"]}), root=tmp_path)

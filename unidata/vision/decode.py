@@ -165,8 +165,9 @@ def _tiff_bands(content: bytes) -> Array:
         _require_size(width, height)
         if planes * samples > _MOST_BANDS:
             raise DataError(f"it has {planes * samples} bands, but an image has up to {_MOST_BANDS}")
-        if page.photometric.name not in ("MINISBLACK", "MINISWHITE", "RGB"):
-            raise DataError(f"its colours are {page.photometric.name}, not grey or RGB")
+        colours = tifffile.PHOTOMETRIC(page.photometric).name
+        if colours not in ("MINISBLACK", "MINISWHITE", "RGB"):
+            raise DataError(f"its colours are {colours}, not grey or RGB")
         pixels = np.concatenate(page.asarray(squeeze=False, maxworkers=1)[:, 0], axis=2)
         orientation = int(page.tags.valueof("Orientation", 1))
     if pixels.dtype.kind == "u":
@@ -174,8 +175,8 @@ def _tiff_bands(content: bytes) -> Array:
         stored_white = 2**page.bitspersample - 1
         if stored_white < white:  # as with 12 packed bits
             pixels = np.rint(pixels * (white / stored_white)).astype(pixels.dtype)
-        if page.photometric.name == "MINISWHITE":
+        if colours == "MINISWHITE":
             pixels = white - pixels
-    elif page.photometric.name == "MINISWHITE":
+    elif colours == "MINISWHITE":
         raise DataError(f"it is inverted, but its {pixels.dtype} values do not say which is black")
     return upright(pixels, orientation)

@@ -10,7 +10,8 @@ from unidata.plugin import DataError, Reading, ambiguity, listed, quoted, split_
 from unidata_images.opening.locating import Locator
 from unidata_images.opening.tree import is_image_name
 
-USUAL_PATH_COLUMNS = ("path", "file_name")
+USUAL_PATH_COLUMNS = ("path", "file_name", "image", "image_id", "id")
+"""They show which row is the header."""
 
 _USUAL_LABEL_COLUMNS = ("label", "labels")
 _LIKELY_LABEL_COLUMN = re.compile("(label|class|category|target)(s|es|name|id|index|idx)?")
@@ -65,6 +66,16 @@ def path_column(table: tables.Table, given: str | None, locators: Iterable[Locat
         if any(found[name] != found[best[0]] for name in best):
             readings = [Reading(f"the images in {quoted(name)}", {"path_column": name}) for name in best]
             raise ambiguity(f"{table.source}, in which several columns name files,", readings)
+        if (
+            table.has_header
+            and table.options.header is None
+            and any(map(is_image_name, locator.find(best[0])))
+        ):
+            raise DataError(
+                f"{table.source} seems to have a header, but its {quoted(best[0])} names an image too. Pass "
+                "header=False if that row is data, or else header=True.",
+                [{"header": False}, {"header": True}],
+            )
         return PathColumn(best[0], locator, twins=best[1:])
     return None
 

@@ -21,6 +21,7 @@ _NUMBERED_PART = re.compile(r"(.*[-_ ])?(images?|imgs?|part|batch|shard|chunk|fo
 _NAME_OF_A_SET = re.compile(r"image|img|jpe?g|png|data|set|split|\d{4}", re.IGNORECASE)
 _IMAGES_FOLDER = re.compile("(jpeg)?(image|img)s?", re.IGNORECASE)
 _MASKS_FOLDER = re.compile(r"(mask|label|annotation|segmentation|ground.?truth|gt)(s|class)?", re.IGNORECASE)
+_LABELS_FILE = re.compile(r"anno|label|attr|class|truth|meta|list|train|\.mat$", re.IGNORECASE)
 # A folder of only such files is no class: they are notes, annotations, code, models and downloads.
 _NO_SAMPLE = re.compile(
     r"[^.]*|.*\.(txt|md|rst|pdf|html?|log|[ct]sv|jsonl?|xml|ya?ml|toml|ini|cfg|mat|xlsx?|parquet|names|cache"
@@ -53,11 +54,13 @@ class FolderNames:
     splits: list[int] | None
     """As indices into `SPLIT_NAMES`."""
 
-    def listing(self, tree: Tree) -> Listing:
-        """The tree's images, which it hands over."""
+    def listing(self, tree: Tree, idle_tables: Sequence[str] = ()) -> Listing:
+        """The tree's images, which it hands over. `idle_tables` name some of them, but add no labels."""
+        inferences = tree.inferences(self._layout(), idle_tables)
+        inferences.leave_out("tables that add no labels to the folders", idle_tables)
         counts = [folder.image_count for folder in tree.folders]
         return Listing(
-            inferences=tree.inferences(self._layout()),
+            inferences=inferences,
             paths=tree.handed_over(),
             labels=self.classes,
             label_of_file=np.arange(len(counts), dtype=np.min_scalar_type(len(counts))).repeat(counts),
@@ -91,7 +94,10 @@ def read_folder_names(tree: Tree, split: str | None, needs_classes: bool = True)
         if needs_classes:
             _require_only_classes(tree, branch)
         class_of |= {folder.names: folder.name_at(branch.depth) for folder in branch.folders}
-    _require_no_masks(tree.root, {name for name in class_of.values() if name})
+    classes = {name for name in class_of.values() if name}
+    _require_no_masks(tree.root, classes)
+    if len(classes) == 1 and _has_labels_file(tree):  # which the one folder's name cannot stand in for
+        class_of = dict.fromkeys(class_of)
     splits = (
         [SPLIT_NAMES.index(split_of[folder.names[depth]]) for folder in tree.folders] if split_of else None
     )
@@ -223,12 +229,16 @@ def _classes_without_images(tree: Tree, prefix: str, classes: Collection[str]) -
         if "*." in entry:
             contents += [(f"{os.path.dirname(path)}/", [os.path.basename(path)]) for path in paths]
     known = {"", *classes}
-    found = {}
+    found = set()
     for own_prefix, names in contents:
         name = own_prefix.removeprefix(prefix).partition("/")[0]
         if own_prefix.startswith(prefix) and name not in known and not all(map(_NO_SAMPLE.fullmatch, names)):
-            found[prefix + name] = None
-    return [path for path in found if path not in tree.exclude]
+            found.add(prefix + name)
+    return sorted(found - {entry.rstrip("/") for entry in tree.exclude})
+
+
+def _has_labels_file(tree: Tree) -> bool:
+    return any(_LABELS_FILE.search(name) for names in tree.other_files.values() for name in names)
 
 
 def _require_no_masks(root: Path, classes: set[str]) -> None:

@@ -64,6 +64,11 @@ class LabelTables:
         ]
         self._found = [found for file in files if (found := self._read(file))]
 
+    @property
+    def files(self) -> list[str]:
+        """The paths of the tables that name images."""
+        return [found.file for found in self._found]
+
     def listing(self, must_exist: bool, label_of_train: str | list[str] | None) -> Listing | None:
         """The listing by the tables, or None if they add no labels to what the folders say."""
         adding = [found for found in self._found if self._is_asked_for or self._adds_labels(found)]
@@ -73,7 +78,9 @@ class LabelTables:
         for found in sorted(self._found, key=lambda found: (found.split != "train", found not in adding)):
             rows = replace(found.manifest.rows(found.split or self._split, label_of_train), tree=self._tree)
             label_of_train = label_of_train or rows.label_column
-            part_by_file[found.file] = self._with_splits(rows.listing(rows.files(must_exist)), found.split)
+            part = rows.listing(rows.files(must_exist))
+            self._require_one_label_each(found.file, part)
+            part_by_file[found.file] = self._with_splits(part, found.split)
         parts = [*part_by_file.values(), *self._unlisted(part_by_file)]
         whole = Listing.joined(self._split_alike(parts, list(part_by_file)))
 
@@ -137,6 +144,17 @@ class LabelTables:
         values = set(map(str, manifest.table.values(column)))
         return columns.is_called_label(column) or values <= set(self._class_of.values())
 
+    def _require_one_label_each(self, file: str, part: Listing) -> None:
+        """A table with a row for each object in an image is for detection."""
+        label_of: dict[str, str] = {}
+        for path, label in zip(self._relative(part), map(str, part.labels), strict=True):
+            if label_of.setdefault(path, label) != label:
+                raise DataError(
+                    f"{self._tree.root / file} gives {quoted(path)} different labels in several rows. Write one "
+                    "row for each image, or leave the table out with exclude=.",
+                    self._tree.excluding([file]),
+                )
+
     def _relative(self, part: Listing) -> list[str]:
         root = os.path.join(self._tree.root, "")
         return [path.removeprefix(root) for path in part.path_list(full=True)]
@@ -194,7 +212,8 @@ class LabelTables:
             raise DataError(
                 f"{self._tree.root} has splits, but the images of {listed(unsplit) or 'some folders'} are in "
                 "none. Leave them out with exclude=, or name the tables to use, as in "
-                "ImageDataset({'train': ..., 'test': ...})."
+                "ImageDataset({'train': ..., 'test': ...}).",
+                self._tree.excluding(unsplit) if unsplit else (),
             )
         return [self._with_splits(part, "train") for part in parts]
 

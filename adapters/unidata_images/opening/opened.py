@@ -16,11 +16,11 @@ from unidata.plugin import (
     Indices,
     Inferences,
     Paths,
-    framework_of,
     listed,
 )
 from unidata_images.labels.class_map import UNLABELLED, Labels
 from unidata_images.labels.parsing import parse_labels
+from unidata_images.opening.by_split import is_array, joined
 from unidata_images.opening.labelling import GivenLabels, Labeller
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.options import OpeningOptions
@@ -54,11 +54,9 @@ def open_in_memory(
     source: Any, labels: GivenLabels, classes: Sequence[object] | None, options: OpeningOptions
 ) -> Opened:
     """Open an array, a tensor or a map-style dataset. `source` is whatever the user passed."""
+    split: dict[str, Indices] = {}
     if isinstance(source, Mapping) and any(isinstance(key, str) for key in source):
-        raise ValueError(
-            "A dict by split takes folders, tables and lists of files. Open images in memory one split at a "
-            "time, give each its split with set_split(), and join them with unidata.concat()."
-        )
+        source, labels, split = joined(source, labels)
     if not (hasattr(source, "__len__") and hasattr(source, "__getitem__") and len(source)):
         raise ValueError(
             f"source is an empty or unknown {type(source).__name__}. Give a folder, a manifest, a list of "
@@ -68,17 +66,16 @@ def open_in_memory(
         raise ValueError(
             "labels= goes by path only for files. For images in memory, give one label for each."
         )
-    is_array = isinstance(source, np.ndarray) or framework_of(source) != "numpy"
-    layout = "array" if is_array else f"wrapped {type(source).__name__}"
+    layout = "array" if is_array(source) else f"wrapped {type(source).__name__}"
     if labels is not None:
         options.require_only(f"this source ({layout}, with labels=)", ["label_separator"])
     else:
-        options.require_only(f"this source ({layout})", [] if is_array else ["label_column"])
+        options.require_only(f"this source ({layout})", [] if is_array(source) else ["label_column"])
 
     labeller = Labeller(options.label_separator, classes, Inferences({"layout": layout}))
     given = None if labels is None else labeller.of_values(labels, len(source))
     images: Source
-    if is_array:
+    if is_array(source):
         if len(source.shape) == 3 and source.shape[2] == 3 and given is None:
             raise DataError(
                 f"An array of shape {list(source.shape)} could be one colour image or many grey ones. Pass "
@@ -93,7 +90,8 @@ def open_in_memory(
     are_needed_now = given is not None or classes is not None
     settled = labeller.numbers_settled(images.labels, are_folders=False) if are_needed_now else None
     library = type(source).__module__.partition(".")[0]
-    return Opened(images, settled, labeller.inferences, catalog=library if library in _CATALOGS else "custom")
+    catalog = library if library in _CATALOGS else "custom"
+    return Opened(images, settled, labeller.inferences, catalog=catalog, split=split)
 
 
 def open_files(

@@ -15,11 +15,10 @@ from unidata.plugin import (
     PathLike,
     files,
     listed,
-    one_of,
-    split_named,
     table_files,
     vision,
 )
+from unidata_images.opening.by_split import split_names
 from unidata_images.opening.folders import FolderNames, read_folder_names
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.options import OpeningOptions
@@ -87,18 +86,15 @@ class Lister:
         return self._table(path)
 
     def _splits(self, sources: Mapping[str, FileSource]) -> Listing:
-        split_of = {key: split_named(str(key)) or key for key in sources}
+        split_of = dict(zip(sources, split_names(sources), strict=True))
         part_by_split: dict[str, Listing] = {}
         label_of_train = None
         for key in sorted(sources, key=lambda key: split_of[key] != "train"):
             split = split_of[key]
-            one_of("a key of source", split, SPLIT_NAMES)
             part = replace(self, split=split, label_of_train=label_of_train).listing(sources[key])
             number = SPLIT_NAMES.index(split)
-            if split in part_by_split or (part.splits is not None and (part.splits != number).any()):
-                raise ValueError(
-                    "source names a split twice, or one that has splits of its own. Name each once."
-                )
+            if part.splits is not None and (part.splits != number).any():
+                raise ValueError(f"source[{key!r}] has splits of its own. Open it alone.")
             part_by_split[split] = replace(part, splits=np.full(len(part), number))
             label_of_train = label_of_train or part.label_column
         return Listing.joined([part_by_split[split] for split in split_of.values()])
@@ -143,7 +139,7 @@ class Lister:
             names = None
         label_tables = LabelTables(tree, table_paths, names, self.options, self.split)
         by_tables = label_tables.listing(self.must_exist, self.label_of_train)
-        return by_tables or (names or read_folder_names(tree, self.split)).listing(tree)
+        return by_tables or (names or read_folder_names(tree, self.split)).listing(tree, label_tables.files)
 
 
 def _tables_in(tree: Tree) -> list[str]:

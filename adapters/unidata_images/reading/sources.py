@@ -90,6 +90,14 @@ class Source(ABC):
 
     # The range of the pixels
 
+    def with_given_range(self, given: PixelRange) -> "Source":
+        """As `with_range`, for the option `pixel_range`, which must apply to some image."""
+        if given != EIGHT_BITS._replace(is_given=True) and self.is_eight_bit():
+            raise ValueError(
+                "pixel_range= does not apply to 8-bit images, which run from 0 to 255. Leave it out."
+            )
+        return self.with_range(given)
+
     def with_range(self, known: PixelRange) -> "Source":
         """The same images under a range from the user or from saved state. One that was given already stays."""
         if self._given_range is not None:

@@ -24,7 +24,8 @@ def test_litter_is_no_class(tmp_path):
     (tmp_path / "a/Thumbs.db").touch(), (tmp_path / "LICENSE.txt").touch(), (tmp_path / "empty").mkdir()
     data = ImageDataset(tmp_path)
     assert named(data) == data.class_names == ["a", "b"]
-    assert data.info["other files"] == {".txt": 1} and data.dataset_dir == tmp_path
+    assert data.info["left out"]["files that are no images"]["examples"] == ["LICENSE.txt"]
+    assert data.dataset_dir == tmp_path
 
 
 @pytest.mark.parametrize("validation", ["val", "valid", "Validation"])
@@ -98,6 +99,21 @@ def test_a_dict_by_split_takes_frames_and_lists(tmp_path):
     frame = pd.DataFrame({"path": ["1.png", "2.png"], "label": ["a", "b"]})
     data = ImageDataset({"train": frame, "test": ["3.png"]}, root=tmp_path)
     assert data.split_sizes == {"train": 2, "test": 1} and named(data) == ["a", "b", None]
+
+
+def test_a_dict_by_split_takes_arrays_and_datasets(tmp_path):
+    bright, dark = np.full((2, 4, 4), 200.0), np.full((1, 4, 4), 1.5)
+    for test in (dark, torch.from_numpy(dark)[:, None], [dark[0]]):
+        data = ImageDataset({"train": bright, "test": test}, labels={"train": np.array(["b", "a"])})
+        assert named(data) == ["b", "a", None] and data.test_indices.tolist() == [2]
+        assert np.allclose(data.preprocess(normalize=None).get_batch("test").images, 1.5 / 255)
+
+    write_images(tmp_path, ["x/a/1.png", "x/b/1.png", "y/b/1.png"])
+    whole, lacking = (torchvision.datasets.ImageFolder(tmp_path / name) for name in "xy")
+    data = ImageDataset({"train": whole, "val": whole})
+    assert named(data) == ["a", "b"] * 2 and data.get_batch("val").labels.tolist() == [0, 1]
+    with pytest.raises(unidata.DataError, match="different classes"):
+        ImageDataset({"train": whole, "val": lacking})
 
 
 def test_long_values_are_cut_in_messages(tmp_path):
@@ -199,8 +215,8 @@ def test_a_manifest_as_people_save_it(root, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("file,label\n3.png,a\n", "no column 'path'.*path_column="),
-        ("path,class\n3.png,a\n", "no column 'label'.*'class'"),
+        ("file,label\n4.png,a\n", "no column 'path'.*path_column="),
+        ("path,sex,breed\n3.png,f,a\n", "no column 'label'.*'breed'"),
         ("path,label\n3.png,a\n\n4.png,a\n", r"line 4 names '4\.png'"),
         ("path,label\n3.png,a\nmy cat.jpg,\n", "line 3 has no label"),
         ("path,label\n3.png,a\né/2.png,a\nmy cat.jpg,a,b\n", "line 4 has 3 cells"),

@@ -149,6 +149,6 @@ def test_names_stay_text():
 
 def test_show_augments_data_that_has_no_split():
     data = ImageDataset(np.arange(48, dtype=np.uint8).reshape(1, 4, 4, 3))
-    data.preprocess(add_aug=[lambda image: image * 0], normalize=None)
+    data.preprocess(add_aug=[lambda image: image.point(lambda value: 0)], normalize=None)
     shown, whole = (data.show(split).axes[0].images[0].get_array() for split in (None, "all"))
     assert not shown.any() and whole.any()

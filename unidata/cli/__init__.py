@@ -11,7 +11,6 @@ import typer
 import unidata
 from unidata.cli import opening
 from unidata.cli.contents import contents_of
-from unidata.cli.programs import program_for
 from unidata.inspection import summaries
 from unidata.support.json_values import to_json
 from unidata.support.messages import arguments, printable
@@ -58,7 +57,7 @@ def _root(
 def inspect(source: Source, kind: Kind = None, settings: Settings = None, as_json: AsJson = False) -> None:
     """Say what a dataset is, what is wrong with it, and how to load it. Exits with 1 if nothing opens it."""
     faults, ways = opening.survey(source, kind, settings or [])
-    programs = [program_for(way) for way in ways]
+    programs = [way.program for way in ways]
     faults += dict.fromkeys(program.fault for program in programs if program.fault)
     info = ways[0].data.info if ways else contents_of(source)
     texts = [program.text for program in programs]
@@ -109,7 +108,7 @@ def show(
     settings: Settings = None,
 ) -> None:
     """Draw a batch as the model will get it."""
-    opening.opened(source, kind, settings or []).data.show(split).savefig(output)
+    opening.opened(source, kind, settings or []).show(split).savefig(output)
 
 
 @app.command()

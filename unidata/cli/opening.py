@@ -3,6 +3,7 @@
 from collections import deque
 from typing import NamedTuple
 
+from unidata.cli.programs import Program, program_for
 from unidata.cli.settings import Settings
 from unidata.dataset import registry
 from unidata.dataset.base import BaseDataset
@@ -12,23 +13,23 @@ _MOST_ATTEMPTS = 16  # each may convert a table
 _MOST_WAYS = 4
 
 
-class Opened(NamedTuple):
-    """A dataset, and the arguments that opened it."""
+class Way(NamedTuple):
+    """A dataset, the arguments that opened it, and the Python that does the same."""
 
-    source: str
     kind: str
     settings: Settings
     data: BaseDataset
+    program: Program
 
 
 class Survey(NamedTuple):
     """What is wrong with a source as the user gave it, and the ways in which it does open."""
 
     faults: list[str]
-    ways: list[Opened]
+    ways: list[Way]
 
 
-def opened(source: str, kind: str | None, words: list[str]) -> Opened:
+def opened(source: str, kind: str | None, words: list[str]) -> BaseDataset:
     """Open the source with just these settings."""
     kind = kind or registry.recognise(source)
     return _opened(source, kind, Settings.of(registry.dataset_class(kind), words))
@@ -47,7 +48,8 @@ def survey(source: str, kind: str | None, words: list[str]) -> Survey:
         tried.append(attempt)
         kind, settings = attempt
         try:
-            found.ways.append(_opened(source, kind, settings))
+            data = _opened(source, kind, settings)
+            found.ways.append(Way(kind, settings, data, program_for(data, source, kind, settings)))
         except (ValueError, OSError) as error:
             is_the_users_attempt = len(tried) == 1 and not found.faults
             if is_the_users_attempt and not isinstance(error, DataError | FileNotFoundError):
@@ -69,8 +71,8 @@ def _likely_kinds(source: str, faults: list[str]) -> list[str]:
         return [str(choice["kind"]) for choice in error.choices]
 
 
-def _opened(source: str, kind: str, settings: Settings) -> Opened:
-    data = registry.load_dataset(source, kind, **settings.opening)
+def _opened(source: str, kind: str, settings: Settings) -> BaseDataset:
+    data: BaseDataset = registry.load_dataset(source, kind, **settings.opening)
     if settings.preprocessing:
         data.preprocess(**settings.preprocessing)
-    return Opened(source, kind, settings, data)
+    return data

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import unidata
 from unidata import frameworks
-from unidata.cli.opening import Opened
+from unidata.cli.settings import Settings
 from unidata.dataset.base import BaseDataset
 
 _SHARES = (0.8, 0.2)
@@ -19,24 +19,26 @@ class Program(NamedTuple):
     fault: str | None
 
 
-def program_for(opened: Opened) -> Program:
-    """Lines that open, split and preprocess the data, and read a batch."""
-    name = type(opened.data).__name__
-    opener, kind = (name, {}) if name in unidata.__all__ else ("load_dataset", {"kind": opened.kind})
+def program_for(opened: BaseDataset, source: str, kind: str, settings: Settings) -> Program:
+    """Lines that open, split and preprocess the data, and read a batch. A doubt on the way is raised."""
+    name = type(opened).__name__
+    opener, of_kind = (name, {}) if name in unidata.__all__ else ("load_dataset", {"kind": kind})
     module = "unidata.torch" if "torch" in frameworks.installed() else "unidata"
     lines = [
         f"from {module} import {opener}",
         "",
-        f"data = {opener}({_arguments(opened.source, **kind, **opened.settings.opening)})",
+        f"data = {opener}({_arguments(source, **of_kind, **settings.opening)})",
     ]
-    data = copy.copy(opened.data).reset_preprocessing()
+    data = copy.copy(opened).reset_preprocessing()
     if _was_split(data):
         lines.append(f"data.shuffle_split({_arguments(*_SHARES)})")
-    options = data.suggested_options() | opened.settings.preprocessing
+    options = data.suggested_options() | settings.preprocessing
     split = "all" if data.train_indices is None else "train"
     try:
         data.preprocess(**options).get_batch(split)
     except (ValueError, OSError) as error:
+        if isinstance(error, unidata.DataError) and error.choices:
+            raise
         return Program("\n".join(lines), str(error))
     loader = "data_loader" if split == "all" else "train_loader"
     lines += [f"data.preprocess({_arguments(**options)})", f"batch = next(iter(data.{loader}))"]

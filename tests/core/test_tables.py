@@ -298,3 +298,16 @@ def test_arrays_keep_their_mask_and_frames_become_numbers():
     frame = pd.DataFrame({"age": [31, 45], "smokes": [True, False]})
     x, y = ArrayDataset(frame, np.ma.masked_equal([5, -1], -1)).get_batch()
     assert x.dtype == np.int64 and x.tolist() == [[31, 1], [45, 0]] and y[0] == 5 and np.isnan(y[1])
+
+
+def test_day_numbers_of_a_spreadsheet(read):
+    table = read("Date,a\n45364,1\n45364.0416666667,2\n")
+    assert np.array_equal(tables.times(table, "Date").clock, HOURS.asi8[:2])
+
+
+def test_json_lines_as_python_writes_them(tmp_path):
+    (tmp_path / "t.jsonl").write_text('{"a": NaN, "b": "say \\"NaN\\""}\n{"a": 1.5}\n')
+    assert tables.read_table(tmp_path / "t.jsonl").columns.to_pydict() == {
+        "a": [None, 1.5],
+        "b": ['say "NaN"', None],
+    }

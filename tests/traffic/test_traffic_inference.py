@@ -206,3 +206,11 @@ def test_a_gaussian_graph_needs_little_more_than_itself(tmp_path):
     assert peak < 3 * graph.nbytes and np.allclose(
         graph, np.exp(-((lengths / lengths.std()) ** 2)), atol=1e-6
     )
+
+
+def test_a_sensor_in_two_spellings_is_not_two_sensors():
+    rows = WIDE.melt("time", var_name="sensor")
+    assert TrafficDataset(rows.replace("NO", "North")).sensors == ["north", "North"]
+    rows.loc[5, "sensor"] = "North"
+    with pytest.raises(DataError, match="row 5 spells the sensor 'north' as 'North'"):
+        TrafficDataset(rows)

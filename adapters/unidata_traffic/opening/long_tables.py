@@ -1,5 +1,7 @@
 """A long table, which has a row for each reading, as a grid of time x sensors x features."""
 
+import unicodedata
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -38,6 +40,8 @@ def of_long(table: tables.Table, roles: Roles, resample: int | None) -> Part:
             "name the column that tells them apart with sensor_column=."
         )
 
+    _require_one_spelling(table, sensors.to_pylist(), steps, columns)
+
     values_per_step = len(sensors) * len(roles.names)
     if resample and times.clock is not None and len(table) < _LEAST_FILL * len(first_rows) * len(sensors):
         times, keys = _gathered(times.instants, times.clock, columns, resample)
@@ -58,6 +62,18 @@ def of_long(table: tables.Table, roles: Roles, resample: int | None) -> Part:
         sensors=sensors.to_pylist(),
         features=roles.names,
     )
+
+
+def _require_one_spelling(table: tables.Table, sensors: list[str], steps: Indices, columns: Indices) -> None:
+    """Ids such as "North" and "north" that never share a time are one sensor, which would be cut in two."""
+    first_column_of: dict[str, int] = {}
+    for column, sensor in enumerate(sensors):
+        first = first_column_of.setdefault(unicodedata.normalize("NFKC", sensor).casefold(), column)
+        if first != column and not np.isin(steps[columns == first], steps[columns == column]).any():
+            raise DataError(
+                f"{table.where(int(np.argmax(columns == column)))} spells the sensor {sensors[first]!a} as "
+                f"{sensor!a}. Use one spelling."
+            )
 
 
 def _turns(keys: Array) -> Indices:

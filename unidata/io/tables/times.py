@@ -24,6 +24,9 @@ _COMPACT_SHORT_YEAR = {6: "%y%m%d", 8: "%y%m%d%H", 10: "%y%m%d%H%M"}
 """The dates that a number with so many digits may be."""
 
 _FIRST_UNIX_SECOND = 10**8  # in 1973; smaller numbers count steps
+_SHEET_DAY_OF_1970 = 25_569
+_SHEET_DAY_OF_2050 = 54_789
+_SECONDS_PER_DAY = 86_400
 _TICKS_PER_STEP = 10**6  # for step numbers that have fractions
 _FIRST_YEAR_OF_1900S = 69  # as strptime reads a year of two digits
 _YEARS = range(1678, 2262)  # those that nanoseconds in int64 can hold
@@ -93,8 +96,8 @@ def _of_numbers(table: Table, name: str) -> Times:
     """Dates without separators if that is what they are, or else Unix times or step numbers."""
     texts = table.columns[name].to_pandas()
     if not all_match(table.columns[name], r"\d{1,19}"):
-        return _of_counts(table, numbers(table, name))
-    counts = _of_counts(table, texts.to_numpy(np.int64))
+        return _of_counts(table, name, numbers(table, name))
+    counts = _of_counts(table, name, texts.to_numpy(np.int64))
     digits = set(texts.str.len())
     if len(digits) > 1:
         return counts
@@ -128,7 +131,11 @@ def _require_not_mostly_dates(table: Table, texts: pd.Series, time_format: str) 
         raise _no_time(table, texts, int(is_wrong.argmax()))
 
 
-def _of_counts(table: Table, counts: Array) -> Times:
+def _of_counts(table: Table, name: str, counts: Array) -> Times:
+    if "date" in name.lower() and counts.min() >= _SHEET_DAY_OF_1970 and counts.max() < _SHEET_DAY_OF_2050:
+        table.inferences.choose("times", "a spreadsheet's day numbers")
+        seconds = np.round((counts - _SHEET_DAY_OF_1970) * _SECONDS_PER_DAY)
+        return Times.of(seconds.astype(np.int64).view("M8[s]"))
     if counts.min() < _FIRST_UNIX_SECOND:
         table.inferences.choose("times", "step numbers")
         ticks = counts if counts.dtype.kind == "i" else np.round(counts * _TICKS_PER_STEP)

@@ -1,6 +1,7 @@
 """Formats whose columns have types of their own: DataFrames, JSON Lines and Feather."""
 
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,7 @@ from unidata.support.errors import DataError
 from unidata.support.messages import quoted
 
 _JSON_BLOCK_BYTES = 1 << 24  # the longest line that Arrow takes
+_STRING_OR_NOT_FINITE = re.compile(rb'(?P<string>"(?:\\.|[^"\\])*+")|NaN|-?Infinity')
 _PERIOD = b"pandas.period"
 
 
@@ -99,6 +101,8 @@ def read_feather(path: Path, options: TableOptions) -> Table:
 
 def read_json_lines(path: Path, options: TableOptions) -> Table:
     content = "".join(text.lines(path, options.encoding)).encode()
+    if b"NaN" in content or b"Infinity" in content:  # Python writes these, though JSON does not have them
+        content = _STRING_OR_NOT_FINITE.sub(lambda found: found["string"] or b"null", content)
 
     def parsed(fields: list[pa.Field]) -> pa.Table:
         reading = pyarrow.json.ReadOptions(use_threads=False, block_size=_JSON_BLOCK_BYTES)

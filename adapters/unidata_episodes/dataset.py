@@ -41,7 +41,7 @@ class EpisodeDataset(BaseDataset[EpisodeBatch]):
     """A table whose rows belong to tasks. A sample is one task's episode: a support set and a query set.
 
     Args:
-        source: a DataFrame; or tables in any format, or their folder.
+        source: a DataFrame; or tables in any format, or their folder; or a dict of those by split.
         task, label: those columns. The MetaHeac table needs none of these three.
         features: a list of columns, or a dict of named lists; each list becomes one array.
         second_stage: a second table. Each task's rows in the first are then its support, and those in
@@ -86,6 +86,9 @@ class EpisodeDataset(BaseDataset[EpisodeBatch]):
             self.dataset_dir = sources.paths[0].parent
         if len(sources.paths) == 1:
             self.dataset_name = dataset_name or sources.paths[0].stem
+        if sources.splits:
+            split_of_task = np.array(self._table.facts.splits)
+            self.adopt_split({split: split_of_task == split for split in set(sources.splits)})
 
     def __len__(self) -> int:
         return len(self._table.task_numbers)

@@ -257,3 +257,17 @@ def test_one_huge_list_is_refused_before_all_are_padded_to_it():
 def test_two_stages_refuse_a_batch_size():
     with pytest.raises(ValueError, match="batch_size=4 does not apply"):
         every_row(FRAME)[0].preprocess(batch_size=4)
+
+
+def test_a_dict_by_split_of_json_lines_with_labels_in_quotes(tmp_path):
+    for split, shop in (("train", "b"), ("test", "007")):
+        rows = FRAME[FRAME.shop == shop].astype({"sold": str})
+        rows.to_json(tmp_path / f"{split}.jsonl.gz", orient="records", lines=True)
+    sources = {split: tmp_path / f"{split}.jsonl.gz" for split in ("train", "test")}
+    data = EpisodeDataset(sources, "shop", "sold", ["price"])
+    assert data.tasks[data.train_indices].tolist() == ["b"] and data.tasks[data.test_indices].tolist() == [
+        "007"
+    ]
+    assert data.task_positives.tolist() == [1, 1]
+    with pytest.raises(unidata.DataError, match="has rows in train and in"):
+        EpisodeDataset({"train": FRAME[:2], "test": FRAME[2:]}, "shop", "sold", ["price"])

@@ -398,3 +398,41 @@ def test_a_folder_without_tables_loads_no_table_reader(tmp_path):
         f"import sys, unidata; unidata.ImageDataset({str(tmp_path)!r}); assert 'pyarrow' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_paths_may_begin_with_the_name_of_the_download(tmp_path):
+    paths = [f"train/patient{number}/view.jpg" for number in range(4)]
+    write_images(tmp_path, paths)
+    rows = [f"Scans-v1/{path},{30 + number},{number % 2}" for number, path in enumerate(paths)]
+    write(tmp_path / "train.csv", "Path,Age,Edema", *rows)
+    assert {"label_column": "Edema"} in choices(tmp_path, "differ from the labels in train.csv")
+    assert ImageDataset(tmp_path, label_column="Edema").labels.tolist() == [0, 1, 0, 1]
+    write(tmp_path / "train.csv", "Path,Edema", "elsewhere/a.jpg,1")
+    assert choices(tmp_path, "none of them is in") == [{"exclude": ["train.csv"]}]
+
+
+def test_splits_and_masks_inside_class_folders(tmp_path):
+    paths = [f"{name}/{split}/0.png" for name in ("cat", "dog") for split in ("train", "test")]
+    data = ImageDataset(write_images(tmp_path / "a", paths))
+    assert contents(data, tmp_path / "a") == {path: tuple(path.split("/")[1::-1]) for path in paths}
+    write_images(tmp_path / "b", [path.replace("0.png", "good/0.png") for path in paths])
+    assert choices(tmp_path / "b", "look like datasets") == []
+    write_images(tmp_path / "c", [f"{name}/{kind}/0.png" for name in "xy" for kind in ("images", "masks")])
+    (choice,) = choices(tmp_path / "c", "look like masks")
+    assert set(contents(ImageDataset(tmp_path / "c", **choice), tmp_path / "c")) == {
+        "x/images/0.png",
+        "y/images/0.png",
+    }
+
+
+def test_a_numbered_folder_and_that_number_in_a_table_are_one_class(tmp_path):
+    write_images(tmp_path, ["train/00000/a.png", "train/00012/b.png", "test/c.png"])
+    table = write(tmp_path / "test/labels.csv", "Filename,ClassId", "c.png,12")
+    data = ImageDataset({"train": tmp_path / "train", "test": table})
+    assert data.class_names == ["00000", "00012"] and data.labels.tolist() == [0, 1, 1]
+
+
+def test_a_list_of_ids_with_several_fields(tmp_path):
+    write_images(tmp_path / "images", ["Pug_1.jpg", "Bengal_7.jpg"])
+    file = write(tmp_path / "trainval.txt", "Pug_1 2 2 1", "Bengal_7 1 1 1")
+    assert ImageDataset(file, root=tmp_path / "images", label_column="1").labels.tolist() == [2, 1]

@@ -214,3 +214,49 @@ def test_a_sensor_in_two_spellings_is_not_two_sensors():
     rows.loc[5, "sensor"] = "North"
     with pytest.raises(DataError, match="row 5 spells the sensor 'north' as 'North'"):
         TrafficDataset(rows)
+
+
+def test_a_file_for_each_sensor_with_counters_and_a_second_id():
+    parts = [
+        pd.DataFrame(
+            {"No": np.arange(48), "time": HOURS, "station": name, "code": code, "cars": READINGS[:, place]}
+        )
+        for place, (name, code) in enumerate([("north", 61757), ("south", 61754)])
+    ]
+    wide = [WIDE[["time", "north"]], WIDE[["time", "NO"]][1:]]
+    expected = READINGS.astype(float)
+    assert np.array_equal(TrafficDataset(pd.concat(parts)).values, expected[..., None])
+    expected[0, 1] = np.nan
+    for source in ([parts[0].drop(columns="code"), parts[1][1:].drop(columns="code")], wide):
+        assert np.array_equal(TrafficDataset(source).values, expected[..., None], equal_nan=True)
+    with pytest.raises(DataError, match="mostly the same times"):
+        TrafficDataset([WIDE, WIDE])
+
+
+def test_a_long_table_keeps_the_hour_that_comes_twice():
+    local = pd.date_range("2023-11-04", periods=60, freq="h", tz="US/Eastern").tz_localize(None)
+    wide = pd.DataFrame({"time": local, "a": np.arange(60) % 7, "b": np.arange(60) % 9})
+    data = TrafficDataset(wide.melt("time", var_name="sensor"))
+    assert np.array_equal(data.values[..., 0], wide[["a", "b"]]) and np.array_equal(data.timestamps, local)
+
+
+def test_numbered_series_without_times_are_not_one_series():
+    engines = pd.DataFrame(
+        {"unit": np.repeat([1, 2], 48), "cycle": np.tile(np.arange(48), 2), "v": READINGS.T.ravel()}
+    )
+    with pytest.raises(DataError, match="seems to number 2 series") as caught:
+        TrafficDataset(engines)
+    assert np.array_equal(TrafficDataset(engines, **caught.value.choices[0]).values[..., 0], READINGS)
+
+
+@pytest.mark.parametrize(
+    ("lowest", "marker"), [([-999, -999], -999), ([-999, -700], None), ([-998, -998], None)]
+)
+def test_a_usual_marker_far_below_the_readings_is_missing(lowest, marker):
+    frame = WIDE.assign(north=[*lowest, *READINGS[2:, 0]])
+    assert (
+        TrafficDataset(frame).missing_value
+        == marker
+        == TrafficDataset(frame).info["inferred"].get("missing value")
+    )
+    assert TrafficDataset(frame, missing_value=None).missing_value is None

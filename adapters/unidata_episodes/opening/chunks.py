@@ -15,6 +15,7 @@ class Wanted:
 
     names: list[str]
     task: str
+    label: str
     text: Collection[str]
     lists: Collection[str]
 
@@ -35,7 +36,11 @@ def reader(opened: tables.OpenTable, wanted: Wanted, chunk_rows: int) -> Callabl
 
     def renamed() -> Iterator[tables.Table]:
         for chunk in opened.chunks(list(own_name_of.values()), chunk_rows):
-            yield replace(chunk, columns=chunk.columns.rename_columns(wanted.names))
+            columns = dict(zip(wanted.names, chunk.columns.columns, strict=True))
+            if tables.is_text(columns[wanted.label]):  # JSON often has numbers in quotes
+                spelled = replace(chunk.with_columns(columns), is_spelled=True)
+                columns[wanted.label] = tables.typed(spelled, wanted.label)
+            yield chunk.with_columns(columns)
 
     return renamed
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unidata.plugin import Allocate, Array, DataError, Inferences, tables, tracked
+from unidata.plugin import Allocate, Array, DataError, Inferences, quoted, tables, tracked
 from unidata_episodes.opening.chunks import Wanted, reader
 from unidata_episodes.opening.inference import Inference
 from unidata_episodes.opening.presets import METAHEAC
@@ -25,7 +25,11 @@ _MOST_CHUNK_BYTES = 1 << 25  # of records; padding wide lists takes several time
 
 
 def convert(
-    stages: Sequence[Sequence[Source]], request: Request, saved: Schema | None, allocate: Allocate
+    stages: Sequence[Sequence[Source]],
+    splits: Sequence[str],
+    request: Request,
+    saved: Schema | None,
+    allocate: Allocate,
 ) -> Facts:
     """Fill the store's arrays. With a `saved` schema, the columns are read as it says."""
     hints = tables.Hints([request.task or str(METAHEAC.task)])
@@ -34,7 +38,7 @@ def convert(
     chunks = _Chunks(opened, inference.wanted)
     del opened  # frees the columns that are not wanted
 
-    counts = _survey(chunks, inference)
+    counts, split_of = _survey(chunks, inference, splits)
     if not counts:
         raise DataError(f"{chunks.sources[0]} has no rows.")
     tasks = sorted({task for task, _ in counts})
@@ -49,7 +53,7 @@ def convert(
     starts[1:] = np.cumsum(bin_sizes)
     checksums = _sort_into(records, starts, chunks, inference.surveys, facts)
     _index_by_label(records.view(facts.record_dtype)[:, 0][LABEL_FIELD], starts, allocate)
-    return replace(facts, checksums=checksums)
+    return replace(facts, checksums=checksums, splits=[split_of[task] for task in tasks if splits])
 
 
 class _Chunk(NamedTuple):
@@ -80,21 +84,30 @@ class _Chunks:
                     yield _Chunk(number, stage, piece)
 
 
-def _survey(chunks: _Chunks, inference: Inference) -> Counter[tuple[Any, int]]:
-    """Show every chunk to the surveys, and count the rows of each task and stage."""
+def _survey(
+    chunks: _Chunks, inference: Inference, splits: Sequence[str]
+) -> tuple[Counter[tuple[Any, int]], dict[Any, str]]:
+    """Show every chunk to the surveys. The result is the rows of each task and stage, and each task's split."""
+    split_of: dict[Any, str] = {}
     counts: Counter[tuple[Any, int]] = Counter()
-    for _, stage, table in chunks.tracked("Reading the table"):
+    for source_number, stage, table in chunks.tracked("Reading the table"):
         for survey in inference.surveys.values():
             survey.observe(table)
         ids, sizes = pc.value_counts(_task_ids(table, inference.surveys[inference.task])).flatten()
         counts.update(
             {(task, stage): size for task, size in zip(ids.to_pylist(), sizes.to_pylist(), strict=True)}
         )
-    return counts
+        for task in ids.to_pylist() if splits else ():
+            if split_of.setdefault(task, splits[source_number]) != splits[source_number]:
+                raise DataError(
+                    f"The task {quoted(task)} has rows in {split_of[task]} and in {table.source}, but a split holds "
+                    "whole tasks. To have the later rows as each task's query, give them as second_stage=."
+                )
+    return counts, split_of
 
 
 def _facts(inference: Inference, tasks: list[Any], inferences: Inferences) -> Facts:
-    """All but the checksums, which the second pass finds."""
+    """All but the checksums and the splits, which `convert` adds."""
     inferred = inference.finish()
     columns = inferred.schema.columns
     features = [survey for survey in inference.surveys.values() if survey.name in columns]
@@ -112,6 +125,7 @@ def _facts(inference: Inference, tasks: list[Any], inferences: Inferences) -> Fa
         padded=[survey.name for survey in features if survey.shortest < survey.width],
         inferences=inferences.to_json(),
         checksums=[],
+        splits=[],
     )
 
 

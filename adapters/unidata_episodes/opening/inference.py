@@ -45,15 +45,17 @@ class Inference:
         self._stated_widths |= {} if saved is None else saved.stated_widths
         text = {*request.categorical, *(column.name for column in saved_columns if column.kind == "text")}
         lists = {*self._stated_widths, *(column.name for column in saved_columns if column.is_list)}
-        self.wanted = Wanted(names, self.task, text, lists)
+        self.wanted = Wanted(names, self.task, self.label, text, lists)
         self.surveys = {name: Survey(name, name in text, self._stated_widths.get(name)) for name in names}
 
     def finish(self) -> Inferred:
         """The schema of what was observed. With a saved one it is that, but for its embedding sizes."""
         label = self.surveys[self.label]
         if label.kind == "text" or label.is_list:
+            found = "a list" if label.is_list else listed(sorted(label.words), 3)
             raise DataError(
-                f"The label {self.label!r} must be one number a row. Convert it, or name another with label=."
+                f"The label {self.label!r} must be one number a row, not {found}. "
+                "Convert it, or name another with label=."
             )
         saved = self._saved
         if saved is None:
@@ -113,7 +115,8 @@ def _completed(request: Request, header: tables.Table) -> Request:
     absent = [option for option, value in roles.items() if not value]
     if absent:
         raise DataError(
-            f"{header.source} fits no preset, so pass {' and '.join(absent)}; {header.listed_names()}.",
+            f"{header.source} fits no preset, so pass {' and '.join(absent)}; {header.listed_names()}. "
+            "If each file or each column is a task, first make one long table with a column that names it.",
             recognising.likely_roles(request, header),
         )
     if header.require(str(request.label), "label") in map(header.find, request.features):

@@ -33,6 +33,12 @@ class Request:
         table: TableOptions,
     ) -> "Request":
         """Check the options, and give each its one spelling."""
+        for option, column in (("task", task), ("label", label)):
+            if isinstance(column, list | tuple):
+                raise ValueError(
+                    f"{option}= takes one column, not {listed(column)}. If each column is a task, first make one "
+                    "long table of them, as DataFrame.melt does."
+                )
         widths = {name: whole_number("list_widths", width) for name, width in (list_widths or {}).items()}
         return cls(
             task=None if task is None else str(task),

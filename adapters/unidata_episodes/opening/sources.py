@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
-from unidata.plugin import DataError, files, listed, split_named, table_files
+from unidata.plugin import SPLIT_NAMES, DataError, files, listed, one_of, split_named, table_files
 
 Source: TypeAlias = Any
-"""A DataFrame, a file or a folder, or a list of those. Naming pandas's type here would load it."""
+"""A DataFrame, a file or a folder; a list of those; or a dict by split. Naming pandas's type here would load it."""
 
 _LOOSE_SUFFIXES = (".txt", ".json", ".dat", ".data")  # in a folder, these are as often notes as tables
 
@@ -19,10 +20,15 @@ class Sources:
     Attributes:
         stages: one list, or two. It is empty in a pickle of DataFrames, which workers have no use for.
         paths: all the tables, or none if there is any DataFrame.
+        splits: the split of each table, if the source is a dict by split.
         members: their files, of which a partitioned table has several.
     """
 
     def __init__(self, source: Source, second_stage: Source) -> None:
+        self.splits: list[str] = []
+        if isinstance(source, Mapping):
+            source, self.splits = _by_split(source, second_stage)
+            second_stage = False
         self.stages = _stages(source, second_stage)
         self.stage_count = len(self.stages)
         tables = [table for stage in self.stages for table in stage]
@@ -56,6 +62,21 @@ def tables_in(folder: Path) -> list[Path]:
     _, names = files.children(folder)
     known = [name for name in names if table_files.format_of(Path(name)) and not name.startswith("_")]
     return [folder / name for name in known if not name.lower().endswith(_LOOSE_SUFFIXES)]
+
+
+def _by_split(sources: Mapping[str, Source], second_stage: Source) -> tuple[list[Source], list[str]]:
+    """The tables of a dict by split, and the split of each."""
+    if second_stage is not None:
+        raise ValueError("second_stage= does not go with a dict by split. Open each split by itself.")
+    tables: list[Source] = []
+    splits: list[str] = []
+    for key, source in sources.items():
+        split = split_named(str(key))
+        one_of("a key of source", split or key, SPLIT_NAMES)
+        own = _expanded(source)
+        tables += own
+        splits += [str(split)] * len(own)
+    return tables, splits
 
 
 def _stages(source: Source, second_stage: Source) -> list[list[Source]]:
@@ -95,7 +116,7 @@ def _expanded(source: Source) -> list[Source]:
             raise TypeError(f"A source must be a DataFrame, a file or a folder, not {type(one).__name__}.")
     if not found:
         raise DataError(
-            f"{source} holds no table, such as a CSV or Parquet file. Check the path, or give the file."
+            f"{source} holds no table, such as a CSV or Parquet file. Give a .dat or .txt file by itself."
         )
     return found
 
@@ -107,7 +128,7 @@ def _parts_of_one_table(folder: Path) -> list[Path]:
         with_tables = [name for name in subfolders if tables_in(folder / name)]
         if with_tables:
             raise DataError(
-                f"{folder} has its tables in the folders {listed(with_tables)}. Give one of those."
+                f"{folder} has its tables in the folders {listed(with_tables)}. Give one of those, or a dict by split."
             )
     words = (word for path in found for word in re.split(r"[^a-z]+", path.stem.lower()))
     splits = {split_named(word) for word in words} - {None}
@@ -119,5 +140,5 @@ def _parts_of_one_table(folder: Path) -> list[Path]:
         return found
     raise DataError(
         f"{folder} holds {problem}: {listed(path.name for path in found)}. "
-        "Pooling them would leak. Give the files to use."
+        "Pooling them would leak. Give the files to use, or a dict by split."
     )

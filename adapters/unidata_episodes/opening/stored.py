@@ -48,6 +48,8 @@ class Facts:
     """The columns in which some list is shorter than the column's width."""
     inferences: JsonObject
     checksums: list[SourceChecksum]
+    splits: list[str]
+    """The split of each task, if the source is a dict by split."""
 
     @property
     def record_dtype(self) -> np.dtype[np.void]:

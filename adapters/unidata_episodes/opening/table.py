@@ -127,14 +127,14 @@ class TaskTable:
 def _converted(sources: Sources, request: Request, saved: Schema | None, cache: Cache | None) -> Store:
     if saved is not None:
         saved = replace(saved, embedding_sizes={})  # they change no record, so keep them out of the key
-    key = (request, saved, len(sources.stages[0]))
+    key = (request, saved, len(sources.stages[0]), sources.splits)
     return Store(partial(_convert, sources, request, saved), cache, "episodes", sources.members, key)
 
 
 def _convert(sources: Sources, request: Request, saved: Schema | None, allocate: Allocate) -> JsonObject:
     from unidata_episodes.opening.conversion import convert  # a later open needs neither pandas nor Arrow
 
-    return convert(sources.stages, request, saved, allocate).to_json()
+    return convert(sources.stages, sources.splits, request, saved, allocate).to_json()
 
 
 def _stage_rows(store: Store, sources: Sources) -> Indices:

@@ -149,7 +149,10 @@ def flagged_classes(table: tables.Table, columns: list[str]) -> list[list[str]]:
         flags = tables.numbers(table, column)
         for row in np.flatnonzero(~np.isin(flags, (0, 1)))[:1].tolist():
             cell = quoted(table.values(column)[row])
-            raise DataError(f"{table.where(row)}: {column!r} is {cell}, but a class column holds 0 or 1.")
+            raise DataError(
+                f"{table.where(row)}: {column!r} is {cell}, but a class column holds 0 or 1. "
+                "Load the table as a DataFrame, put 0 or 1 in such cells, and pass that with root=."
+            )
         for row in np.flatnonzero(flags).tolist():
             labels[row].append(column)
     return labels

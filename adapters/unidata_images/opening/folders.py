@@ -89,6 +89,12 @@ def read_folder_names(tree: Tree, split: str | None, needs_classes: bool = True)
     ] or [_Branch(tree.folders, depth, split)]
     _skip_folders_that_are_no_class(tree.root, branches)
 
+    splits = None
+    if split_of:
+        splits = [SPLIT_NAMES.index(split_of[folder.names[depth]]) for folder in tree.folders]
+    elif split is None:
+        splits = _splits_within_classes(tree, branches[0])
+
     class_of: dict[tuple[str, ...], str | None] = {}
     for branch in branches:
         if needs_classes:
@@ -98,9 +104,6 @@ def read_folder_names(tree: Tree, split: str | None, needs_classes: bool = True)
     _require_no_masks(tree.root, classes)
     if len(classes) == 1 and _has_labels_file(tree):  # which the one folder's name cannot stand in for
         class_of = dict.fromkeys(class_of)
-    splits = (
-        [SPLIT_NAMES.index(split_of[folder.names[depth]]) for folder in tree.folders] if split_of else None
-    )
     return FolderNames([class_of[folder.names] for folder in tree.folders], splits)
 
 
@@ -150,6 +153,21 @@ def _split_folders(tree: Tree, depth: int) -> dict[str, str]:
             tree.excluding(strays),
         )
     return split_of
+
+
+def _splits_within_classes(tree: Tree, branch: _Branch) -> list[int] | None:
+    """The split of each folder, if the splits lie below the classes, as in `cat/train/`."""
+    below = branch.depth + 1
+    own_splits = [split_named(folder.name_at(below) or "") for folder in branch.folders]
+    if len(set(own_splits) - {None}) < 2:
+        return None
+    if all(own_splits) and all(len(folder.names) == below + 1 for folder in branch.folders):
+        return [SPLIT_NAMES.index(str(split)) for split in own_splits]
+    names = sorted(filter(None, branch.class_names()))
+    raise DataError(
+        f"The folders {listed(names)} in {tree.root / branch.prefix()} have splits of their own, so they look "
+        "like datasets, not like classes. Open one of them, and join several with unidata.concat."
+    )
 
 
 # Classes
@@ -207,6 +225,15 @@ def _require_only_classes(tree: Tree, branch: _Branch) -> None:
             f"{tree.root / prefix} has loose images beside its class folders: {listed(loose)}. Move them into "
             "a class folder, leave them out with exclude=, or give labels=.",
             tree.excluding(loose),
+        )
+    inner = {name for folder in branch.folders for name in folder.names[branch.depth + 1 :]}
+    masks = sorted(filter(_MASKS_FOLDER.fullmatch, inner))
+    if masks:
+        patterns = [f"*/{name}/*" for name in masks]
+        raise DataError(
+            f"The class folders in {tree.root / prefix} have the folders {listed(masks)}, which look like masks, "
+            f"not like samples. Leave them out with exclude={patterns}, or give labels= to keep them.",
+            tree.excluding(patterns),
         )
     if all(map(_NUMBERED_PART.fullmatch, classes)):
         raise DataError(

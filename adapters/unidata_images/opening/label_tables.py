@@ -15,9 +15,10 @@ from unidata_images.opening.listing import Listing
 from unidata_images.opening.locating import FromFolder, Locator, searches, split_in, split_of_image
 from unidata_images.opening.manifests import Manifest, read_table
 from unidata_images.opening.options import COLUMN_OPTIONS, OpeningOptions
-from unidata_images.opening.tree import Tree
+from unidata_images.opening.tree import Tree, is_image_name
 
 _MEANT_AS_LABELS = re.compile("metadata|label|train", re.IGNORECASE)
+_FEWEST_ROWS_PER_CLASS = 3
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,16 @@ class LabelTables:
         if given and not table.find(given):
             return None
         path = columns.path_column(table, given, self._locators(file, split))
-        return None if path is None else _Found(file, Manifest(table, path, self._options), split)
+        if path is not None:
+            return _Found(file, Manifest(table, path, self._options), split)
+        named = [str(column[0]) for column in table.columns.columns if is_image_name(str(column[0]))]
+        if named and _is_meant_as_labels(file) and "://" not in named[0]:
+            raise DataError(
+                f"{table.source} names images such as {quoted(named[0])}, but none of them is in "
+                f"{self._tree.root}. Open the table with their folder as root=, or leave it out with exclude=.",
+                self._tree.excluding([file]),
+            )
+        return None
 
     def _locators(self, file: str, split: str | None) -> Iterator[Locator]:
         root = self._tree.root
@@ -129,7 +139,10 @@ class LabelTables:
         classes = [self._class_of.get(path.removeprefix(root)) if path else None for path in paths]
         if not any(classes):
             return any(self._holds_classes(manifest, name) for name in candidates)
-        if any(_agree(classes, manifest.table.values(name)) for name in candidates):
+        # Where a folder has only an image or two, any column of many values agrees with the folders.
+        are_telling = len(classes) >= _FEWEST_ROWS_PER_CLASS * len(set(classes)) or len(candidates) == 1
+        telling = [name for name in candidates if are_telling or self._holds_classes(manifest, name)]
+        if any(_agree(classes, manifest.table.values(name)) for name in telling):
             return any(path and not name for path, name in zip(paths, classes, strict=True))
         readings = [
             Reading(f"labelled by its column {quoted(name)}", {"label_column": name}) for name in candidates

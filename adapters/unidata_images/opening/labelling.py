@@ -39,7 +39,8 @@ class Labeller:
             return self.of_values(_in_order_of(listing, given), len(listing))
         if listing.where is None:
             return parse_labels(listing.labels, listing.labels_are_names).take(listing.label_of_file)
-        labels = self._of_cells(listing.labels, listing.where, listing.labels_are_names)
+        cells = _numbers_spelled_alike(listing.labels) if listing.labels_are_names else listing.labels
+        labels = self._of_cells(cells, listing.where, listing.labels_are_names)
         if not labels.multi:
             _require_labels(listing, listing.where)
         columns = listing.label_column
@@ -81,6 +82,15 @@ class Labeller:
         if self.classes is None and not labels.numbered:
             require_no_decimals(labels.names)
         return labels
+
+
+def _numbers_spelled_alike(cells: Sequence[object]) -> Sequence[object]:
+    """The folder `00003` and a table's 3 are one class, which takes the longer spelling."""
+    spellings = sorted({str(cell) for cell in cells if cell is not None}, key=len)
+    if not all(map(str.isdecimal, spellings)):
+        return cells
+    spelling_of = {int(spelling): spelling for spelling in spellings}
+    return [None if cell is None else spelling_of[int(str(cell))] for cell in cells]
 
 
 def _require_labels(listing: Listing, where: Callable[[int], str]) -> None:

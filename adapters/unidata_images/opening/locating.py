@@ -80,9 +80,16 @@ class Among:
     def find(self, written: str) -> list[str]:
         folders, _, name = _composed(written).replace("\\", "/").removeprefix("./").rpartition("/")
         paths = self._paths_by_name.get(name, [])
-        if folders:
-            paths = [path for path in paths if _composed(f"/{os.path.dirname(path)}").endswith(f"/{folders}")]
-        return [os.path.join(self.folder, path) for path in paths]
+        found = [os.path.join(self.folder, path) for path in paths]
+        if not folders:
+            return found
+        # The written folders may also reach further up, as when each path begins with the download's name.
+        written_end = f"/{folders}"
+        own_ends = [_composed(f"/{os.path.dirname(path)}") for path in paths]
+        within = [path for path, own in zip(found, own_ends, strict=True) if own.endswith(written_end)]
+        return within or [
+            path for path, own in zip(found, own_ends, strict=True) if written_end.endswith(own)
+        ]
 
 
 def searches(folder: Path, images: Sequence[str], split: str | None) -> Iterator[Among]:

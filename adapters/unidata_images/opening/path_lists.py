@@ -17,6 +17,7 @@ _IMAGE_LINE = re.compile(
     rf'"?(?P<path>.*(?:{_IMAGE_SUFFIX}))"?(?:(?P<gap>[\s,;]+)(?P<rest>.*))?', re.IGNORECASE
 )
 _OTHER_LINE = re.compile(r"(?P<path>.*\S)(?P<gap>\s+)(?P<rest>\S+)")
+_ID_LINE = re.compile(r"(?P<path>[^\s,;]+)(?P<gap>[\s,;]+)(?P<rest>.+)")
 _OPTIONS = frozenset({"root", "encoding", "label_column"})
 
 
@@ -57,6 +58,8 @@ def read_list(file: Path, options: OpeningOptions) -> Rows:
             lines.append(_Line(number, match["path"], match["gap"] or "", match["rest"] or ""))
         elif line and not is_comment and locator.find(line):
             lines.append(_Line(number, line, "", ""))
+        elif not is_comment and (by_id := _ID_LINE.fullmatch(line)) and locator.find(by_id["path"]):
+            lines.append(_Line(number, by_id["path"], by_id["gap"], by_id["rest"]))
         elif line and lines and not is_comment:
             raise DataError(
                 f"{file}, line {number} is not `path label` with an image's name: {quoted(line)}."

@@ -18,6 +18,9 @@ MINUTE = 60 * SECOND
 DAY = 86_400 * SECOND
 
 _WEEKDAY_OF_DAY_0 = 3  # 1 January 1970 was a Thursday
+_SUNDAY = 6
+_END_OF_SMALL_HOURS = 4 * 60 * MINUTE
+_MONTHS_OF_CLOCK_CHANGES = (3, 4, 9, 10, 11)
 _CALENDAR_STEP = re.compile(r"\d*[MQY][SE](-[A-Z]{3})?")
 _SHORTEST_DURATION = 1000  # pandas takes a bare number, such as 5, for nanoseconds, which nobody means
 
@@ -68,6 +71,16 @@ def usual_step(times: Array) -> int:
     if not len(steps):
         return 1
     return int(steps[(len(steps) - 1) // 2])
+
+
+def may_come_twice(local: Array) -> Array:
+    """Which local times lie in the small hours of a Sunday in a month when some country's clocks go back."""
+    days, time_of_day = np.divmod(local, DAY)
+    months = local.astype("M8[ns]").astype("M8[M]").astype(np.int64) % 12 + 1
+    is_sunday = (days + _WEEKDAY_OF_DAY_0) % 7 == _SUNDAY
+    return np.asarray(
+        is_sunday & (time_of_day <= _END_OF_SMALL_HOURS) & np.isin(months, _MONTHS_OF_CLOCK_CHANGES)
+    )
 
 
 def require_times(local: Array | None, purpose: str) -> Array:

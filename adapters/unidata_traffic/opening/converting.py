@@ -4,18 +4,19 @@ The store's arrays are `values`, `incomplete` (for each step, whether a reading 
 known, the times `instants` and `local`. Its facts are the fields of `Facts`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Allocate, Array, Indices, JsonObject, Reading, ambiguity, listed, tracked
+from unidata.plugin import Allocate, Array, Indices, JsonObject, listed, tracked
 from unidata_traffic.opening import clock, missing
 from unidata_traffic.opening.joining import joined
+from unidata_traffic.opening.marking import markers_for
 from unidata_traffic.opening.missing import Marker, unobserved
-from unidata_traffic.opening.parts import WIDE_TABLE, FileOptions, Part
+from unidata_traffic.opening.parts import FileOptions, Part
 from unidata_traffic.opening.shaping import Shaping, Timing
 from unidata_traffic.opening.sources import Source, open_part
 
@@ -70,7 +71,7 @@ def write(whole: Part, shaping: Shaping, allocate: Allocate) -> Facts:
     if shaping.steps is not None:
         borders = borders[: shaping.steps + 1]
     features = whole.features if shaping.features is None else list(shaping.features)
-    markers = _markers(whole, shaping, features)
+    markers = markers_for(whole, shaping, features)
     _write_values(whole, shaping, columns, borders, missing.marker_of(markers), allocate)
     _write_times(whole, shaping.resample, borders[:-1], allocate)
     return Facts(
@@ -85,40 +86,6 @@ def write(whole: Part, shaping: Shaping, allocate: Allocate) -> Facts:
         markers=markers,
         inferences=whole.inferences.to_json(),
     )
-
-
-def _markers(whole: Part, shaping: Shaping, features: list[str] | None) -> list[float | None]:
-    """Each feature's marker. One number is for the readings alone: a flag's 0 or midnight is not missing."""
-    markers = missing.markers_of(shaping.missing_value, features, whole.feature_count)
-    if shaping.missing_value != 0:
-        return markers
-    is_spared = np.arange(whole.feature_count) >= (shaping.preset_features or whole.feature_count)
-    if whole.feature_count > 1 and shaping.preset_features is None:
-        is_spared = missing.covariates(_chunks(whole), whole.feature_count)
-    elif whole.layout == WIDE_TABLE and shaping.preset_features is None and shaping.sensors is None:
-        _require_no_flags(whole)
-    return [None if spared else marker for marker, spared in zip(markers, is_spared, strict=True)]
-
-
-def _chunks(whole: Part) -> Iterator[Array]:
-    steps_at_a_time = max(_VALUES_AT_A_TIME // (whole.sensor_count * whole.feature_count), 1)
-    for start in range(0, whole.steps, steps_at_a_time):
-        yield whole.rows(start, min(start + steps_at_a_time, whole.steps))
-
-
-def _require_no_flags(whole: Part) -> None:
-    """The columns of a wide table are all one feature, so none of them can be spared."""
-    values = whole.rows(0, whole.steps)[..., 0]
-    is_flag = missing.are_flags(values, axis=0) & (values == 0).any(axis=0) & (values == 1).any(axis=0)
-    if whole.sensors and is_flag.any() and not is_flag.all():
-        names = np.array(whole.sensors)
-        raise ambiguity(
-            f"{whole.origin}, which has only 0 and 1 in the columns {listed(names[is_flag])},",
-            [
-                Reading("a series without those flags", {"value_columns": names[~is_flag].tolist()}),
-                Reading("one in which their zeros are missing too", {"missing_value": {0: 0}}),
-            ],
-        )
 
 
 def _write_values(

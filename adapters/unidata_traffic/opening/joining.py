@@ -6,8 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from unidata.plugin import Array, DataError, Inferences, listed
-from unidata_traffic.opening.parts import Part
+from unidata_traffic.opening.parts import LONG_TABLE, Part, require_within_limits
 from unidata_traffic.opening.sources import blaming
+from unidata_traffic.opening.turns import steps_of, turns_of
+
+_MOST_SHARED_TIMES = 0.5  # files in sequence may overlap a little
 
 
 class _Stretch(NamedTuple):
@@ -21,19 +24,22 @@ class _Stretch(NamedTuple):
 
 
 def joined(parts: list[Part]) -> Part:
-    """The parts end to end and sorted by time, with the sensors in the order of the earliest.
+    """The parts side by side, or else end to end and sorted by time, with the sensors in the order of the earliest.
 
     The result's `rows` gives arrays of `[steps, sensors, features]`.
     """
     first_instants = [part.instants.min() for part in parts if part.instants is not None]
     if len(first_instants) == len(parts):
         parts = [parts[place] for place in np.argsort(first_instants, kind="stable")]
+    if _lie_side_by_side(parts):
+        return _side_by_side(parts)
     first = parts[0]
 
-    stretches = []
+    stretches: list[_Stretch] = []
     steps = 0
     for part in parts:
         _require_alike(first, part)
+        _require_other_periods(stretches[-1].part if stretches else part, part)
         stretches.append(_Stretch(part, steps, steps + part.steps, _columns_in_order_of(first, part)))
         steps += part.steps
 
@@ -46,6 +52,63 @@ def joined(parts: list[Part]) -> Part:
         inferences=Inferences.merged(part.inferences for part in parts),
     )
     return _sorted_by_time(whole)
+
+
+def _lie_side_by_side(parts: list[Part]) -> bool:
+    """Whether the parts have times, and are long tables that differ in their sensors, or share no sensor."""
+    if not all(part.instants is not None and part.sensors for part in parts):
+        return False
+    sets = [frozenset(part.sensors or ()) for part in parts]
+    if all(part.layout == LONG_TABLE for part in parts):
+        return len(set(sets)) > 1
+    return len(parts) > 1 and sum(map(len, sets)) == len(frozenset().union(*sets))
+
+
+def _side_by_side(parts: list[Part]) -> Part:
+    """Every sensor at every time that any part has. A reading that none has is missing."""
+    first = parts[0]
+    for part in parts:
+        if _form(part)[1:] != _form(first)[1:] or part.feature_count != first.feature_count:
+            raise DataError(
+                f"{first.origin} and {part.origin} differ in their features or times. They must agree."
+            )
+    sensors = list(dict.fromkeys(sensor for part in parts for sensor in part.sensors or ()))
+    column_of = {sensor: column for column, sensor in enumerate(sensors)}
+    own_instants = [part.instants for part in parts if part.instants is not None]
+    instants = np.concatenate(own_instants)
+    first_rows, steps = steps_of(instants, np.concatenate(list(map(turns_of, own_instants))))
+    shape = (len(first_rows), len(sensors), first.feature_count)
+    require_within_limits(first.origin, shape)
+
+    grid = np.full(shape, np.nan, np.float32)
+    for part, own_steps in zip(
+        parts, np.split(steps, np.cumsum([part.steps for part in parts])), strict=False
+    ):
+        places = np.ix_(own_steps, np.array([column_of[sensor] for sensor in part.sensors or ()]))
+        rows = part.rows(0, part.steps).reshape(part.shape)
+        if (~np.isnan(grid[places]) & ~np.isnan(rows)).any():
+            raise DataError(f"{part.origin} has readings that an earlier file has too. Keep one of each.")
+        grid[places] = np.fmax(grid[places], rows)  # whichever is not NaN
+    local = _concatenated([part.local for part in parts])
+    return replace(
+        first,
+        shape=shape,
+        rows=lambda start, stop: grid[start:stop],
+        instants=instants[first_rows],
+        local=None if local is None else local[first_rows],
+        sensors=sensors,
+        inferences=Inferences.merged(part.inferences for part in parts),
+    )
+
+
+def _require_other_periods(earlier: Part, later: Part) -> None:
+    if earlier is later or earlier.instants is None or later.instants is None:
+        return
+    if np.isin(later.instants, earlier.instants).mean() > _MOST_SHARED_TIMES:
+        raise DataError(
+            f"{earlier.origin} and {later.origin} have the same columns and mostly the same times. If each file "
+            "is a sensor, read them with pandas, and name each one's column after its sensor."
+        )
 
 
 def _require_alike(first: Part, part: Part) -> None:

@@ -10,6 +10,7 @@ from unidata.plugin import Array, DataError, Indices, quoted, tables
 from unidata_traffic.opening import clock
 from unidata_traffic.opening.parts import LONG_TABLE, Part, of_array
 from unidata_traffic.opening.roles import Roles
+from unidata_traffic.opening.turns import steps_of, turns_of
 
 _LEAST_FILL = 0.1
 """In an emptier grid the sensors hardly share their times, so it has far more steps than any of them."""
@@ -32,20 +33,21 @@ def of_long(table: tables.Table, roles: Roles, resample: int | None) -> Part:
     columns = pc.index_in(ids, sensors).to_numpy()
 
     _, first_rows, steps = np.unique(times.instants, return_index=True, return_inverse=True)
-    turns = _turns(steps * len(sensors) + columns)
-    if turns.any():
-        row = int(np.argmax(turns > 0))
-        raise DataError(
-            f"{table.where(row)} repeats the time of an earlier row of {quoted(ids[row].as_py())}. Keep one, or "
-            "name the column that tells them apart with sensor_column=."
-        )
-
+    turns = turns_of(steps * len(sensors) + columns)
+    _require_one_reading_at_a_time(table, times, turns, ids)
     _require_one_spelling(table, sensors.to_pylist(), steps, columns)
 
-    values_per_step = len(sensors) * len(roles.names)
     if resample and times.clock is not None and len(table) < _LEAST_FILL * len(first_rows) * len(sensors):
-        times, keys = _gathered(times.instants, times.clock, columns, resample)
-        _, first_rows, steps = np.unique(keys, return_index=True, return_inverse=True)
+        # Each reading moves to the start of its resampled step, where the n-th ones of all sensors share a
+        # row. Their average is the same, and the grid is no longer mostly empty.
+        delays = times.clock % resample
+        times = tables.Times(times.instants - delays, times.clock - delays)
+        _, resampled_steps = np.unique(times.instants, return_inverse=True)
+        turns = turns_of(resampled_steps * len(sensors) + columns)
+        first_rows, steps = steps_of(times.instants, turns)
+    elif turns.any():
+        first_rows, steps = steps_of(times.instants, turns)
+    values_per_step = len(sensors) * len(roles.names)
     size = len(first_rows) * values_per_step
     if size > _SMALL_GRID and roles.readings.size < _LEAST_FILL**2 * size:
         raise _sparse_error(table, times.instants[columns == np.bincount(columns).argmax()], resample)
@@ -76,25 +78,20 @@ def _require_one_spelling(table: tables.Table, sensors: list[str], steps: Indice
             )
 
 
-def _turns(keys: Array) -> Indices:
-    """For each row, how many rows above it have the same key."""
-    order = np.argsort(keys, kind="stable")
-    in_order = keys[order]
-    turns = np.empty(len(keys), np.int64)
-    turns[order] = np.arange(len(keys)) - np.searchsorted(in_order, in_order)
-    return turns
-
-
-def _gathered(instants: Array, local: Array, columns: Array, resample: int) -> tuple[tables.Times, Array]:
-    """Move each reading to the start of its resampled step, where the n-th ones of all sensors share a row.
-
-    Averaging gives what it would for the true times. The result is the new times, and a key for each new row.
-    """
-    delays = local % resample
-    moved = tables.Times(instants - delays, local - delays)
-    _, steps = np.unique(moved.instants, return_inverse=True)
-    turns = _turns(steps * (columns.max() + 1) + columns)
-    return moved, steps * (turns.max() + 1) + turns
+def _require_one_reading_at_a_time(
+    table: tables.Table, times: tables.Times, turns: Indices, ids: tables.Column
+) -> None:
+    """Only the hour in which the clocks go back comes twice. Both are kept, as in a wide table."""
+    repeats = np.flatnonzero(turns)
+    is_explained = np.zeros(len(repeats), bool)
+    if times.clock is not None:
+        is_explained = (turns[repeats] == 1) & clock.may_come_twice(times.clock[repeats])
+    if not is_explained.all():
+        row = int(repeats[np.argmin(is_explained)])
+        raise DataError(
+            f"{table.where(row)} repeats the time of an earlier row of {quoted(ids[row].as_py())}. Keep one, or "
+            "name the column that tells them apart with sensor_column=."
+        )
 
 
 def _sparse_error(table: tables.Table, times_of_one_sensor: Array, resample: int | None) -> DataError:

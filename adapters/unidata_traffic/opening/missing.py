@@ -1,7 +1,7 @@
 """Which readings were not observed: NaN, and the number that marks them in each feature."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import TypeAlias
 
@@ -75,21 +75,3 @@ def spelled(markers: Markers, names: Sequence[str] | None) -> MissingValue:
         return markers[0]
     features: Sequence[int | str] = names or range(len(markers))
     return {feature: marker for feature, marker in zip(features, markers, strict=True) if marker is not None}
-
-
-def are_flags(values: Array, axis: int | tuple[int, ...]) -> Array:
-    """Whether all the values along `axis` are 0, 1 or NaN."""
-    return np.asarray(((values == 0) | (values == 1) | np.isnan(values)).all(axis))
-
-
-def covariates(chunks: Iterable[Array], feature_count: int) -> Array:
-    """Which features are flags, or are the same for all sensors as a calendar is. Their zeros are true zeros."""
-    is_flag = np.ones(feature_count, bool)
-    is_shared = np.ones(feature_count, bool)
-    for rows in chunks:
-        is_flag &= are_flags(rows, axis=(0, 1))
-        is_shared &= (rows == rows[:, :1]).all(axis=(0, 1)) & (rows.shape[1] > 1)
-        if not (is_flag | is_shared).any():  # which the first chunk of most series shows
-            break
-    is_covariate = is_flag | is_shared
-    return np.zeros(feature_count, bool) if is_covariate.all() else is_covariate

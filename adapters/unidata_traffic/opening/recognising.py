@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from unidata.plugin import Likeness, files, table_files, time_headings
+from unidata.plugin import DataError, Likeness, files, table_files
 from unidata_traffic.opening import headings, presets
 
 _TARGETS = ("label", "click", "clicked", "target", "task")
@@ -26,6 +26,9 @@ def score(path: Path) -> Likeness:
     words = [name for name, own in type_of.items() if own in ("text", "list") and name != sensor]
     if not words:
         return Likeness.POSSIBLY
-    has_times = "time" in type_of.values() or any(map(time_headings.is_about_time, table.names))
     has_readings = "number" in type_of.values() and not table.find(*_TARGETS)
-    return Likeness.POSSIBLY if has_times and has_readings else Likeness.NOT_AT_ALL
+    try:
+        has_times = has_readings and tables.row_times(table) is not None
+    except DataError:  # it has times, but they are in doubt
+        has_times = True
+    return Likeness.POSSIBLY if has_times else Likeness.NOT_AT_ALL

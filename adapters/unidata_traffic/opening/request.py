@@ -62,6 +62,7 @@ class Request(NamedTuple):
         shaping = Shaping.of(
             Timing.of(self.start, self.freq, self.steps_per_day, preset),
             missing_value=missing_value,
+            infers_missing_value=not self.states_missing_value and preset is None,
             preset_features=preset_features,
             steps=self.steps,
             resample=self.resample,

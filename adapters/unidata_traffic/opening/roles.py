@@ -4,14 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from unidata.plugin import Array, DataError, Reading, ambiguity, listed, quoted, tables, time_headings
-from unidata_traffic.opening import headings
+from unidata.plugin import Array, DataError, quoted, tables, time_headings
+from unidata_traffic.opening import headings, sensor_column
 from unidata_traffic.opening.parts import FileOptions
 
 _OR_NAME_THE_READINGS = ", or name the readings with value_columns="
-_MOST_DISTINCT_TIMES = 2 / 3  # of the rows of a long table: one of two sensors with gaps has about so many
 _MOST_FIGURES_IN_TEXT = 0.05  # a column with a larger share of them holds readings, some of which are faulty
 _MOST_REMARKS = 0.5  # the share of rows that have one
 _FEWEST_COUNTED_ROWS = 10  # in fewer, readings could rise by one by chance
@@ -37,7 +35,7 @@ def roles_of(table: tables.Table, options: FileOptions) -> Roles:
     if options.sensor_column:
         sensor: str | None = table.require(options.sensor_column, "sensor_column")
     else:
-        sensor = _sensor_column(table, times, [name for name in others if name not in chosen])
+        sensor = sensor_column.found_among(table, times, [name for name in others if name not in chosen])
     others = [name for name in others if name != sensor]
 
     if chosen:
@@ -47,6 +45,8 @@ def roles_of(table: tables.Table, options: FileOptions) -> Roles:
         readings = {name: _as_readings(table, name) for name in chosen}
     else:
         readings = _readings_among(table, others, has_times=found is not None)
+        if sensor is not None:
+            readings = sensor_column.without_labels(table, sensor, readings)
     if not readings:
         raise DataError(f"{table.source} has no readings: {table.listed_names()}.")
 
@@ -59,69 +59,6 @@ def roles_of(table: tables.Table, options: FileOptions) -> Roles:
 def _as_readings(table: tables.Table, name: str) -> Array:
     with np.errstate(over="ignore"):  # such a reading becomes infinite, which counts as missing
         return tables.numbers(table, name, _OR_NAME_THE_READINGS).astype(np.float32)
-
-
-# The sensor
-
-
-def _sensor_column(table: tables.Table, times: tables.Times | None, names: list[str]) -> str | None:
-    named = table.find(*headings.SENSOR)
-    if named in names and _could_be_ids(table, str(named)):
-        return named
-    if times is not None:
-        _, steps, rows_of_step = np.unique(times.instants, return_inverse=True, return_counts=True)
-        if len(rows_of_step) < _MOST_DISTINCT_TIMES * len(table):
-            return _column_that_parts_equal_times(table, names, steps, int(rows_of_step.max()))
-
-    # Each sensor may have a clock of its own, so that no time repeats.
-    for name in names:
-        is_named = headings.is_id(name) or (
-            headings.may_name_series(name) and tables.type_of(table, name) == "text"
-        )
-        if is_named and 1 < len(pc.unique(table.columns[name])) <= len(table) / 2:
-            return name
-    return None
-
-
-def _could_be_ids(table: tables.Table, name: str) -> bool:
-    column = table.columns[name]
-    if tables.is_text(column):
-        return (
-            tables.type_of(table, name) == "text"
-            or not pc.any(pc.match_substring_regex(column, r"[.,]0*[1-9]")).as_py()
-        )
-    is_number = tables.type_of(table, name) == "number"
-    return is_number and not np.any(tables.numbers(table, name) % 1 > 0)
-
-
-def _column_that_parts_equal_times(
-    table: tables.Table, names: list[str], steps: Array, most_rows: int
-) -> str:
-    """The column whose values each have a time only once. `most_rows` is the number that one time has at most."""
-    fitting = {}
-    for name in names:
-        if table.columns[name].null_count or not _could_be_ids(table, name):
-            continue
-        ids = pc.unique(table.columns[name])
-        codes = pc.index_in(table.columns[name], ids).to_numpy()
-        are_few = len(ids) <= min(2 * most_rows, len(table) / 2)  # readings take many more values
-        if are_few and len(np.unique(steps * len(ids) + codes)) == len(table):
-            fitting[name] = ids.to_pylist()
-    if len(fitting) == 1:
-        return next(iter(fitting))
-    if fitting:
-        readings = [
-            Reading(f"the sensors {listed(ids, 3)}", {"sensor_column": name}) for name, ids in fitting.items()
-        ]
-        raise ambiguity(f"{table.source}, which has a row for each reading,", readings)
-    raise DataError(
-        f"{table.source} repeats most of its times, as a table with a row for each reading does. Name the "
-        f"sensors' column, one of {listed(names, 20)}, with sensor_column=. If some of those hold a part of the "
-        "time instead, name all its columns with time_column=."
-    )
-
-
-# The readings
 
 
 def _readings_among(table: tables.Table, names: list[str], has_times: bool) -> dict[str, Array]:

@@ -199,7 +199,9 @@ def _reshaped(
     markers: Markers,
 ) -> Shaping:
     """Change `shaping`, which gives `result`, so that it gives this order and these markers."""
-    shaping = replace(shaping, missing_value=dict(enumerate(markers)), preset_features=None)
+    shaping = replace(
+        shaping, missing_value=dict(enumerate(markers)), infers_missing_value=False, preset_features=None
+    )
     if sensors and sensors != result.sensors:
         shaping = replace(shaping, sensors=tuple(sensors))
     if features and features != result.features:

@@ -63,6 +63,8 @@ class Shaping:
     """The new length of a step, in nanoseconds."""
     sensors: tuple[int | str, ...] | None = None
     features: tuple[str, ...] | None = None
+    infers_missing_value: bool = False
+    """Whether neither the user nor a preset gave one."""
     preset_features: int | None = None
     """The number of leading features that the missing value is for, if it is a preset's."""
 
@@ -72,6 +74,7 @@ class Shaping:
         timing: Timing,
         *,
         missing_value: object,
+        infers_missing_value: bool,
         preset_features: int | None,
         steps: int | None,
         resample: Duration | None,
@@ -81,6 +84,7 @@ class Shaping:
         return cls(
             timing,
             missing_value=missing.checked(missing_value),
+            infers_missing_value=infers_missing_value,
             preset_features=preset_features,
             steps=None if steps is None else whole_number("steps", steps),
             resample=None if resample is None else clock.duration("resample", resample),

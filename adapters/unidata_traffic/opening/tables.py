@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from unidata.plugin import Array, DataError, Tensor, listed, tables
+from unidata_traffic.opening import sensor_column
 from unidata_traffic.opening.graphs.formats import named_ends
 from unidata_traffic.opening.long_tables import of_long
 from unidata_traffic.opening.parts import WIDE_TABLE, FileOptions, Part, of_array
@@ -21,7 +22,7 @@ def of_source(source: Tensor, options: FileOptions, resample: int | None) -> Par
     table = tables.read_table(source, options.table, tables.Hints(named, bare_readings=True))
     _require_series(table)
     roles = roles_of(table, options)
-    part = _of_wide(table, roles) if roles.sensor is None else of_long(table, roles, resample)
+    part = _of_wide(table, roles, options) if roles.sensor is None else of_long(table, roles, resample)
     return replace(part, inferences=table.inferences)
 
 
@@ -40,7 +41,7 @@ def _require_series(table: tables.Table) -> None:
         )
 
 
-def _of_wide(table: tables.Table, roles: Roles) -> Part:
+def _of_wide(table: tables.Table, roles: Roles, options: FileOptions) -> Part:
     readings = roles.readings
     sensors = roles.names if table.has_header else None
     if roles.times is not None:
@@ -51,6 +52,8 @@ def _of_wide(table: tables.Table, roles: Roles) -> Part:
 
     if table.is_spelled and table.options.header is None:
         _require_no_graph(table, readings)
+    if not options.value_columns:
+        sensor_column.require_none_needed(table, roles.names, readings)
     if table.blank_rows:
         readings = _with_blank_rows(table, readings)
     return of_array(readings, table.source, sensors=sensors, layout=WIDE_TABLE)

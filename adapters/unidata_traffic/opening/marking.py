@@ -1,0 +1,81 @@
+"""Deciding which number marks the missing readings of each feature of a source."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from unidata.plugin import Array, Reading, ambiguity, listed
+from unidata_traffic.opening import missing
+from unidata_traffic.opening.parts import LONG_TABLE, WIDE_TABLE, Part
+from unidata_traffic.opening.shaping import Shaping
+
+_VALUES_AT_A_TIME = 1 << 18
+_USUAL_MARKERS = (-200.0, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
+_NEAREST_SHARE_OF_MARKER = 0.25
+
+
+def markers_for(whole: Part, shaping: Shaping, features: list[str] | None) -> list[float | None]:
+    """Each feature's marker. One number is for the readings alone: a flag's 0 or midnight is not missing."""
+    if shaping.infers_missing_value and whole.layout in (WIDE_TABLE, LONG_TABLE):
+        marker = _evident_marker(whole.rows(0, whole.steps))
+        if marker is not None:
+            whole.inferences.choose("missing value", marker)
+        return [marker] * whole.feature_count
+    markers = missing.markers_of(shaping.missing_value, features, whole.feature_count)
+    if shaping.missing_value != 0:
+        return markers
+    is_spared = np.arange(whole.feature_count) >= (shaping.preset_features or whole.feature_count)
+    if whole.feature_count > 1 and shaping.preset_features is None:
+        is_spared = _covariates(_chunks(whole), whole.feature_count)
+    elif whole.layout == WIDE_TABLE and shaping.preset_features is None and shaping.sensors is None:
+        _require_no_flags(whole)
+    return [None if spared else marker for marker, spared in zip(markers, is_spared, strict=True)]
+
+
+def _chunks(whole: Part) -> Iterator[Array]:
+    steps_at_a_time = max(_VALUES_AT_A_TIME // (whole.sensor_count * whole.feature_count), 1)
+    for start in range(0, whole.steps, steps_at_a_time):
+        yield whole.rows(start, min(start + steps_at_a_time, whole.steps))
+
+
+def _require_no_flags(whole: Part) -> None:
+    """The columns of a wide table are all one feature, so none of them can be spared."""
+    values = whole.rows(0, whole.steps)[..., 0]
+    is_flag = _are_flags(values, axis=0) & (values == 0).any(axis=0) & (values == 1).any(axis=0)
+    if whole.sensors and is_flag.any() and not is_flag.all():
+        names = np.array(whole.sensors)
+        raise ambiguity(
+            f"{whole.origin}, which has only 0 and 1 in the columns {listed(names[is_flag])},",
+            [
+                Reading("a series without those flags", {"value_columns": names[~is_flag].tolist()}),
+                Reading("one in which their zeros are missing too", {"missing_value": {0: 0}}),
+            ],
+        )
+
+
+def _evident_marker(values: Array) -> float | None:
+    """A number such as -999, if it is the lowest of a table's readings and all others are far above it."""
+    lowest = np.fmin.reduce(values, axis=None)
+    marker = next((usual for usual in _USUAL_MARKERS if np.float32(usual) == lowest), None)
+    if marker is None:
+        return None
+    others = values[values > lowest]
+    return marker if len(others) and others.min() > marker * _NEAREST_SHARE_OF_MARKER else None
+
+
+def _are_flags(values: Array, axis: int | tuple[int, ...]) -> Array:
+    """Whether all the values along `axis` are 0, 1 or NaN."""
+    return np.asarray(((values == 0) | (values == 1) | np.isnan(values)).all(axis))
+
+
+def _covariates(chunks: Iterable[Array], feature_count: int) -> Array:
+    """Which features are flags, or are the same for all sensors as a calendar is. Their zeros are true zeros."""
+    is_flag = np.ones(feature_count, bool)
+    is_shared = np.ones(feature_count, bool)
+    for rows in chunks:
+        is_flag &= _are_flags(rows, axis=(0, 1))
+        is_shared &= (rows == rows[:, :1]).all(axis=(0, 1)) & (rows.shape[1] > 1)
+        if not (is_flag | is_shared).any():  # which the first chunk of most series shows
+            break
+    is_covariate = is_flag | is_shared
+    return np.zeros(feature_count, bool) if is_covariate.all() else is_covariate

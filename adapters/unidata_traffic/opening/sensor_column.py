@@ -1,0 +1,105 @@
+"""The column that makes a table long, by saying which sensor each row is of."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from unidata.plugin import Array, DataError, Reading, ambiguity, listed, quoted, tables
+from unidata_traffic.opening import headings
+
+_MOST_DISTINCT_TIMES = 2 / 3  # of the rows of a long table: one of two sensors with gaps has about so many
+_FEWEST_STEPS_OF_A_SERIES = 5
+
+
+def found_among(table: tables.Table, times: tables.Times | None, names: list[str]) -> str | None:
+    """The one of `names` that says which sensor each row is of; None if the table is wide."""
+    named = table.find(*headings.SENSOR)
+    if named in names and _could_be_ids(table, str(named)):
+        return named
+    if times is not None:
+        _, steps, rows_of_step = np.unique(times.instants, return_inverse=True, return_counts=True)
+        if len(rows_of_step) < _MOST_DISTINCT_TIMES * len(table):
+            return _column_that_parts_equal_times(table, names, steps, int(rows_of_step.max()))
+
+    # Each sensor may have a clock of its own, so that no time repeats.
+    for name in names:
+        is_named = headings.is_id(name) or (
+            headings.may_name_series(name) and tables.type_of(table, name) == "text"
+        )
+        if is_named and 1 < len(pc.unique(table.columns[name])) <= len(table) / 2:
+            return name
+    return None
+
+
+def _could_be_ids(table: tables.Table, name: str) -> bool:
+    column = table.columns[name]
+    if tables.is_text(column):
+        return (
+            tables.type_of(table, name) == "text"
+            or not pc.any(pc.match_substring_regex(column, r"[.,]0*[1-9]")).as_py()
+        )
+    is_number = tables.type_of(table, name) == "number"
+    return is_number and not np.any(tables.numbers(table, name) % 1 > 0)
+
+
+def _column_that_parts_equal_times(
+    table: tables.Table, names: list[str], steps: Array, most_rows: int
+) -> str:
+    """The column whose values each have a time only once. `most_rows` is the number that one time has at most."""
+    fitting = {}
+    for name in names:
+        if table.columns[name].null_count or not _could_be_ids(table, name):
+            continue
+        ids = pc.unique(table.columns[name])
+        codes = pc.index_in(table.columns[name], ids).to_numpy()
+        are_few = len(ids) <= min(2 * most_rows, len(table) / 2)  # readings take many more values
+        if are_few and len(np.unique(steps * len(ids) + codes)) == len(table):
+            fitting[name] = ids.to_pylist()
+    if len(fitting) == 1:
+        return next(iter(fitting))
+    if fitting:
+        readings = [
+            Reading(f"the sensors {listed(ids, 3)}", {"sensor_column": name}) for name, ids in fitting.items()
+        ]
+        raise ambiguity(f"{table.source}, which has a row for each reading,", readings)
+    raise DataError(
+        f"{table.source} repeats most of its times, as a table with a row for each reading does. Name the "
+        f"sensors' column, one of {listed(names, 20)}, with sensor_column=. If some of those hold a part of the "
+        "time instead, name all its columns with time_column=."
+    )
+
+
+def without_labels(table: tables.Table, sensor: str, readings: dict[str, Array]) -> dict[str, Array]:
+    """Leave out of a long table a second id of its sensors, and a counter that starts again with each."""
+    ids = table.columns[sensor]
+    codes = pc.index_in(ids, pc.unique(ids)).to_numpy()
+    order = np.argsort(codes, kind="stable")
+    is_same_sensor = np.diff(codes[order]) == 0
+    labels = []
+    for name in readings:
+        values = tables.numbers(table, name)[order]
+        if not np.isfinite(values).all() or (values % 1).any() or not is_same_sensor.any():
+            continue
+        steps = np.diff(values)[is_same_sensor]
+        is_id = not steps.any() and 1 < len(np.unique(values)) == codes.max() + 1
+        is_counter = not name.isdecimal() and headings.may_count_rows(name) and (steps > 0).all()
+        if is_id or is_counter:
+            labels.append(name)
+    if len(labels) == len(readings):
+        return readings
+    table.inferences.leave_out("columns that count or name the rows", labels)
+    return {name: values for name, values in readings.items() if name not in labels}
+
+
+def require_none_needed(table: tables.Table, names: list[str], readings: Array) -> None:
+    """A first column that goes 1, 1, 1, 2, 2, 2 numbers several series, and windows would run across them."""
+    name = next(filter(None, table.names))
+    if name != names[0] or len(names) == 1 or (readings[:, 0] % 1).any():
+        return
+    steps = np.diff(readings[:, 0])
+    series_count = np.count_nonzero(steps) + 1
+    if (steps >= 0).all() and 1 < series_count <= len(table) / _FEWEST_STEPS_OF_A_SERIES:
+        raise DataError(
+            f"{table.source} has no times, and its column {quoted(name)} seems to number {series_count} series. "
+            f"Pass sensor_column={quoted(name)} and time_column=, or name the readings with value_columns=.",
+            [{"sensor_column": name, "time_column": table.names[table.names.index(name) + 1]}],
+        )

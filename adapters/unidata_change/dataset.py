@@ -65,6 +65,7 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
     """
 
     kind = "change"
+    inferred_since_version_1 = ("groups",)  # loading warns if the saved split cuts a scene
     options: ChangeOptions
     names: list[str]
     """Each pair's name."""

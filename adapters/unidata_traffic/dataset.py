@@ -78,6 +78,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     keep_order_because = (
         "neighbouring windows overlap, so a model would train on the steps that it is tested on"
     )
+    inferred_since_version_1 = ("times",)  # calendar columns gave none
     options: TrafficOptions
 
     def __init__(

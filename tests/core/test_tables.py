@@ -311,3 +311,10 @@ def test_json_lines_as_python_writes_them(tmp_path):
         "a": [None, 1.5],
         "b": ['say "NaN"', None],
     }
+
+
+def test_a_line_of_units_and_a_semicolon_at_each_end(read):
+    assert read("#YY  WSPD\n#yr  m/s\n2024  1.5\n2025  2.5\n").values("WSPD") == ["1.5", "2.5"]
+    table = read("33,Jogging,0.50;\n33,Jogging,0.75;\n")
+    with pytest.raises(DataError, match=r"'0\.50;' in the column '2' is not a number"):
+        tables.typed(table, "2")

@@ -436,3 +436,33 @@ def test_a_list_of_ids_with_several_fields(tmp_path):
     write_images(tmp_path / "images", ["Pug_1.jpg", "Bengal_7.jpg"])
     file = write(tmp_path / "trainval.txt", "Pug_1 2 2 1", "Bengal_7 1 1 1")
     assert ImageDataset(file, root=tmp_path / "images", label_column="1").labels.tolist() == [2, 1]
+
+
+def test_lists_beside_class_folders_give_the_split(tmp_path):
+    write_images(tmp_path, [f"images/{name}/{number}.jpg" for name in ("pie", "soup") for number in (1, 2)])
+    lists = {
+        split: write(tmp_path / f"meta/{split}.txt", f"pie/{number}", f"soup/{number}")
+        for split, number in (("train", 1), ("test", 2))
+    }
+    data = ImageDataset(tmp_path)
+    assert contents(data, tmp_path)["images/soup/2.jpg"] == ("test", "soup") and not data.info["left out"]
+    assert choices(lists, "path.parent.name", root=tmp_path / "images") == [{"label_column": []}]
+    write(lists["test"], "pie/2")
+    (choice,) = choices(tmp_path, "has the lists")
+    assert not ImageDataset(tmp_path, **choice).is_split
+
+
+def test_attributes_of_minus_one_and_one(tmp_path):
+    write_images(tmp_path, ["img/1.jpg", "img/2.jpg"])
+    file = write(tmp_path / "list_attr.txt", "2", "Young Bald", "1.jpg  1 -1", "2.jpg -1  1")
+    assert choices(tmp_path, "has the lists") == [{"exclude": ["list_attr.txt"]}]
+    data = ImageDataset(file, root=tmp_path / "img")
+    assert data.class_names == ["Young", "Bald"] and data.labels.tolist() == [[1, 0], [0, 1]]
+    assert ImageDataset(file, root=tmp_path / "img", label_column="2").labels.tolist() == [0, 1]
+
+
+def test_a_table_of_boxes_beside_the_labels_is_left_out(tmp_path):
+    write_images(tmp_path, ["images/1.png", "images/2.png"])
+    write(tmp_path / "Entries.csv", "Image,Findings,Age", "1.png,a,30", "2.png,b,31")
+    write(tmp_path / "Boxes.csv", "Image,Finding,x", "1.png,a,7")
+    assert ImageDataset(tmp_path, label_column="Findings").labels.tolist() == [0, 1]

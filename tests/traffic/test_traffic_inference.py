@@ -260,3 +260,15 @@ def test_a_usual_marker_far_below_the_readings_is_missing(lowest, marker):
         == TrafficDataset(frame).info["inferred"].get("missing value")
     )
     assert TrafficDataset(frame, missing_value=None).missing_value is None
+
+
+def test_a_column_that_repeats_the_calendar_is_no_reading():
+    data = TrafficDataset(WIDE.assign(Mdate=HOURS.day, Stunde=HOURS.hour + 1))
+    assert data.sensors == ["north", "NO"]
+    assert data.info["left out"]["further columns about the time"]["examples"] == ["Mdate", "Stunde"]
+
+
+def test_rows_that_come_twice_are_shown_and_resample_joins_them():
+    twice = pd.concat([WIDE, WIDE[40:]], ignore_index=True)
+    assert [entry["count"] for entry in TrafficDataset(twice).info["left out"].values()] == [8]
+    assert np.array_equal(TrafficDataset(twice, resample="1h").values[..., 0], READINGS)

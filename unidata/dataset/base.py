@@ -190,6 +190,9 @@ class BaseDataset(Generic[Batch]):
         """Call `preprocess` with options as they were saved."""
         self.preprocess(**saved)
 
+    inferred_since_version_1: ClassVar[tuple[str, ...]] = ()
+    """The keys of `identity`, and "groups", that are inferred otherwise by now. Such a file's are not compared."""
+
     def schema_from_version_1(
         self, extra_state: JsonObject, identity: JsonObject, fitted: JsonObject
     ) -> JsonObject:
@@ -594,8 +597,8 @@ class BaseDataset(Generic[Batch]):
 
     def _restore_split(self, saved: saving.SavedState, path: PathLike) -> None:
         identity = self._whole_identity()
-        if saved.version == 1:  # its release inferred fewer groups; `restored` warns if the split cuts ours
-            identity["groups"] = saved.identity.get("groups")
+        if saved.version == 1:
+            identity |= {key: saved.identity.get(key) for key in self.inferred_since_version_1}
         if changes := differences(saved.identity, identity):
             raise ValueError(
                 f"The data has changed since {path} was saved: {changes}. Restore the data, or pass "

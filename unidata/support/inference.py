@@ -56,6 +56,13 @@ class Inferences:
         examples = list(dict.fromkeys([*earlier["examples"], *added]))
         self.left_out[why] = {"count": earlier["count"] + count, "examples": examples[:_MOST_EXAMPLES]}
 
+    def take_back(self, why: str, names: Collection[str]) -> None:
+        """Undo `leave_out` for something that turned out to be used."""
+        entry = self.left_out.pop(why)
+        self.leave_out(
+            why, [name for name in entry["examples"] if name not in names], entry["count"] - len(names)
+        )
+
     @classmethod
     def merged(cls, parts: Iterable["Inferences"]) -> "Inferences":
         """The record of a source that has several parts. Choices that differ between them are all shown."""

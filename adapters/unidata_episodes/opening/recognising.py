@@ -11,7 +11,7 @@ from unidata_episodes.opening.request import Request
 if TYPE_CHECKING:
     from unidata.plugin import tables
 
-_LABELS = ("label", "click", "clicked", "is click", "target", "y", "rating")
+_LABELS = ("label", "click", "clicked", "is click", "clk", "correct", "target", "y", "rating", "book rating")
 _TASK = re.compile(r"(task|user|item|ad|movie|campaign)(id)?(:token)?|aid")
 _MOST_LIKELY_TASKS = 3
 _MOST_SUBFOLDERS = 3  # enough for train, validation and test; a folder of images may have thousands

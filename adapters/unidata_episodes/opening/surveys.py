@@ -106,7 +106,10 @@ class Survey:
         if place < 0:
             return
         row = place if lengths is None else int(np.cumsum(lengths).searchsorted(place, "right"))
-        raise DataError(f"{table.where(row)} has no {what} in {self.name!r}. Fill it in, or drop the row.")
+        raise DataError(
+            f"{table.where(row)} has no {what} in {self.name!r}. Fill it in, or drop the row. "
+            "If the column holds ids, name it in categorical=."
+        )
 
     def conform_to(self, saved: Column) -> None:
         """Convert this column as it was saved from now on, or raise ValueError if its values do not allow that."""

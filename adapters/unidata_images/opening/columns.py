@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import DataError, Reading, ambiguity, listed, quoted, split_named, tables, text
+from unidata.plugin import Array, DataError, Reading, ambiguity, listed, quoted, split_named, tables, text
 from unidata_images.opening.locating import Locator
 from unidata_images.opening.tree import is_image_name
 
@@ -146,7 +146,7 @@ def flagged_classes(table: tables.Table, columns: list[str]) -> list[list[str]]:
     """For each row, the names of those columns in which it has a 1."""
     labels: list[list[str]] = [[] for _ in range(len(table))]
     for column in columns:
-        flags = tables.numbers(table, column)
+        flags = _flags(table, column)
         for row in np.flatnonzero(~np.isin(flags, (0, 1)))[:1].tolist():
             cell = quoted(table.values(column)[row])
             raise DataError(
@@ -158,6 +158,12 @@ def flagged_classes(table: tables.Table, columns: list[str]) -> list[list[str]]:
     return labels
 
 
+def _flags(table: tables.Table, name: str) -> Array:
+    """A column's numbers. Where all are -1 or 1, the first means no."""
+    values = tables.numbers(table, name)
+    return values.clip(0) if np.isin(values, (-1, 1)).all() else values
+
+
 def _looks_like_classes(table: tables.Table, name: str) -> bool:
     """Ids of patients and free text do not."""
     if _ID_COLUMN.fullmatch(name):
@@ -167,7 +173,7 @@ def _looks_like_classes(table: tables.Table, name: str) -> bool:
 
 def _holds_flags(table: tables.Table, name: str) -> bool:
     try:
-        return bool(np.isin(tables.numbers(table, name), (0, 1)).all())
+        return bool(np.isin(_flags(table, name), (0, 1)).all())
     except DataError:
         return False
 

@@ -19,8 +19,10 @@ _HOLDS_ANY_IMAGES = re.compile(
 )
 _NUMBERED_PART = re.compile(r"(.*[-_ ])?(images?|imgs?|part|batch|shard|chunk|fold)[-_ ]?\d+", re.IGNORECASE)
 _NAME_OF_A_SET = re.compile(r"image|img|jpe?g|png|data|set|split|\d{4}", re.IGNORECASE)
-_IMAGES_FOLDER = re.compile("(jpeg)?(image|img)s?", re.IGNORECASE)
-_MASKS_FOLDER = re.compile(r"(mask|label|annotation|segmentation|ground.?truth|gt)(s|class)?", re.IGNORECASE)
+_IMAGES_FOLDER = re.compile("(jpeg)?(image|img)s?([-_ ].*)?", re.IGNORECASE)
+_MASKS_FOLDER = re.compile(
+    r"(mask|label|annotation|segmentation|ground.?truth|gt)(s|class|s?[-_ ].*)?", re.IGNORECASE
+)
 _LABELS_FILE = re.compile(r"anno|label|attr|class|truth|meta|list|train|\.mat$", re.IGNORECASE)
 # A folder of only such files is no class: they are notes, annotations, code, models and downloads.
 _NO_SAMPLE = re.compile(

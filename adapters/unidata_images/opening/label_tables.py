@@ -64,6 +64,9 @@ class LabelTables:
             file for file in files if os.path.dirname(file) not in class_folders or _is_meant_as_labels(file)
         ]
         self._found = [found for file in files if (found := self._read(file))]
+        if isinstance(options.label_column, str):  # a table of boxes, say, lacks the column and is not meant
+            having = [one for one in self._found if one.manifest.table.find(options.label_column)]
+            self._found = [one for one in self._found if one in having or one.split or not having]
 
     @property
     def files(self) -> list[str]:

@@ -23,6 +23,7 @@ GivenLabels: TypeAlias = Sequence[object] | Tensor | Mapping[str, object] | Call
 # the ids below them would be unused.
 _LEAST_CODE = 25_000
 _LEAST_SHARE_OF_IDS = 0.01
+_SIGNS = (-1, 1, "-1", "1")
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,13 @@ class Labeller:
         self, cells: Sequence[object], where: Callable[[int], str], are_names: bool = False
     ) -> Labels:
         classes = {str(name) for name in self.classes} if self.classes is not None else set()
-        labels = parse_labels(read_cells(cells, self.separator, classes, where, self.inferences), are_names)
+        values = read_cells(cells, self.separator, classes, where, self.inferences)
+        if (
+            all(isinstance(value, int | str) and value in _SIGNS for value in values)
+            and len(set(map(str, values))) == 2
+        ):
+            values, are_names = list(map(str, values)), True  # here -1 is a class, and not "no label"
+        labels = parse_labels(values, are_names)
         if self.classes is None and not labels.numbered:
             require_no_decimals(labels.names)
         return labels

@@ -1,7 +1,8 @@
 """Reading a text file of `path label` lines, in which a path may hold spaces."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,7 +50,8 @@ def read_list(file: Path, options: OpeningOptions) -> Rows:
     locator = FromFolder(options.root or file.parent)
     lines: list[_Line] = []
     left_out = []
-    for number, line in enumerate(map(str.strip, text.lines(file, options.table.encoding)), 1):
+    last_title = ""
+    for number, line in enumerate(_without_count(file, options), 1):
         match = _IMAGE_LINE.fullmatch(line) or _OTHER_LINE.fullmatch(line)
         is_comment = line.startswith("#")
         # A comment, or a name without an image's suffix, counts only if there is such a file.
@@ -66,6 +68,7 @@ def read_list(file: Path, options: OpeningOptions) -> Rows:
             )
         elif line:
             left_out.append(f"{file.name}, line {number}: {line}")
+            last_title = line
     if not lines:
         raise DataError(
             f"{file} has no line such as `cats/1.jpg 0`. Write an image's path and label on each, or give the "
@@ -73,14 +76,41 @@ def read_list(file: Path, options: OpeningOptions) -> Rows:
         )
     inferences = Inferences({"layout": "list"})
     inferences.leave_out("titles and comments", left_out)
+    flag_names = _flag_names(last_title, lines) if options.label_column is None else None
     return Rows(
         locator,
         paths=[line.path for line in lines],
-        labels=_labels(file, lines, options, inferences),
+        labels=_flagged(flag_names, lines) if flag_names else _labels(file, lines, options, inferences),
+        label_column=flag_names,
         where=lambda row: f"{file}, line {lines[row].number}",
         inferences=inferences,
         used_options=_OPTIONS,
     )
+
+
+def _without_count(file: Path, options: OpeningOptions) -> Iterator[str]:
+    """The stripped lines. A number above names that have suffixes counts them, so it becomes a comment."""
+    lines = map(str.strip, text.lines(file, options.table.encoding))
+    first = list(islice(lines, 3))
+    if first and first[0].isdecimal() and _IMAGE_LINE.fullmatch(first[-1]):
+        first[0] = f"# {first[0]}"
+    return chain(first, lines)
+
+
+def _flag_names(title: str, lines: Sequence[_Line]) -> list[str] | None:
+    """The classes, if the line above the images names them, and each image has a yes or a no for each."""
+    count = len(_fields(lines[0]))
+    names = title.replace(",", " ").split()
+    if count < 2 or len(names) not in (count, count + 1):  # the paths may have a heading too
+        return None
+    rows = list(map(_fields, lines))
+    flags = {flag for row in rows for flag in row}
+    are_flags = (flags <= {"0", "1"} or flags <= {"-1", "1"}) and all(len(row) == count for row in rows)
+    return names[-count:] if are_flags else None
+
+
+def _flagged(names: list[str], lines: Sequence[_Line]) -> list[list[str]]:
+    return [[name for name, flag in zip(names, _fields(line), strict=True) if flag == "1"] for line in lines]
 
 
 def _labels(
@@ -123,6 +153,8 @@ def _require_one_field(file: Path, lines: Sequence[_Line]) -> None:
     first, separator = lines[0], _separator(lines[0])
     if separator == "," and all(set(_fields(line)) <= {"0", "1"} for line in lines):
         return  # a flag for each class
+    if {"-1", "1"} <= {field for line in lines for field in _fields(line)} <= {"-1", "0", "1"}:
+        raise DataError(f"{file} has a flag for each class. Name the classes in a line above the images.")
     if separator != "\t" and not all(line.rest[-1].isdigit() for line in lines):
         return
     readings = [

@@ -24,6 +24,7 @@ from unidata_images.opening.listing import Listing
 from unidata_images.opening.options import OpeningOptions
 from unidata_images.opening.path_lists import LIST_SUFFIXES, is_list, read_list
 from unidata_images.opening.published import list_published
+from unidata_images.opening.split_lists import with_split_lists
 from unidata_images.opening.tree import Tree, is_image_name
 
 if TYPE_CHECKING:
@@ -97,6 +98,8 @@ class Lister:
                 raise ValueError(f"source[{key!r}] has splits of its own. Open it alone.")
             part_by_split[split] = replace(part, splits=np.full(len(part), number))
             label_of_train = label_of_train or part.label_column
+            if split == "train" and self.needs_labels and self.options.label_column is None:
+                _require_labels_of_list(part, sources[key])
         return Listing.joined([part_by_split[split] for split in split_of.values()])
 
     def _table(self, source: "Path | DataFrame") -> Listing:
@@ -120,6 +123,8 @@ class Lister:
                 "Check the path, unpack the archive, or convert the files."
             )
         listing = list_published(tree) or self._by_tables_or_names(tree)
+        if self.needs_labels and self.split is None:
+            listing = with_split_lists(listing, tree)
         used_options = (listing.used_options - {"root"}) | {"exclude"}
         return replace(
             listing, used_options=used_options, exclusions=frozenset(tree.excluded), has_order=False
@@ -140,6 +145,17 @@ class Lister:
         label_tables = LabelTables(tree, table_paths, names, self.options, self.split)
         by_tables = label_tables.listing(self.must_exist, self.label_of_train)
         return by_tables or (names or read_folder_names(tree, self.split)).listing(tree, label_tables.files)
+
+
+def _require_labels_of_list(train: Listing, source: FileSource) -> None:
+    if train.inferences.chosen["layout"] != "list" or any(label is not None for label in train.labels):
+        return
+    if len(set(map(os.path.dirname, train.path_list(full=False)))) > 1:
+        raise DataError(
+            f"{source} has no labels, but its images lie in several folders. If those are the classes, pass "
+            "labels=lambda path: path.parent.name. Otherwise pass label_column=[].",
+            [{"label_column": []}],
+        )
 
 
 def _tables_in(tree: Tree) -> list[str]:

@@ -15,6 +15,7 @@ UNREAD_IMAGE_SUFFIXES = (
 )
 """Images that no decoder here reads. To leave them out in silence would lose data."""
 
+NO_IMAGES = "files that are no images"
 _MOST_EXCLUSIONS = 20  # a longer list is no use as a line to paste
 
 
@@ -93,7 +94,7 @@ class Tree:
                 self.excluding(patterns),
             )
         inferences = Inferences({"layout": layout})
-        inferences.leave_out("files that are no images", [path for path in others if path not in used_files])
+        inferences.leave_out(NO_IMAGES, [path for path in others if path not in used_files])
         inferences.leave_out("files in exclude=", self.excluded_paths())
         return inferences
 

@@ -30,7 +30,9 @@ def time_findings(clock: Clock) -> Iterator[Finding]:
     repeats = names[is_repeat].tolist()
     gaps = names[~is_repeat].tolist()
     if repeats:
-        remedy = "Keep one row of each, or give the times their zone if the clocks went back."
+        remedy = (
+            "Keep one of each, average them with resample=, or give the times their zone if clocks went back."
+        )
         yield Finding("error", "repeated time", f"Repeated timestamps: {len(repeats)}.", repeats, remedy)
     if gaps:
         message = f"Gaps or uneven steps, each before the time listed: {len(gaps)}."

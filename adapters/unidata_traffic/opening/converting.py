@@ -74,6 +74,10 @@ def write(whole: Part, shaping: Shaping, allocate: Allocate) -> Facts:
     markers = markers_for(whole, shaping, features)
     _write_values(whole, shaping, columns, borders, missing.marker_of(markers), allocate)
     _write_times(whole, shaping.resample, borders[:-1], allocate)
+    if whole.instants is not None and shaping.resample is None:
+        repeats = np.flatnonzero(np.diff(whole.instants) == 0) + 1
+        why = "steps that repeat a time, which no window spans unless resample= averages them"
+        whole.inferences.leave_out(why, repeats.tolist())
     return Facts(
         layout=whole.layout,
         has_timestamps=has_timestamps,

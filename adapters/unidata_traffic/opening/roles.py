@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from unidata.plugin import Array, DataError, quoted, tables, time_headings
@@ -45,6 +46,8 @@ def roles_of(table: tables.Table, options: FileOptions) -> Roles:
         readings = {name: _as_readings(table, name) for name in chosen}
     else:
         readings = _readings_among(table, others, has_times=found is not None)
+        if times is not None and times.clock is not None:
+            readings = _without_calendar(table, times.clock, readings)
         if sensor is not None:
             readings = sensor_column.without_labels(table, sensor, readings)
     if not readings:
@@ -81,6 +84,28 @@ def _readings_among(table: tables.Table, names: list[str], has_times: bool) -> d
     counters = [name for name in readings if _counts_rows(table, name, readings)]
     table.inferences.leave_out("columns that count or name the rows", counters)
     return {name: values for name, values in readings.items() if name not in counters}
+
+
+def _without_calendar(table: tables.Table, local: Array, readings: dict[str, Array]) -> dict[str, Array]:
+    """Leave out columns that only repeat a part of each row's time, whatever they are called."""
+    suspects = [name for name, values in readings.items() if not name.isdecimal() and not (values % 1).any()]
+    if not suspects or len(table) < _FEWEST_COUNTED_ROWS:
+        return readings
+    time = pd.DatetimeIndex(local)
+    parts = [time.year, time.month, time.day, time.dayofyear, time.dayofweek, time.hour, time.minute]
+    parts += [(time.dayofweek + 1) % 7]  # as it is counted from Sunday
+    changing = [part.to_numpy() for part in parts if part.nunique() > 1]
+
+    def is_a_part(values: Array) -> bool:
+        offsets = [values[0] - part[0] for part in changing]
+        fitting = [part + offset for part, offset in zip(changing, offsets, strict=True) if offset in (0, 1)]
+        return any(np.array_equal(values, part) for part in fitting)
+
+    repeats = [name for name in suspects if is_a_part(readings[name])]
+    if len(repeats) == len(readings):
+        return readings
+    table.inferences.leave_out("further columns about the time", repeats)
+    return {name: values for name, values in readings.items() if name not in repeats}
 
 
 def _why_no_readings_by_heading(table: tables.Table, name: str) -> str | None:

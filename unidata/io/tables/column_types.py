@@ -15,7 +15,8 @@ from unidata.io.tables.table import Column, Table, all_match, available, count, 
 ColumnType: TypeAlias = Literal["number", "time", "text", "list"]
 
 _MONEY = "[$€£¥]"
-_AMOUNT = f"({_MONEY} ?)?({spellings.NUMBER})( ?(%|{_MONEY}))?"
+_DECIMAL_WITH_A_TAIL = r"-?[0-9]+[.][0-9]+ ?[^0-9 .]{1,5}"  # a unit, or the semicolon that ends a line
+_AMOUNT = f"({_MONEY} ?)?({spellings.NUMBER})( ?(%|{_MONEY}))?|{_DECIMAL_WITH_A_TAIL}"
 _CODE = "0[0-9]+"
 
 

@@ -82,9 +82,12 @@ def _are_parted_by_spaces(lines: list[str]) -> bool:
 def _agreement(lines: list[str], separator: str) -> int:
     """How many rows the separator cuts into the same number of cells, unless it leaves most of them whole."""
     try:
-        widths = Counter(len(row.cells) for row in text.cells_of(iter(lines), separator) if any(row.cells))
+        rows = [row.cells for row in text.cells_of(iter(lines), separator) if any(row.cells)]
     except csv.Error:
         return 0
+    if not any(any(cells[1:]) for cells in rows) and any("," in cells[0] for cells in rows):
+        return 0  # it only ends the lines
+    widths = Counter(map(len, rows))
     whole = widths.pop(1, 0)
     most = max(widths.values(), default=0)
     return most if 2 * most >= whole else 0

@@ -34,10 +34,12 @@ class Top(NamedTuple):
     titles: list[Row]
     header: Row | None
     body: list[Row]
+    units: Row | None = None
+    """A comment just below the header."""
 
     @property
     def last_line_above_body(self) -> int:
-        above = self.header or next(reversed(self.titles), None)
+        above = self.units or self.header or next(reversed(self.titles), None)
         return above.line if above else 0
 
     @property
@@ -61,11 +63,17 @@ def top_of(source: str, sample: list[Row], stated: bool | None, hints: Hints) ->
         has_header = _names_any(first, expected) or _is_header(source, first, below, hints)
     if has_header and not below:
         raise DataError(f"{source} has no rows below its header on line {first.line}.")
+    if has_header and len(below) > 1 and below[0].cells[0].startswith("#") and _are_units(*below[:2]):
+        return Top(titles, first, below[1:], units=below[0])
     if has_header:
         return Top(titles, first, below)
     if stated is None and titles:
         _require_no_short_header(source, titles[-1], first)
     return Top(titles, None, [first, *below])
+
+
+def _are_units(row: Row, following: Row) -> bool:
+    return "number" not in _types(row) and "text" not in _types(following)
 
 
 def _most_common(values: Iterable[int]) -> int:

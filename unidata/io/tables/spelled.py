@@ -52,7 +52,9 @@ def table_of(
 ) -> Table:
     """Name the columns, and drop empty rows and nameless empty columns. `rows` reads again, for a message."""
     inferences = Inferences({"header": top.header is not None})
-    titles = [f"line {row.line}: {' '.join(filter(None, row.cells))}" for row in top.titles]
+    titles = [
+        f"line {row.line}: {' '.join(filter(None, row.cells))}" for row in [*top.titles, top.units] if row
+    ]
     inferences.leave_out("lines above the table", titles)
 
     names = _names(source, top, columns)

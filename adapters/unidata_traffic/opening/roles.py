@@ -88,8 +88,8 @@ def _readings_among(table: tables.Table, names: list[str], has_times: bool) -> d
 
 def _without_calendar(table: tables.Table, local: Array, readings: dict[str, Array]) -> dict[str, Array]:
     """Leave out columns that only repeat a part of each row's time, whatever they are called."""
-    suspects = [name for name, values in readings.items() if not name.isdecimal() and not (values % 1).any()]
-    if not suspects or len(table) < _FEWEST_COUNTED_ROWS:
+    suspects = [name for name, values in readings.items() if not name.isdecimal() and values[0] % 1 == 0]
+    if not suspects or len(readings) == 1 or len(table) < _FEWEST_COUNTED_ROWS:
         return readings
     time = pd.DatetimeIndex(local)
     parts = [time.year, time.month, time.day, time.dayofyear, time.dayofweek, time.hour, time.minute]

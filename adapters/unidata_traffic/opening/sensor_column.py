@@ -7,6 +7,7 @@ from unidata.plugin import Array, DataError, Reading, ambiguity, listed, quoted,
 from unidata_traffic.opening import headings
 
 _MOST_DISTINCT_TIMES = 2 / 3  # of the rows of a long table: one of two sensors with gaps has about so many
+_FIRST_ROWS = 100
 _FEWEST_STEPS_OF_A_SERIES = 5
 
 
@@ -31,6 +32,7 @@ def found_among(table: tables.Table, times: tables.Times | None, names: list[str
 
 
 def _could_be_ids(table: tables.Table, name: str) -> bool:
+    table = table.with_columns({name: pc.unique(table.columns[name])})
     column = table.columns[name]
     if tables.is_text(column):
         return (
@@ -70,12 +72,16 @@ def _column_that_parts_equal_times(
 
 def without_labels(table: tables.Table, sensor: str, readings: dict[str, Array]) -> dict[str, Array]:
     """Leave out of a long table a second id of its sensors, and a counter that starts again with each."""
+    if len(readings) == 1:
+        return readings
     ids = table.columns[sensor]
     codes = pc.index_in(ids, pc.unique(ids)).to_numpy()
     order = np.argsort(codes, kind="stable")
     is_same_sensor = np.diff(codes[order]) == 0
     labels = []
     for name in readings:
+        if (readings[name][:_FIRST_ROWS] % 1).any():  # spares nearly all readings the work below
+            continue
         values = tables.numbers(table, name)[order]
         if not np.isfinite(values).all() or (values % 1).any() or not is_same_sensor.any():
             continue

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from unidata.io.tables.numbers import numbers
 from unidata.io.tables.spellings import NUMBER
-from unidata.io.tables.table import Table, all_match, first_true, is_text
+from unidata.io.tables.table import Table, all_match, first_true
 from unidata.support.errors import DataError
 from unidata.support.inference import Reading, ambiguity
 from unidata.support.messages import quoted
@@ -75,15 +75,15 @@ def times(table: Table, name: str) -> Times:
         return Times.of(column.to_pandas())
     if pa.types.is_duration(column.type):
         return Times(column.cast(pa.duration("ns")).cast(pa.int64()).to_numpy(), None)
-    if pa.types.is_floating(column.type):  # Arrow would spell a large one with an exponent
-        column = pa.chunked_array([pd.Series(column.to_numpy()).map("{:.6f}".format)])
-    column = column if is_text(column) else column.cast(pa.string())
-    column = pc.replace_substring_regex(column, r"^(\d+)\.0*$", r"\1")
 
-    rows, distinct = pd.factorize(column.to_pandas())
-    # From here on each spelling is read once, and a message names the first row that has it.
+    # Each distinct cell is read once, and a message names the first row that has it.
+    distinct = pc.unique(column)
+    rows = pc.index_in(column, distinct).to_numpy()
+    if pa.types.is_floating(distinct.type):  # Arrow would spell a large one with an exponent
+        distinct = pa.array([f"{number:.6f}" for number in distinct.to_pylist()])
+    distinct = pc.replace_substring_regex(distinct.cast(pa.string()), r"^(\d+)\.0*$", r"\1")
     spellings = replace(
-        table.with_columns({name: pa.array(distinct, pa.string())}),
+        table.with_columns({name: distinct}),
         place_of=lambda place: table.place_of(table.first_row + int(np.argmax(rows == place))),
         first_row=0,
     )

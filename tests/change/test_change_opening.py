@@ -406,3 +406,31 @@ def test_show_draws_no_more_than_fits(tmp_path, monkeypatch):
     monkeypatch.setattr("unidata_change.inspection.limits._MOST_VALUES", 2 * 3 * changed(0).size)
     figure = ChangeDataset(write_form(tmp_path, PLAIN, NAMES)).show()
     assert len([axes for axes in figure.axes if axes.get_title()]) == 2
+
+
+def test_masks_that_are_mostly_white_may_be_inverted(tmp_path):
+    for number in range(12):
+        write_pair(
+            tmp_path, number, *(f"{role}/{number}.png" for role in ("A", "B", "label")), levels=(255, 0)
+        )
+    inverted, as_usual = (ChangeDataset(tmp_path, **choice) for choice in refusal(tmp_path).choices)
+    assert pairs_in(inverted) == {"all": list(range(12))}
+    assert np.array_equal(as_usual.get_batch().mask, 1 - inverted.get_batch().mask)
+    inverted.save_state(tmp_path / "state.json")
+    loaded = ChangeDataset(tmp_path, mask_encoding="inverted").load_state(
+        tmp_path / "state.json", split=False
+    )
+    assert pairs_in(loaded) == {"all": list(range(12))}
+
+
+@pytest.mark.parametrize("words", [["rotate90", "CropResize0"], ["_flip1", "_rot_180"]])
+def test_altered_copies_stay_with_their_original(tmp_path, words):
+    originals = [f"From1990To{year}_{tile:02}" for year in (1993, 2001) for tile in range(1, 5)]
+    data = ChangeDataset(
+        write_form(tmp_path, PLAIN, [name + word for name in originals for word in ["", *words]])
+    )
+    data.shuffle_split(0.5, 0.5)
+    train, validation = (
+        {data.names[index][:17] for index in data.indices(split)} for split in data.split_sizes
+    )
+    assert train and validation and not train & validation

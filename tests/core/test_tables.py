@@ -318,3 +318,25 @@ def test_a_line_of_units_and_a_semicolon_at_each_end(read):
     table = read("33,Jogging,0.50;\n33,Jogging,0.75;\n")
     with pytest.raises(DataError, match=r"'0\.50;' in the column '2' is not a number"):
         tables.typed(table, "2")
+
+
+@pytest.mark.parametrize("spelling", ["%d %m %Y %H:%M", "%m %d %Y %H:%M", "%d_%m_%Y %H:%M"])
+def test_figures_with_any_separator_have_one_order(read, spelling):
+    hours = pd.date_range("2018-01-01", periods=2000, freq="h", unit="ns")
+    table = read("time,a\n" + "".join(f"{hour:{spelling}},1.5\n" for hour in hours))
+    assert np.array_equal(tables.times(table, "time").instants, hours.asi8)
+
+
+@pytest.mark.parametrize("spelling", ["%H:%M %d/%m/%Y", "%a %d/%m/%Y", "%Y/%d/%m %I:%M %p"])
+def test_figures_in_a_rare_order_are_never_read_cell_by_cell(read, spelling):
+    days = pd.date_range("2018-01-01", periods=60, unit="ns")
+    text = "time,a\n" + "".join(f"{day:{spelling}},1.5\n" for day in days)
+    with pytest.raises(DataError, match="time_format="):
+        tables.times(read(text), "time")
+    assert np.array_equal(tables.times(read(text, time_format=spelling), "time").instants, days.asi8)
+
+
+@pytest.mark.parametrize("options", [{}, {"header": True}])
+@pytest.mark.parametrize("top", ["# a,b\n", "Source: a service\n\n# a,  b\n\n"])
+def test_a_header_behind_a_comment_mark(read, top, options):
+    assert read(top + "1,2\n3,4\n", **options).columns.to_pydict() == {"a": ["1", "3"], "b": ["2", "4"]}

@@ -377,3 +377,11 @@ def test_a_mean_and_std_in_pixel_values_are_refused():
     data = ImageDataset(noise(8, 8)[None])
     with pytest.raises(ValueError, match="Divide them by 255"):
         data.preprocess(normalize=((123.7, 116.3, 103.5), (58.4, 57.1, 57.4))).get_batch()
+
+
+@pytest.mark.parametrize("test", ["test1", "test_stg1"])
+def test_a_longer_name_beside_train_is_never_a_class(tmp_path, test):
+    with pytest.raises(unidata.DataError, match="could be splits"):
+        ImageDataset(write_images(tmp_path / "flat", ["train/cat.0.png", f"{test}/1.png"]))
+    data = ImageDataset(write_images(tmp_path / "deep", ["train/a/0.png", "train/b/0.png", f"{test}/1.png"]))
+    assert data.split_sizes == {"train": 2, "test": 1} and data.class_names == ["a", "b"]

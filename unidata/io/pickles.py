@@ -170,7 +170,7 @@ def _load(file: IO[bytes], origin: object) -> Any:
 
 def read_pickle(path: Path) -> Any:
     with table_files.unpacked(path) as file:
-        first_line = file.readline(_LONGEST_FIRST_LINE)
+        first_line = io.BytesIO(file.read(_LONGEST_FIRST_LINE)).readline()  # fsspec's readline has no limit
     with table_files.unpacked(path) as file:
         # Git on Windows takes the oldest protocol for text, and changes its line ends.
         if first_line.isascii() and first_line.endswith(b"\r\n"):

@@ -28,7 +28,8 @@ def splits_named(names: Iterable[str]) -> dict[str, str]:
     """The split of each of these sibling folders that stands for one.
 
     A longer name, such as `seg_train`, counts only beside its like for another split, such as `seg_test`.
-    So classes like `bullet_train` and `test_tube` are no splits.
+    So classes like `bullet_train` and `test_tube` are no splits. It also counts beside a plain one, as `test1` does
+    beside `train`, if there are only those two.
     """
     names = list(names)
     found = {name: split for name in names if (split := split_named(name))}
@@ -39,6 +40,9 @@ def splits_named(names: Iterable[str]) -> dict[str, str]:
         if len(splits) == 1:
             pattern = tuple("" if split_named(word) else word.lower() for word in words)
             alike[pattern][name] = splits[0]
+    of_all = {name: split for split_of in alike.values() for name, split in split_of.items()}
+    if found and len(names) == len(set(of_all.values())) == 2:
+        return of_all
     for split_of in alike.values():
         if len(set(split_of.values())) > 1:
             found |= split_of

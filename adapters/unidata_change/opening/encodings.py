@@ -110,6 +110,8 @@ class Encoding:
         """What `info` shows. A dataset's identity holds it too, so it must stay as it is."""
         if self.name == "threshold":
             return {"encoding": self.name, "classes": {"below 128": 0, "from 128": 1}}
+        if self.name == "inverted":
+            return {"encoding": self.name, "classes": {"below 128": 1, "from 128": 0}}
         classes = {str(value_of(key)): class_id for key, class_id in self.table.items()}
         return {"encoding": self.name, "classes": classes}
 

@@ -106,10 +106,11 @@ def _require_one_folder_each(home: str, groups: Sequence[Group]) -> None:
     strays = [group for group in usual if taken.get(group.split or "") is not group]
     if strays:
         clear_splits = [split for split in taken if all(stray.split != split for stray in strays)]
+        folders = listed(dict.fromkeys(group.folder for group in strays))
         raise DataError(
-            f"{home} has pairs in {listed(group.folder for group in strays)} too, which would be left out: each "
-            "split takes one folder. Give a dict of the folders by split, open one split with lists=, or open "
-            "each folder by itself and join them with unidata.concat().",
+            f"{home} has pairs in {folders} too, which would be left out: each split takes one folder. Name what "
+            "to use with folders= or a dict by split, open one split with lists=, or open each folder by itself "
+            "and join them with unidata.concat().",
             [{"lists": split} for split in clear_splits],
         )
 

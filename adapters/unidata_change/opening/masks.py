@@ -30,9 +30,10 @@ BINARY_TABLES = {
     "0/255": {BLACK: 0, WHITE: 1},
     "1/2": {1: 0, 2: 1},
     "threshold": dict.fromkeys(range(MID_GREY), 0) | dict.fromkeys(range(MID_GREY, WHITE + 1), 1),
+    "inverted": dict.fromkeys(range(MID_GREY), 1) | dict.fromkeys(range(MID_GREY, WHITE + 1), 0),
 }
 """The encodings whose name alone says what is unchanged and what has changed."""
-NAMES_BY_COLOUR = ("0/255", "threshold", "SECOND")
+NAMES_BY_COLOUR = ("0/255", "threshold", "inverted", "SECOND")
 """The encodings that are about how a mask looks, whatever indices its palette uses."""
 
 _NAMES = (*BINARY_TABLES, "ids", "palette", "SECOND")
@@ -57,6 +58,8 @@ _LIGHT_GREY_ABOVE = 200  # blended edges have light greys, and class ids beside 
 _CLASS_IDS_BELOW = 100  # a level from here on was chosen to be seen, not counted up to
 _MOST_STRAYS_PER_WHITE = 0.01  # more grey than this could be a class
 _MOST_IGNORED_PER_MARKED = 50  # where 255 outnumbers the classes by more, it is likelier the change itself
+_MOST_WHITE_SHARE = 0.6  # published data has up to 40% of change, and some of it is drawn in black
+_FEWEST_MASKS_TO_DOUBT = 10  # fewer may well be mostly change
 
 
 class Census(NamedTuple):
@@ -166,7 +169,7 @@ class _Evidence:
         if self.highest >= FIRST_COLOUR:
             return self._name_for_colours(semantic)
         if self.keys <= _BLACK_AND_WHITE:
-            return "0/255"
+            return self._unless_mostly_white("0/255")
         if self.is_any_lossy or self._has_blended_edges() or self._has_stray_greys():
             return self._name_for_blurred_levels()
         return self._name_for_exact_levels()
@@ -183,7 +186,15 @@ class _Evidence:
         has_no_white = self.highest < MID_GREY
         if has_no_white or self._has_grey_areas() or self._has_a_mask_of_small_ids():
             raise self._doubt("they are not all black and white", *self._other_readings())
-        return "threshold"
+        return self._unless_mostly_white("threshold")
+
+    def _unless_mostly_white(self, name: str) -> str:
+        white = sum(count for key, count in self.pixels.items() if key >= MID_GREY)
+        if len(self.masks) < _FEWEST_MASKS_TO_DOUBT or white <= _MOST_WHITE_SHARE * self.pixels.total():
+            return name
+        as_usual = Reading("changed where it is white", {"mask_encoding": name})
+        inverted = Reading("changed where it is black", {"mask_encoding": "inverted"})
+        raise self._doubt(f"{white / self.pixels.total():.0%} of their pixels are white", inverted, as_usual)
 
     def _name_for_exact_levels(self) -> str:
         if self.keys == {1}:

@@ -19,6 +19,7 @@ _ATTACHED_COUNTER = re.compile(r"(.*[^\W\d_])\d+")
 _WORDS_AFTER_A_COUNTER = re.compile(rf"(.*\d\)?){_SEPARATOR}+(\D+)")
 _ROW_AND_COLUMN = re.compile(r"(?P<scene>.+)_(?P<row>\d+)_(?P<column>\d+)")
 _ROBOFLOW_COPY = re.compile(r"(?:_(?:png|jpe?g|tiff?|bmp))?\.rf\.[0-9a-z]+$", re.IGNORECASE)
+_WORD_AFTER_A_DIGIT = re.compile(rf"(?<=\d){_SEPARATOR}*[^\W\d_]")
 _LEAST_TILE_STEP = 16  # pixels; counters go up in smaller steps than the offsets of tiles do
 _ENOUGH_TO_SPLIT = 3
 
@@ -34,7 +35,7 @@ class NamedScenes(NamedTuple):
 
 def infer(names: Sequence[str], is_test: Sequence[bool]) -> NamedScenes | None:
     """The coarsest scenes that leave enough to split, or None if each name is a scene of its own."""
-    originals = [_ROBOFLOW_COPY.sub("", name) for name in names]
+    originals = _originals(names)
     counted = _with_counters_last(originals)
     lone_scene = None
     for scenes in reversed(_ever_coarser(counted)):
@@ -50,6 +51,17 @@ def infer(names: Sequence[str], is_test: Sequence[bool]) -> NamedScenes | None:
     if lone_scene is None and _joins(originals, names):
         return NamedScenes(originals, are_certain=True)
     return lone_scene
+
+
+def _originals(names: Sequence[str]) -> list[str]:
+    """For each name, that of which it is an altered copy, as `tile_07rotate90` is of `tile_07`, or else itself."""
+    names = [_ROBOFLOW_COPY.sub("", name) for name in names]
+    known = set(names)
+    originals = []
+    for name in names:
+        beginnings = (name[: match.start()] for match in _WORD_AFTER_A_DIGIT.finditer(name))
+        originals.append(next((beginning for beginning in beginnings if beginning in known), name))
+    return originals
 
 
 def _joins(scenes: Sequence[str], names: Sequence[str]) -> bool:

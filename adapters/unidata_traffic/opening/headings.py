@@ -9,6 +9,7 @@ SENSOR = (
     "sensor id",
     "station",
     "station id",
+    "stn",
     "detector",
     "detector id",
     "node",

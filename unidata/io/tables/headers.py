@@ -58,6 +58,9 @@ def top_of(source: str, sample: list[Row], stated: bool | None, hints: Hints) ->
     start = _first_row(sample, expected)
     titles, (first, *below) = sample[:start], sample[start:]
 
+    if stated is not False and titles and _is_commented_header(titles[-1], first):
+        return Top(titles[:-1], _uncommented(titles[-1]), [first, *below])
+
     has_header = stated
     if stated is None:
         has_header = _names_any(first, expected) or _is_header(source, first, below, hints)
@@ -66,10 +69,22 @@ def top_of(source: str, sample: list[Row], stated: bool | None, hints: Hints) ->
     if has_header and len(below) > 1 and below[0].cells[0].startswith("#") and _are_units(*below[:2]):
         return Top(titles, first, below[1:], units=below[0])
     if has_header:
-        return Top(titles, first, below)
+        return Top(titles, _uncommented(first), below)
     if stated is None and titles:
         _require_no_short_header(source, titles[-1], first)
     return Top(titles, None, [first, *below])
+
+
+def _is_commented_header(title: Row, first: Row) -> bool:
+    """A word for each column of the data below, behind a "# ", as NumPy and weather services write it."""
+    are_words = title.cells[0].startswith("# ") and set(_types(title)) == {"text"}
+    return are_words and 1 < len(title.cells) == len(first.cells) and "text" not in _types(first)
+
+
+def _uncommented(row: Row) -> Row:
+    """Only a line that is a comment as a whole loses its mark. A heading such as "# of rooms" keeps it."""
+    name = row.cells[0].removeprefix("# ").strip()
+    return row if " " in name else row._replace(cells=[name, *row.cells[1:]])
 
 
 def _are_units(row: Row, following: Row) -> bool:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from unidata.io.tables.numbers import numbers
-from unidata.io.tables.spellings import NUMBER
+from unidata.io.tables.spellings import MONTH, NUMBER
 from unidata.io.tables.table import Table, all_match, first_true
 from unidata.support.errors import DataError
 from unidata.support.inference import Reading, ambiguity
@@ -31,7 +31,8 @@ _TICKS_PER_STEP = 10**6  # for step numbers that have fractions
 _FIRST_YEAR_OF_1900S = 69  # as strptime reads a year of two digits
 _YEARS = range(1678, 2262)  # those that nanoseconds in int64 can hold
 
-_FIGURES_DATE = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d+)(.*)"
+_FIGURES_DATE = r"^(\d\d?)([-/. _])(\d\d?)[-/. _](\d+)(.*)"
+_YEAR_AND_NO_MONTH = r"\d{4}[-/. _]+(?:1[3-9]|[23]\d)\D"
 _MONTH_FIRST = ("month", "day", "year")
 _DAY_FIRST = ("day", "month", "year")
 _YEAR_FIRST = ("year", "month", "day")
@@ -214,9 +215,12 @@ def _attempts(texts: pd.Series, time_format: str | None) -> list[_Attempt]:
         ]
     # The lenient parser would fill in a missing day or year from today's date.
     dated = texts.where(texts.str.contains(r"\d{4}|\d+[-/.]\w+[-/.]\d\d"))
+    # It would also put figures in whichever order fits each cell, so it gets only those whose order is plain.
     if re.match(r"\d{4}", texts[0]):
-        return [_Attempt(_parsed_iso(dated), ", ".join(_YEAR_FIRST), "ISO8601")]
-    return [_Attempt(_parsed(dated, "mixed"), "with the month's name", "mixed")]
+        year_first = dated.where(texts.str.match(r"\d{4}") & ~texts.str.match(_YEAR_AND_NO_MONTH))
+        return [_Attempt(_parsed_iso(year_first), ", ".join(_YEAR_FIRST), "ISO8601")]
+    named = dated.where(texts.str.contains(MONTH))
+    return [_Attempt(_parsed(named, "mixed"), "with the month's name", "mixed")]
 
 
 def _parsed(texts: pd.Series, time_format: str) -> pd.Series:

@@ -260,7 +260,7 @@ def test_a_pickle_with_windows_line_ends(tmp_path):
     [
         ("t.csv", "a,b\né,1\n".encode("cp1252"), "not UTF-8 text.*encoding='cp1252'"),
         ("t.csv", "a,b\nx,1\n".encode("utf-16-le"), "not UTF-8 text"),
-        ("t.csv.gz", gzip.compress(b"a,b\n" + b"1,2\n" * 9999)[:-9], "cannot be decompressed"),
+        ("t.csv.gz", gzip.compress(b"a,b\n" + b"1,2\n" * 9999, mtime=0)[:-9], "cannot be decompressed"),
         ("t.tar.gz", b"?", "is an archive"),
         ("train-images-idx3-ubyte", b"?", "is an idx array"),
         ("t.xlsx", b"?", "cannot be read as a workbook"),

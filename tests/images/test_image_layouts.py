@@ -385,3 +385,13 @@ def test_a_longer_name_beside_train_is_never_a_class(tmp_path, test):
         ImageDataset(write_images(tmp_path / "flat", ["train/cat.0.png", f"{test}/1.png"]))
     data = ImageDataset(write_images(tmp_path / "deep", ["train/a/0.png", "train/b/0.png", f"{test}/1.png"]))
     assert data.split_sizes == {"train": 2, "test": 1} and data.class_names == ["a", "b"]
+
+
+def test_the_same_folders_in_every_class_could_be_the_classes(tmp_path):
+    write_images(
+        tmp_path, [f"{form}/{name}/1.png" for form in ("color", "grey") for name in ("rust", "scab")]
+    )
+    with pytest.raises(unidata.DataError, match="either could be the classes") as caught:
+        ImageDataset(tmp_path)
+    assert named(ImageDataset(tmp_path, **caught.value.choices[0])) == ["rust", "scab"]
+    assert ImageDataset(tmp_path, lambda path: path.parent.parent.name).class_names == ["color", "grey"]

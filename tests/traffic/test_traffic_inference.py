@@ -19,6 +19,9 @@ WIDE = pd.DataFrame({"time": HOURS, "north": READINGS[:, 0], "NO": READINGS[:, 1
     [
         ("instant", np.arange(101, 149), "columns that count or name the rows"),
         ("row", np.arange(48) * 3, "columns that count or name the rows"),
+        ("STAID", np.full(48, 162), "columns that count or name the rows"),
+        ("Q_north", [0, 0, 9] * 16, "quality flags of other columns"),
+        ("north_flag", [0, 1] * 24, "quality flags of other columns"),
         ("year", HOURS.year, "further columns about the time"),
         ("until", HOURS + pd.Timedelta("1h"), "further columns about the time"),
         ("wind", ["NW", "calm"] * 24, "columns of text"),

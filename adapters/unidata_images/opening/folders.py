@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -237,6 +238,13 @@ def _require_only_classes(tree: Tree, branch: _Branch) -> None:
             f"not like samples. Leave them out with exclude={patterns}, or give labels= to keep them.",
             tree.excluding(patterns),
         )
+    if shared := _folders_in_every_class(branch):
+        raise DataError(
+            f"Each of {listed(classes)} in {tree.root / prefix} holds only the folders {listed(shared)}, so either "
+            "could be the classes. Open one of the former if they are forms of the same images. Otherwise give "
+            "labels= as a function of the path, such as lambda path: path.parent.name.",
+            tree.excluding([prefix + name for name in classes[1:]]),
+        )
     if all(map(_NUMBERED_PART.fullmatch, classes)):
         raise DataError(
             f"The folders {listed(classes)} in {tree.root / prefix} look like parts of a download, not like "
@@ -249,6 +257,17 @@ def _require_only_classes(tree: Tree, branch: _Branch) -> None:
             "then keeps their ids free.",
             tree.excluding(unread),
         )
+
+
+def _folders_in_every_class(branch: _Branch) -> list[str]:
+    """The names, if several classes each hold the same several folders. Numbered ones are only a class's parts."""
+    inner_by_class: defaultdict[str | None, set[str]] = defaultdict(set)
+    for folder in branch.folders:
+        inner_by_class[folder.name_at(branch.depth)].add(folder.name_at(branch.depth + 1) or "")
+    first, *others = inner_by_class.values()
+    are_words = all(name and not split_named(name) and not re.search(r"\d", name) for name in first)
+    is_shared = bool(others) and all(inner == first for inner in others)
+    return sorted(first) if len(first) > 1 and are_words and is_shared else []
 
 
 def _classes_without_images(tree: Tree, prefix: str, classes: Collection[str]) -> list[str]:

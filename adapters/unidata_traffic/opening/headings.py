@@ -21,12 +21,25 @@ _NAME_OF_A_SERIES = re.compile("(series|item|site|device|meter|location|symbol|t
 _ID = re.compile(r"(.*[ _-])?(id|ID|Id)|.*[a-z](ID|Id)")
 _INDEX = re.compile(r"|index|Unnamed: \d+|__index_level_\d+__")
 _COUNTER = re.compile(r"(row|record|s\.?|sr\.?|sl\.?)?(no\.?|nr|num|number|index|idx)?|n|#")
+_QUALITY = "(?:q|qc|qf|flag|quality|qc_flag|quality_flag)"
+_QUALITY_OF = re.compile(f"{_QUALITY}[ _-](.+)|(.+?)[ _-]{_QUALITY}", re.IGNORECASE)
 _REMARKS = re.compile("(remark|comment|note)s?")
 
 
 def is_id(heading: str) -> bool:
     """Whether it is a heading such as "id", "store_id" or "linkID"."""
     return _ID.fullmatch(heading) is not None
+
+
+def may_be_id(heading: str) -> bool:
+    """Only the values can tell "STAID" from "MADRID"."""
+    return is_id(heading) or heading.endswith("ID")
+
+
+def rated_by(heading: str) -> str | None:
+    """The column whose quality a heading such as "Q_TG" or "flow_flag" rates."""
+    match = _QUALITY_OF.fullmatch(heading)
+    return match and (match[1] or match[2])
 
 
 def may_name_series(heading: str) -> bool:
@@ -52,5 +65,5 @@ def says_nothing(heading: str) -> bool:
     """Whether a column of numbers under this heading can only be readings."""
     if heading.isdecimal():  # the usual case in a wide table, which may have thousands
         return True
-    tests = (is_id, is_index, may_count_rows, is_for_remarks, time_headings.may_be_about_time)
+    tests = (may_be_id, rated_by, is_index, may_count_rows, is_for_remarks, time_headings.may_be_about_time)
     return text.folded(heading) not in map(text.folded, SENSOR) and not any(test(heading) for test in tests)

@@ -14,6 +14,8 @@ _OR_NAME_THE_READINGS = ", or name the readings with value_columns="
 _MOST_FIGURES_IN_TEXT = 0.05  # a column with a larger share of them holds readings, some of which are faulty
 _MOST_REMARKS = 0.5  # the share of rows that have one
 _FEWEST_COUNTED_ROWS = 10  # in fewer, readings could rise by one by chance
+_MOST_ID_CHANGES = 0.002  # the share of rows at which the id of a record's source may change
+_MOST_QUALITY_CODES = 16
 
 
 class Roles(NamedTuple):
@@ -83,7 +85,13 @@ def _readings_among(table: tables.Table, names: list[str], has_times: bool) -> d
 
     counters = [name for name in readings if _counts_rows(table, name, readings)]
     table.inferences.leave_out("columns that count or name the rows", counters)
-    return {name: values for name, values in readings.items() if name not in counters}
+    flags = [name for name in readings if headings.rated_by(name) in readings and _are_codes(readings[name])]
+    table.inferences.leave_out("quality flags of other columns", flags)
+    return {name: values for name, values in readings.items() if name not in counters and name not in flags}
+
+
+def _are_codes(values: Array) -> bool:
+    return not np.nan_to_num(values % 1).any() and len(np.unique(values)) <= _MOST_QUALITY_CODES
 
 
 def _without_calendar(table: tables.Table, local: Array, readings: dict[str, Array]) -> dict[str, Array]:
@@ -141,7 +149,7 @@ def _why_no_numbers(table: tables.Table, name: str, has_times: bool) -> str | No
 
 
 def _counts_rows(table: tables.Table, name: str, readings: dict[str, Array]) -> bool:
-    is_named = not name.isdecimal() and (headings.may_count_rows(name) or headings.is_id(name))
+    is_named = not name.isdecimal() and (headings.may_count_rows(name) or headings.may_be_id(name))
     if len(readings) == 1 or not (is_named or name == next(filter(None, table.names))):
         return False
     values = tables.numbers(table, name)  # float32 would round a large id
@@ -149,8 +157,8 @@ def _counts_rows(table: tables.Table, name: str, readings: dict[str, Array]) -> 
     if not np.isfinite(values).all() or (values % 1).any():
         return False
     if is_named:
-        is_constant_id = headings.is_id(name) and not steps.any()
-        return (len(steps) > 1 and bool((steps > 0).all())) or is_constant_id
+        is_lasting_id = headings.may_be_id(name) and np.count_nonzero(steps) <= _MOST_ID_CHANGES * len(steps)
+        return (len(steps) > 1 and bool((steps > 0).all())) or bool(is_lasting_id)
     if (
         pa.types.is_floating(table.columns[name].type)
         or len(table) < _FEWEST_COUNTED_ROWS

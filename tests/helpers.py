@@ -90,3 +90,21 @@ def write_pairs(root, masks, suffix=".png", image=None):
             save(root / folder / f"{name}{'.png' if image is None else suffix}", pixels)
         save(root / "label" / f"{name}{suffix}", mask)
     return root
+
+
+def photo(height=120, width=160, seed=0):
+    """Smooth shapes with some grain, in a part of the range, so that every colour operation changes it."""
+    rng = np.random.default_rng(seed)
+    coarse = Image.fromarray(rng.integers(30, 220, (6, 8, 3), np.uint8))
+    smooth = np.asarray(coarse.resize((width, height), Image.Resampling.BICUBIC))
+    return (smooth + rng.normal(0, 3, smooth.shape)).clip(5, 245).astype(np.uint8)
+
+
+def write_photos(root, count=12, size=(120, 160), suffix=".jpg"):
+    """Photos in three class folders. Every other one is upright."""
+    for number in range(count):
+        save(
+            root / "abc"[number % 3] / f"{number:02}{suffix}",
+            photo(*size[:: 1 if number % 2 else -1], number),
+        )
+    return root

@@ -12,7 +12,7 @@ from unidata.dataset.base import BaseDataset
 from unidata.dataset.concatenation import concat
 from unidata.dataset.derived import derived
 from unidata.dataset.options import Options
-from unidata.dataset.registry import kinds, load_dataset, register
+from unidata.dataset.registry import kinds, load_dataset, load_transform, register
 from unidata.frameworks.numpy import DataLoader
 from unidata.inspection.findings import Finding, Report
 from unidata.loading.batches import UnevenBatchError
@@ -49,6 +49,7 @@ __all__ = [
     "derived",
     "kinds",
     "load_dataset",
+    "load_transform",
     "read_adjacency",
     "register",
 ]

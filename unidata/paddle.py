@@ -1,4 +1,4 @@
-"""The dataset classes and `load_dataset`, with Paddle as their framework."""
+"""The dataset classes, `load_dataset` and `load_transform`, with Paddle as their framework."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -13,9 +13,11 @@ __all__ = [
     "ImageDataset",
     "TrafficDataset",
     "load_dataset",
+    "load_transform",
 ]
 
 load_dataset = partial(registry.load_dataset, framework="paddle")
+load_transform = partial(registry.load_transform, framework="paddle")
 
 if TYPE_CHECKING:
     from unidata import ArrayDataset, BaseDataset, ChangeDataset, EpisodeDataset, ImageDataset, TrafficDataset

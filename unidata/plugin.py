@@ -23,14 +23,14 @@ from unidata.io import files, table_files, text, time_headings
 from unidata.io.paths import Paths
 from unidata.io.table_options import TableOptions, chosen_key
 from unidata.loading.batches import UnevenBatchError, named_tuple
-from unidata.loading.context import Context
+from unidata.loading.context import Context, Pairs
 from unidata.loading.loader import Loader, worker_batches
 from unidata.loading.packed import Arrays, Packed
 from unidata.loading.rows import Picks
 from unidata.loading.unscaled import may_return_unscaled
 from unidata.parallel.threads import thread_map
 from unidata.parallel.workers import stop_if_abandoned
-from unidata.sampling.orders import Order
+from unidata.sampling.orders import Order, Repeated
 from unidata.sampling.randomness import derive_key
 from unidata.splits.names import SPLIT_NAMES, split_named, splits_named
 from unidata.statistics.scaler import Scaler
@@ -70,11 +70,13 @@ __all__ = [
     "Options",
     "Order",
     "Packed",
+    "Pairs",
     "PathLike",
     "Paths",
     "Picks",
     "Reading",
     "Records",
+    "Repeated",
     "Scaler",
     "SharedArray",
     "Store",

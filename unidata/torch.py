@@ -1,4 +1,4 @@
-"""The dataset classes and `load_dataset`, with PyTorch as their framework."""
+"""The dataset classes, `load_dataset` and `load_transform`, with PyTorch as their framework."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -13,9 +13,11 @@ __all__ = [
     "ImageDataset",
     "TrafficDataset",
     "load_dataset",
+    "load_transform",
 ]
 
 load_dataset = partial(registry.load_dataset, framework="torch")
+load_transform = partial(registry.load_transform, framework="torch")
 
 if TYPE_CHECKING:  # the classes are made at run time; these tell type checkers that their loaders are torch's
     import unidata

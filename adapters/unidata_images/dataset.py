@@ -1,14 +1,17 @@
 """`ImageDataset`: a source of pixels, each sample's labels, and the options that make batches of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from types import EllipsisType as Unset
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from unidata.plugin import (
     Array,
+    Arrays,
     Cache,
     Context,
     DataError,
@@ -16,8 +19,10 @@ from unidata.plugin import (
     Indices,
     Inferences,
     JsonObject,
+    Order,
     PathLike,
     Paths,
+    Repeated,
     TableOptions,
     Tensor,
     derived,
@@ -26,37 +31,35 @@ from unidata.plugin import (
     may_return_unscaled,
     one_of,
     split_of_each_sample,
+    to_tensor,
     vision,
     whole_number,
 )
 from unidata_images import inspection, sample_data
-from unidata_images.labels import schema
+from unidata_images.batch import ImageBatch, image_batch
+from unidata_images.labels import schema, soft
 from unidata_images.labels.class_map import UNLABELLED, Labels
+from unidata_images.labels.values import Values
 from unidata_images.opening import recognising
 from unidata_images.opening.labelling import GivenLabels
 from unidata_images.opening.opened import open_files, open_in_memory
 from unidata_images.opening.options import OpeningOptions
 from unidata_images.opening.sources import names_files
+from unidata_images.opening.valuing import GivenFields, Wanted
 from unidata_images.options import ImageOptions
 from unidata_images.reading.picked import Picked
 from unidata_images.reading.pixel_range import PixelRange
+from unidata_images.reading.rendering import Renderer
 from unidata_images.reading.sources import Reader
+from unidata_images.recipes import layered_options
+from unidata_images.serving import ImageTransform
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class ImageBatch(NamedTuple):
-    """What a loader of `ImageDataset` yields."""
-
-    images: Tensor
-    """float32 or uint8 `[batch, 3, height, width]`."""
-    labels: Tensor
-    """int64 `[batch]`, -1 where there is none; `[batch, classes]` of 0s and 1s for several labels."""
-
-
 class ImageDataset(vision.VisionDataset[ImageBatch]):
-    """Images and their classes.
+    """Images and their classes, or their targets.
 
     Args:
         source: a folder (flat, by class, by split and class, or with tables of labels); a manifest (a table
@@ -64,6 +67,8 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
             of (image, label); or a dict of those by split.
         labels: one for each image of an array or a list; for any files, a dict by path or a function of it.
         classes: the class names, in the order of their ids.
+        targets: numbers to predict, in place of classes: a table's column, a list of columns, or values as `labels`.
+        fields: further columns for the batch to have; or a dict of values, each given as `labels` is, by name.
         root: the folder that a manifest's paths start from; by default the manifest's own, or one beside it.
         exclude: folders, files or patterns such as "*.heic" to leave out of a folder.
         path_column, label_column, split_column, group_column: a table's columns, if they are not called path,
@@ -85,6 +90,8 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         labels: GivenLabels = None,
         *,
         classes: Sequence[object] | None = None,
+        targets: str | GivenLabels = None,
+        fields: GivenFields = None,
         root: PathLike | None = None,
         exclude: str | Sequence[str] | None = None,
         path_column: str | None = None,
@@ -108,6 +115,11 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
     ) -> None:
         super().__init__(framework=framework, seed=seed, cache=cache, dataset_name=dataset_name)
         one_of("on_error", on_error, ("raise", "skip"))
+        if targets is not None and any(other is not None for other in (labels, classes, label_column)):
+            raise ValueError(
+                "targets= takes the place of the labels. To have both, give the numbers as fields=."
+            )
+        wanted = Wanted(targets, fields)
         options = OpeningOptions(
             root=files.existing(root) if root else None,
             exclude=exclude,
@@ -116,6 +128,8 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
             split_column=split_column,
             group_column=group_column,
             label_separator=label_separator,
+            targets=wanted.target_columns,
+            fields=wanted.field_columns,
             table=TableOptions(header, separator, decimal, encoding, time_format, key).checked(),
         )
         if max_skipped is not None:
@@ -123,11 +137,13 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
             if on_error != "skip":
                 raise ValueError("max_skipped= applies only with on_error='skip'. Pass both, or neither.")
         if names_files(source):
-            opened = open_files(source, labels, classes, options, on_error == "skip", max_skipped, self.cache)
+            opened = open_files(
+                source, labels, wanted, classes, options, on_error == "skip", max_skipped, self.cache
+            )
         elif on_error == "skip":
             raise ValueError("on_error='skip' screens files. Pass their folder or a list of them as source.")
         else:
-            opened = open_in_memory(source, labels, classes, options)
+            opened = open_in_memory(source, labels, wanted, classes, options)
 
         self.dataset_dir = opened.root
         self.dataset_catalog = opened.catalog
@@ -136,6 +152,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         self._source = opened.source
         if pixel_range is not None:
             self._source = self._source.with_given_range(PixelRange.of_option(pixel_range))
+        self._values = opened.values
         self._groups = opened.groups
         self._inferences = opened.inferences
         self._known_labels = opened.labels
@@ -149,48 +166,97 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
 
     def preprocess(
         self,
-        image_size: int | tuple[int, int] | Literal["variable"] = "variable",
+        image_size: int | tuple[int, int] | Literal["variable"] | Unset = ...,
         batch_size: int = 32,
-        add_aug: vision.AddAug = None,
+        add_aug: vision.AddAug | Unset = ...,
         *,
-        resize: Literal["stretch", "crop"] = "stretch",
-        crop_fraction: float = 1.0,
-        interpolation: Literal["bilinear", "bicubic", "lanczos", "box", "nearest"] = "bilinear",
-        normalize: Literal["imagenet", "fit"] | tuple[ArrayLike, ArrayLike] | None = "imagenet",
+        recipe: Literal["deit", "torchvision"] | None = None,
+        model: object = None,
+        eval_size: int | tuple[int, int] | Unset | None = ...,
+        resize: Literal["stretch", "crop", "squash", "pad"] | Unset = ...,
+        crop_fraction: float | Unset = ...,
+        interpolation: Literal["bilinear", "bicubic", "lanczos", "box", "nearest"] | Enum | Unset = ...,
+        normalize: Literal["imagenet", "fit"] | tuple[ArrayLike, ArrayLike] | Unset | None = ...,
+        channels: Literal[1, 3] | Unset = ...,
+        label_smoothing: float | Unset = ...,
+        repeats: int | Unset = ...,
+        views: int | Sequence[vision.AddAug] | None = None,
+        channels_last: bool = False,
         dtype: Literal["float32", "uint8"] = "float32",
     ) -> Self:
-        """Choose what a batch looks like.
+        """Choose what a batch looks like. An option that is left at `...` follows `model`, or else `recipe`.
 
         Args:
-            image_size: a side, (height, width), or "variable" to keep each image's own.
+            image_size: a side, (height, width), or by default "variable" to keep each image's own.
             add_aug: for training only: names, objects of `unidata.vision`, or callables.
-            resize: "crop" keeps the proportions and takes the centre.
+            recipe: a published set of sizes, augmentations, smoothing and repeats.
+            model: a timm model or its config, a Hugging Face image processor, or torchvision weights.
+            eval_size: the size outside training; by default `image_size`.
+            resize: "stretch" by default. "crop" keeps the proportions and takes the centre, and "pad" keeps the
+                whole image. "squash" stretches, and then crops.
             crop_fraction: the share of the shorter side that the crop keeps; 0.875 is 224 of 256.
-            normalize: "imagenet", "fit" (on train), (mean, std) on a scale of 0 to 1, or None for 0 to 1.
+            normalize: "imagenet" by default, "fit" (on train), (mean, std) on a scale of 0 to 1, or None.
+            label_smoothing: the share of a training label that is spread over all classes.
+            repeats: how often an image comes in a training epoch, which keeps its length.
+            views: how many augmented copies of each image a training batch has; or each one's further `add_aug`.
             dtype: "uint8" gives pixels from 0 to 255, and rounds deeper ones.
         """
-        return self.configure(
-            ImageOptions(
-                batch_size,
-                image_size=image_size,
-                add_aug=add_aug,
-                resize=resize,
-                crop_fraction=crop_fraction,
-                interpolation=interpolation,
-                normalize=normalize,
-                dtype=dtype,
-            )
+        given = {
+            "image_size": image_size,
+            "add_aug": add_aug,
+            "eval_size": eval_size,
+            "resize": resize,
+            "crop_fraction": crop_fraction,
+            "interpolation": interpolation,
+            "normalize": normalize,
+            "channels": channels,
+            "label_smoothing": label_smoothing,
+            "repeats": repeats,
+            "views": views,
+            "channels_last": channels_last,
+            "dtype": dtype,
+        }
+        options = layered_options(
+            {name: value for name, value in given.items() if value is not ...},
+            model,
+            recipe,
+            has_classes=lambda: bool(self._labels.names),
         )
+        return self.configure(ImageOptions(batch_size, **options))
+
+    @property
+    def channels(self) -> int:  # type: ignore[override]
+        return self.options.channels
+
+    @property
+    def channels_last(self) -> bool:  # type: ignore[override]
+        return self.options.channels_last
 
     # Reading
 
     @may_return_unscaled
     def read(self, indices: Indices, context: Context) -> ImageBatch:
-        reader = self._training_reader if context.training else self._evaluation_reader
-        images, labels = reader(indices)
+        if context.training and self.options.mixes:
+            pairs = context.pairs(indices)
+            pixels, labels = self._pixels_and_labels(pairs.indices, training=True)
+            images, partner_shares = self._renderer.mixed(pixels, pairs)
+            labels = soft.mixed(labels, pairs.partners, partner_shares)
+        else:
+            pixels, labels = self._pixels_and_labels(indices, context.training)
+            images = self._renderer(pixels, context)
+        return image_batch(images, labels, self._values.fields_of(indices))
+
+    def _pixels_and_labels(self, indices: Indices, training: bool) -> tuple[Arrays, Array]:
+        reader = self._training_reader if training else self._evaluation_reader
+        pixels, labels = reader(indices)
+        if self._values.targets is not None:
+            return pixels, self._values.targets[indices]
         if labels is None or self._known_labels is not None:
             labels = self._labels.batch(indices)
-        return ImageBatch(self._pipeline(images, context), labels)
+        smoothing = self.options.label_smoothing
+        if training and (smoothing or self.options.mixes) and self._labels.names:
+            labels = soft.smoothed(labels, len(self._labels.names), smoothing)
+        return pixels, labels
 
     @derived
     def _evaluation_reader(self) -> Reader:
@@ -204,12 +270,12 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         return self._source.reader(resizing, self.cache)
 
     @derived
-    def _pipeline(self) -> vision.Pipeline:
-        options = self.options
-        scale, bias = self.scale_and_bias() if options.dtype == "float32" else ([1.0] * 3, [0.0] * 3)
-        return vision.Pipeline(
-            options.add_aug, options.size, options.interpolation, scale, bias, options.dtype, grey_levels=True
-        )
+    def _renderer(self) -> Renderer:
+        return Renderer(self.options, *self.scale_and_bias())
+
+    def training_order(self, indices: Indices, seed: int, weights: Array | None) -> Order:
+        order = super().training_order(indices, seed, weights)
+        return order if self.options.repeats == 1 else Repeated(order, self.options.repeats)
 
     def fit(self) -> JsonObject:
         return self.fit_images(lambda chunk: self._evaluation_reader(chunk).pixels)
@@ -223,6 +289,24 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         """Each sample's file, as `paths[index]`; None unless all the images are files."""
         return self._source.paths
 
+    # Serving
+
+    def transform(self, image: object) -> Tensor:
+        """A path, a file's bytes, a Pillow image or an array as validation would have it; or a list as a batch."""
+        return self._transform(image)
+
+    @derived
+    def _transform(self) -> ImageTransform:
+        resizing = self.options.resizing(training=False)
+        names = (self.class_names, list(self._values.target_names))
+        return ImageTransform(*names, self.framework, resizing, self._renderer, self._source.pixel_range)
+
+    @classmethod
+    def saved_transform(cls, path: PathLike, framework: str) -> ImageTransform:
+        one_blank_image = np.zeros((1, 1, 1, 3), np.uint8)
+        data = ImageDataset(one_blank_image, framework=framework, cache=False)
+        return data.load_state(path, split=False)._transform
+
     # Classes
 
     @property
@@ -232,8 +316,9 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
 
     @property
     def labels(self) -> Array:
-        """Every sample's label, as in a batch."""
-        return self._labels.batch(np.arange(len(self)))
+        """Every sample's label or targets, as in a validation batch."""
+        targets = self._values.targets
+        return self._labels.batch(np.arange(len(self))) if targets is None else targets.copy()
 
     def class_counts(self, split: str = "all") -> dict[str, int]:
         """How many images of a split each class has."""
@@ -241,9 +326,9 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         return dict(zip(self._labels.names, counts.tolist(), strict=True))
 
     @property
-    def class_weights(self) -> Array:
-        """float32 `[classes]` for a loss: train's mean count over each class's own; 0 for an absent one."""
-        return self._labels.class_weights(self.fit_indices)
+    def class_weights(self) -> Tensor:
+        """A float32 tensor `[classes]` for a loss: train's mean count over each class's own; 0 for an absent one."""
+        return to_tensor(self._labels.class_weights(self.fit_indices), self.framework)
 
     @property
     def sample_weights(self) -> Array:
@@ -267,7 +352,8 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         """In labelled data, only test may lack labels. The samples of `part` begin at `start` here."""
         if self._known_labels is None:
             return
-        is_missing = self._known_labels.is_missing()
+        lacks_target = self._values.lacks_target()
+        is_missing = self._known_labels.is_missing() if lacks_target is None else lacks_target
         if is_missing.all() or not is_missing.any():
             return
         for split in ("train", "validation"):
@@ -275,8 +361,9 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
             unlabelled = [] if indices is None else indices[is_missing[start + indices]].tolist()
             if unlabelled:
                 names = listed(self._source.name_of(start + index) for index in unlabelled)
+                lacking = "label" if lacks_target is None else "finite target"
                 raise DataError(
-                    f"{split} has images with no label: {names}. Label them, or keep them in test."
+                    f"{split} has images with no {lacking}: {names}. Label them, or keep them in test."
                 )
 
     # `select` and `concat`
@@ -285,6 +372,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         self._source = Picked.selection(self._source, indices)
         if self._known_labels is not None:
             self._known_labels = self._known_labels.take(indices)
+        self._values = self._values.take(indices)
         if self._groups is not None:
             self._groups = self._groups[indices]
 
@@ -293,6 +381,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         starts = np.cumsum([0, *map(len, parts[:-1])]).tolist()
         self._known_labels = Labels.concatenated([part._labels for part in parts])
         self._source = Picked.concatenation([part._source for part in parts])
+        self._values = Values.concatenated([part._values for part in parts])
         self._groups = None  # `concat` joins them by name
         self._inferences = Inferences.merged(part._inferences for part in parts)
         self.skipped = {path: reason for part in parts for path, reason in part.skipped.items()}
@@ -311,11 +400,12 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
     # Saved state
 
     def identity(self) -> JsonObject:
-        return self._source.identity()
+        return self._source.identity() | self._values.identity()
 
     def extra_state(self) -> JsonObject:
         pixel_range = self._source.pixel_range
-        return {**schema.of(self._labels), **({"pixel range": pixel_range._asdict()} if pixel_range else {})}
+        of_pixels = {"pixel range": pixel_range._asdict()} if pixel_range else {}
+        return schema.of(self._labels) | self._values.schema() | of_pixels
 
     def schema_from_version_1(
         self, extra_state: JsonObject, identity: JsonObject, fitted: JsonObject
@@ -323,6 +413,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         return schema.from_version_1(extra_state, identity)
 
     def restore(self, extra_state: Mapping[str, Any]) -> None:
+        self._values = self._values.under(dict(extra_state), len(self))
         labels = schema.applied(extra_state, self._labels)
         if labels is not self._labels:
             self._known_labels = labels
@@ -333,7 +424,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
     # Inspection and the command line
 
     def describe(self) -> JsonObject:
-        facts = {"classes": self.class_counts(), "multi-label": self._labels.multi}
+        facts = {"classes": self.class_counts(), "multi-label": self._labels.multi, **self._values.schema()}
         return {**facts, "skipped": self.skipped} if self.skipped else facts
 
     def inferences(self) -> Inferences:
@@ -348,8 +439,13 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         yield from inspection.class_findings(self._labels, indices_by_split)
 
     def draw(self, figure: "Figure", samples: Sequence[ImageBatch], ids: Indices) -> None:
-        images = [self.denormalize(sample.images) for sample in samples]
-        inspection.draw_grid(figure, images, [sample.labels for sample in samples], self.class_names)
+        images, titles = [], []
+        for sample in samples:
+            for view in sample.images if isinstance(sample.images, tuple) else [sample.images]:
+                image = self.denormalize(view)
+                images.append(image if self.channels_last else image.transpose(1, 2, 0))
+                titles.append(inspection.title_of(sample.labels, self.class_names))
+        inspection.draw_grid(figure, images, titles)
 
     def suggested_options(self) -> JsonObject:
         return {"image_size": 224}

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 _RARE_BY = 10  # a class is rare if the largest has so many times its images
 _IMAGES_AT_A_TIME = 32
 _MOST_COLUMNS = 6
+_LEAST_SHARE_SHOWN = 0.1  # smoothing leaves less than this on the other classes
 _DARK_SHARE = 0.25  # of the range, which is as far as 14 bits in 16 reach
 
 
@@ -157,23 +158,26 @@ def class_findings(labels: Labels, indices_by_split: Mapping[str, Indices]) -> I
         yield Finding("warning", "imbalance", message, rare, "Use class_weights or sample_weights.")
 
 
-def draw_grid(
-    figure: "Figure", images: Sequence[Array], labels: Sequence[Array], names: Sequence[str]
-) -> None:
-    """Draw `[3, height, width]` images of 0 to 1, each under the names of its classes."""
+def draw_grid(figure: "Figure", images: Sequence[Array], titles: Sequence[str]) -> None:
+    """Draw `[height, width, channels]` images of 0 to 1, each under its title."""
     columns = min(len(images), _MOST_COLUMNS)
     rows = math.ceil(len(images) / columns)
     figure.set_size_inches(max(1.5 * columns, 3), 1.7 * rows + 0.3)
-    for number, (image, label) in enumerate(zip(images, labels, strict=True), 1):
-        title = ", ".join(names[class_id] for class_id in _class_ids(label))
+    for number, (image, title) in enumerate(zip(images, titles, strict=True), 1):
         axes = figure.add_subplot(rows, columns, number)
-        axes.imshow(image.transpose(1, 2, 0).clip(0, 1))
+        axes.imshow(image.clip(0, 1), cmap="gray", vmin=0, vmax=1)
         axes.set_title(textwrap.fill(printable(title), width=22, max_lines=2))
         axes.set_axis_off()
 
 
-def _class_ids(label: Array) -> Sequence[int]:
-    """The classes of one sample of a batch."""
+def title_of(label: Array, names: Sequence[str]) -> str:
+    """One sample's classes, with their shares if it is smoothed or mixed; or its targets."""
+    is_float = label.dtype.kind == "f"
+    if is_float and not names:
+        return ", ".join(f"{target:.4g}" for target in np.ravel(label))
+    if is_float:
+        largest_first = [class_id for class_id in np.argsort(-label) if label[class_id] >= _LEAST_SHARE_SHOWN]
+        return ", ".join(f"{names[class_id]} {label[class_id]:.0%}" for class_id in largest_first)
     if np.ndim(label):
-        return [int(class_id) for class_id in np.flatnonzero(label)]
-    return [] if label == UNLABELLED else [int(label)]
+        return ", ".join(names[class_id] for class_id in np.flatnonzero(label).tolist())
+    return "" if label == UNLABELLED else names[int(label)]

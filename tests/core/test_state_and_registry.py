@@ -85,7 +85,9 @@ def test_front_doors(door, tensor, tmp_path):
     data = pickle.loads(pickle.dumps(door.ArrayDataset(np.zeros(4))))
     assert isinstance(data, ArrayDataset) and isinstance(data.get_batch().x, tensor)
     assert isinstance(door.load_dataset(write_images(tmp_path, ["a/1.png"])).get_batch().images, tensor)
-    assert set(door.__all__) == {name for name in unidata.__all__ if name.lower().endswith("dataset")}
+    assert set(door.__all__) == {
+        name for name in unidata.__all__ if name.lower().endswith(("dataset", "_transform"))
+    }
 
 
 class Lines(Numbers):

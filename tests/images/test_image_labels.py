@@ -95,7 +95,7 @@ def test_a_mark_for_no_label_is_no_class(opened, mark):
 
 def test_decimals_are_no_classes_unless_they_are_named(opened):
     for cells in ([2.5, 10.5, 3.0], ["1.1", "1.10"]):
-        with pytest.raises(DataError, match="names or whole numbers"):
+        with pytest.raises(DataError, match="targets="):
             opened(cells)
     assert opened(["1.1", "1.10"], classes=["1.10", "1.1"]).labels.tolist() == [1, 0]
 

@@ -1,6 +1,6 @@
 """`Records`: a cache entry that fills as it is read, with one array for each numbered slot."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -90,7 +90,8 @@ class Records:
         """
         slots = np.asarray(slots, np.int64)
         if self._file is None:
-            return self._produce_all(slots, produce)
+            made = self.produced(slots.tolist(), produce)
+            return [made[slot] for slot in slots.tolist()]
         # They are taken before the sources are read, so a source that changes meanwhile is a miss next time.
         present_stamps = np.asarray(stamps(slots), np.int64)
         if present_stamps.shape != slots.shape:
@@ -101,15 +102,32 @@ class Records:
         if len(found.arrays) == len(slots):
             return found.arrays
 
-        is_miss = ~found.is_hit
-        produced = self._produce_all(slots[is_miss], produce)
-        self._file.append(slots[is_miss], present_stamps[is_miss], produced)
-        hits = iter(found.arrays)
-        misses = iter(produced)
-        return [next(hits if is_hit else misses) for is_hit in found.is_hit.tolist()]
+        made = self.produced(slots[~found.is_hit].tolist(), produce)
+        self.store(made, dict(zip(slots.tolist(), present_stamps.tolist(), strict=True)))
+        arrays = made | dict(zip(slots[found.is_hit].tolist(), found.arrays, strict=True))
+        return [arrays[slot] for slot in slots.tolist()]
 
-    def _produce_all(self, slots: Indices, produce: Callable[[int], Array]) -> list[Array]:
-        return list(thread_map(partial(self._produce_one, produce), slots.tolist(), self._recipe.at_once))
+    # The three steps of `fetch`, for a kind that keeps a slot in one entry or in another
+
+    def find(self, stamp_by_slot: Mapping[int, int]) -> dict[int, Array]:
+        """The arrays of those slots that the cache holds with these stamps."""
+        if self._file is None or not stamp_by_slot:
+            return {}
+        slots = np.array(list(stamp_by_slot))
+        found = self._file.find(slots, np.array(list(stamp_by_slot.values())))
+        return dict(zip(slots[found.is_hit].tolist(), found.arrays, strict=True))
+
+    def produced(self, slots: Iterable[int], produce: Callable[[int], Array]) -> dict[int, Array]:
+        """What `produce` makes of each slot. One that comes several times is produced once."""
+        distinct = list(dict.fromkeys(slots))
+        arrays = thread_map(partial(self._produce_one, produce), distinct, self._recipe.at_once)
+        return dict(zip(distinct, arrays, strict=True))
+
+    def store(self, arrays: Mapping[int, Array], stamp_by_slot: Mapping[int, int]) -> None:
+        """Remember arrays that were `produced`, as far as there is room."""
+        if self._file is not None and arrays:
+            stamps = np.array([stamp_by_slot[slot] for slot in arrays])
+            self._file.append(np.array(list(arrays)), stamps, list(arrays.values()))
 
     def _produce_one(self, produce: Callable[[int], object], slot: int) -> Array:
         """The array as the cache would give it back, so that the first epoch behaves as later ones do."""

@@ -5,7 +5,7 @@ and `inspection`.
 """
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
@@ -40,7 +40,7 @@ from unidata.support.errors import DataError
 from unidata.support.inference import Inferences
 from unidata.support.json_values import to_json
 from unidata.support.messages import differences
-from unidata.support.types import Array, Batch, Indices, JsonObject, MaybeNone, PathLike, Selection
+from unidata.support.types import Array, Batch, Indices, JsonObject, MaybeNone, PathLike, Selection, Tensor
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -198,6 +198,14 @@ class BaseDataset(Generic[Batch]):
     ) -> JsonObject:
         """What `restore` gets from a file of version 1, which had these three."""
         return extra_state
+
+    @classmethod
+    def saved_transform(cls, path: PathLike, framework: str) -> Callable[..., Tensor]:
+        """What `load_transform` returns: a callable that prepares new inputs as the state in `path` says."""
+        raise TypeError(
+            f"{path} holds the state of {cls.kind!r} data, which has no transform of single inputs. Open the new "
+            "data, and call load_state(path, split=False)."
+        )
 
     # What a kind may define: inspection and the command line
 
@@ -609,7 +617,8 @@ class BaseDataset(Generic[Batch]):
 
     def _restore_preprocessing(self, saved: saving.SavedState, path: PathLike) -> None:
         # Equal options stay as they are, which is how a user's callable gets back in.
-        if saved.preprocessing == to_json(self._state.options):
+        present = self._state
+        if saved.preprocessing == to_json(present.options):
             return
         self.reset_preprocessing()
         if saved.preprocessing is not None:
@@ -619,6 +628,8 @@ class BaseDataset(Generic[Batch]):
                 raise ValueError(
                     f"The options in {path} do not suit {type(self).__name__}: {error}."
                 ) from error
+        if to_json(self._state.options) == to_json(present.options):  # the file only lacks newer options
+            self._set_state(present)
 
     def _whole_identity(self) -> JsonObject:
         grouping, lineage = self._own_grouping(), self._state.lineage

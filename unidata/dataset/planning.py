@@ -90,7 +90,7 @@ class Planner:
         if epoch is not None:
             tracker.set_epoch(epoch)
         return Plan(
-            reader=Reader(self.data, served, training, seed, self.buffers, with_ids, transform),
+            reader=Reader(self.data, served, training, seed, self.buffers, with_ids, transform, order=order),
             schedule=schedule,
             tracker=tracker,
             prefetch=Prefetch(threads, num_workers, start_worker=frameworks.start_worker),

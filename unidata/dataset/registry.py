@@ -3,9 +3,12 @@
 import warnings
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from unidata import frameworks
+from unidata.dataset import saving
 from unidata.dataset.base import BaseDataset
 from unidata.io import files, table_files
 from unidata.support.arguments import one_of
@@ -78,3 +81,9 @@ def load_dataset(path: PathLike, kind: str | None = None, **options: Any) -> Any
     """Open `path` as a dataset of `kind`, which is recognised when left out. `options` go to its class."""
     opener: Callable[..., BaseDataset] = dataset_class(kind or recognise(path))
     return opener(path, **options)
+
+
+def load_transform(path: PathLike, framework: str = frameworks.DEFAULT) -> Any:
+    """Validation's preprocessing from a file that `save_state` wrote, as a callable. It needs no dataset."""
+    kind = saving.read(Path(path), with_split=False).kind
+    return dataset_class(kind).saved_transform(path, framework)

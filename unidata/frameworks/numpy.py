@@ -15,7 +15,7 @@ from unidata.loading.loader import Delivery, Loader, Plan
 from unidata.loading.prefetch import Prefetch
 from unidata.loading.reader import Reader
 from unidata.loading.subset import Subset
-from unidata.sampling.orders import InOrder, Shuffled
+from unidata.sampling.orders import InOrder, Order, Shuffled
 from unidata.sampling.samplers import BatchSamplerSchedule, SamplerSchedule
 from unidata.sampling.schedule import OrderSchedule, Schedule
 from unidata.sampling.tracker import Tracker
@@ -69,6 +69,7 @@ class DataLoader(Loader[Batch]):
         keys_a_step = 1 if batch_size is None else whole_number("batch_size", batch_size)
 
         schedule: Schedule
+        order: Order | None = None
         if batch_sampler is not None:
             schedule = BatchSamplerSchedule(batch_sampler, seed)
         elif sampler is not None:
@@ -78,11 +79,11 @@ class DataLoader(Loader[Batch]):
             schedule = OrderSchedule(order, seed, keys_a_step, drop_last)
 
         if batch_size is None:
-            reader = ItemReader(dataset, partial(_only_sample, collate_fn))
+            reader = ItemReader(dataset, partial(_only_sample, collate_fn), order)
         elif collate_fn is None and not isinstance(dataset, Subset):
-            reader = ItemReader(dataset, collate)
+            reader = ItemReader(dataset, collate, order)
         else:
-            reader = ItemReader(dataset, collate_fn)
+            reader = ItemReader(dataset, collate_fn, order)
 
         prefetch = Prefetch(threads, num_workers, start_worker=frameworks.start_worker)
         super().__init__(reader, Tracker(schedule), prefetch, Delivery())

@@ -1,7 +1,8 @@
 """What a dataset is told about the batch that it is reading."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -9,6 +10,19 @@ from numpy.typing import DTypeLike
 from unidata.loading.buffers import WORTH_RECYCLING, BufferPool
 from unidata.sampling import randomness
 from unidata.support.types import Array, Indices
+
+
+class Pairs(NamedTuple):
+    """The samples of a training batch, each with a partner to be mixed with."""
+
+    indices: Indices
+    """The batch's samples, and then the partners that lie outside it."""
+    context: "Context"
+    """The one in which to read those."""
+    partners: Indices
+    """For each sample of the batch, its partner's row in `indices`. The last of an odd epoch is its own."""
+    shared: "Context"
+    """For the batch's samples. Both of a pair get the same random numbers from it."""
 
 
 class Context:
@@ -22,16 +36,24 @@ class Context:
         unscaled: whether `read` may return `Unscaled` fields, because the batch is bound for a device.
     """
 
-    __slots__ = ("_buffers", "_counters", "_key", "_numbers", "training", "unscaled")
+    __slots__ = ("_buffers", "_counters", "_index_at", "_key", "_numbers", "training", "unscaled")
 
     def __init__(
-        self, training: bool, key: int, counters: Array, buffers: BufferPool, unscaled: bool = False
+        self,
+        training: bool,
+        key: int,
+        counters: Array,
+        buffers: BufferPool,
+        unscaled: bool = False,
+        index_at: Callable[[int], int | None] | None = None,
     ) -> None:
+        """`index_at` gives the sample at a position of the training epoch, and None beyond its end."""
         self.training = training
         self.unscaled = unscaled
         self._key = key
         self._counters = counters
         self._buffers = buffers
+        self._index_at = index_at
         self._numbers: dict[tuple[str, int], Array] = {}
 
     @classmethod
@@ -51,6 +73,38 @@ class Context:
         if slots is not None:
             counters = randomness.bits(randomness.bits(self._key % 2**64, counters), np.asarray(slots))
         return Context(self.training, self._key, counters, self._buffers)
+
+    def pairs(self, indices: Indices) -> Pairs:
+        """Give each sample of this training batch its neighbour in the epoch: 0 goes with 1, and 2 with 3.
+
+        A pair is therefore the same under any batch size and world size.
+        """
+        if self._index_at is None:
+            raise ValueError(
+                "Mixing needs the order of a training epoch, which a dataset that is read by another lacks. "
+                "Leave mixup and cutmix out of its add_aug."
+            )
+        positions = self._counters
+        partner_positions = positions ^ 1
+        partners = np.arange(len(indices))
+        firsts = np.flatnonzero((positions[:-1] % 2 == 0) & (positions[1:] == partner_positions[:-1]))
+        partners[firsts] = firsts + 1
+        partners[firsts + 1] = firsts
+
+        all_indices, all_positions = indices.tolist(), positions.tolist()
+        for row in np.flatnonzero(partners == np.arange(len(indices))).tolist():
+            position = int(partner_positions[row])
+            index = self._index_at(position)
+            if index is not None:
+                partners[row] = len(all_indices)
+                all_indices.append(index)
+                all_positions.append(position)
+        return Pairs(
+            np.array(all_indices),
+            Context(True, self._key, np.array(all_positions), self._buffers),
+            partners,
+            shared=Context(True, self._key, positions // 2, self._buffers),
+        )
 
     def seeds(self, name: str) -> Array:
         """uint64 `[batch]`: a seed for each sample, for `np.random.default_rng` or a kernel of your own."""

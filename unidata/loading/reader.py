@@ -3,12 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol, TypeAlias
+
+import numpy as np
 
 from unidata.loading import batches, unscaled
 from unidata.loading.buffers import BufferPool
 from unidata.loading.context import Context
 from unidata.sampling import randomness
+from unidata.sampling.orders import Order
 from unidata.sampling.schedule import Step
 from unidata.support.messages import listed
 from unidata.support.types import Indices
@@ -50,12 +54,15 @@ class Reader(StepReader):
     with_ids: bool = False
     transform: Transform | None = None
     unscaled: bool = False
+    order: Order | None = None
+    """The one that the steps follow, if it is known."""
 
     def read(self, step: Step) -> object:
         indices = self.indices.take(step.items)
         if self.training:
             key = randomness.derive_key(self.seed, "training", step.epoch)
-            context = Context(True, key, step.positions, self.buffers, self.unscaled)
+            index_at = partial(self._index_at, step.epoch)
+            context = Context(True, key, step.positions, self.buffers, self.unscaled, index_at)
         else:
             context = Context(False, self.seed, indices, self.buffers, self.unscaled)
         try:
@@ -79,6 +86,18 @@ class Reader(StepReader):
 
     def for_device(self) -> "Reader":
         return replace(self, unscaled=self.transform is None and unscaled.is_marked(self.data.read))
+
+    def _index_at(self, epoch: int, position: int) -> int | None:
+        """The sample at a position. Under another's sampler that is unknown, so a random one stands in."""
+        if self.order is None:
+            number = randomness.uniform(
+                randomness.derive_key(self.seed, "partner", epoch), np.array([position])
+            )
+            return int(self.indices[int(number[0] * len(self.indices))])
+        if position >= self.order.length:
+            return None
+        (item,) = self.order.items(epoch, position, position + 1)
+        return int(self.indices[item])
 
     @staticmethod
     def _transformed(batch: object, context: Context, transform: Transform) -> object:

@@ -88,6 +88,30 @@ def random_order(size: int, seed: int, length: int, weights: Array | None) -> Or
     return Shuffled(size, seed, length) if weights is None else Weighted(weights, seed, length)
 
 
+class Repeated(Order):
+    """The first items of another order, each `repeats` times, in an epoch of the same length.
+
+    They come two by two, as A B A B A B C D C D C D. So an item's repeats share a batch, which reads it once,
+    and its partner in mixing is never itself.
+    """
+
+    def __init__(self, order: Order, repeats: int) -> None:
+        self._order = order
+        self._repeats = repeats
+        self.length = order.length
+
+    def items(self, epoch: int, start: int, stop: int) -> Indices:
+        positions = np.arange(start, stop)
+        pair_numbers = positions // (2 * self._repeats)
+        inner_positions = 2 * pair_numbers + positions % 2
+        first = int(inner_positions.min())
+        inner_items = self._order.items(epoch, first, int(inner_positions.max()) + 1)
+        return inner_items[inner_positions - first]
+
+    def identity(self) -> JsonObject:
+        return {**self._order.identity(), "repeats": self._repeats}
+
+
 class Interleaved(Order):
     """Several orders, spread evenly over one epoch, so that every stretch holds each in proportion.
 

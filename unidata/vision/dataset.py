@@ -46,6 +46,8 @@ class VisionDataset(BaseDataset[Batch]):
 
     channels = 3
     """How many channels each image has."""
+    channels_last = False
+    """Whether they are the last axis of a batch's images."""
     full_scale = 255.0
     """The stored value that `mean` and `std` count as 1."""
 
@@ -65,10 +67,10 @@ class VisionDataset(BaseDataset[Batch]):
 
     def restore_options(self, saved: JsonObject) -> None:
         """Call `preprocess` with saved options. The user's own augmentations are only needed to train."""
-        entries = saved.get("add_aug")
-        if isinstance(entries, list):
-            saved = {**saved, "add_aug": [_marked_as_saved(entry) for entry in entries]}
-        super().restore_options(saved)
+        marked: JsonObject = {
+            name: _marked_as_saved(saved[name]) for name in ("add_aug", "views") if name in saved
+        }
+        super().restore_options({**saved, **marked})
 
     @property
     def mean(self) -> tuple[float, ...]:
@@ -90,11 +92,12 @@ class VisionDataset(BaseDataset[Batch]):
         return scale.tolist(), bias.tolist()
 
     def denormalize(self, images: Tensor) -> Tensor:
-        """`[..., channels, height, width]` of any framework, back at 0 to 1, or at raw values if not 8-bit."""
+        """Images or a batch of any framework, back at 0 to 1, or at raw values if not 8-bit."""
         bridge = frameworks.bridge_of(images)
         if "uint8" in str(images.dtype):
             return images / bridge.constant(np.array(self.full_scale), images)
-        mean, std = np.array(self._mean_and_std())[..., None, None]
+        by_channel = np.array(self._mean_and_std())
+        mean, std = by_channel if self.channels_last else by_channel[..., None, None]
         return images * bridge.constant(std, images) + bridge.constant(mean, images)
 
     def _mean_and_std(self) -> MeanAndStd:
@@ -134,6 +137,8 @@ def _channel_summary(image: Array) -> Summary:
 
 def _marked_as_saved(entry: object) -> object:
     """Anything but a named entry is damage, which the parser then reports."""
+    if isinstance(entry, list):
+        return [_marked_as_saved(item) for item in entry]
     if isinstance(entry, dict) and isinstance(entry.get("name"), str):
         return SavedAugmentation(entry)
     return entry

@@ -97,15 +97,17 @@ def _require_size(width: int, height: int) -> None:
         raise DataError(f"{width} x {height} is above the limit of {MOST_PIXELS:,} pixels")
 
 
-def read_rgb(path: str, shrink: Callable[[int, int], int] | None = None, keep_depth: bool = False) -> Array:
-    """Decode a file by its content, whatever its name. Alpha and later frames are dropped.
+def read_rgb(
+    file: str | bytes, shrink: Callable[[int, int], int] | None = None, keep_depth: bool = False
+) -> Array:
+    """Decode a path's file or its bytes, by the content and not the name. Alpha and later frames are dropped.
 
     Args:
         shrink: `shrink(height, width)` allows a JPEG to be decoded so many times smaller, which is much quicker.
         keep_depth: gives the stored values as uint8, uint16 or float32, instead of rounding them to 8 bits.
     """
-    with blaming(path):
-        content = files.read_bytes(path)
+    with blaming(f"<{len(file)} bytes>" if isinstance(file, bytes) else file):
+        content = file if isinstance(file, bytes) else files.read_bytes(file)
         if content.startswith(_TIFF_MARKS):
             return _tiff(content, keep_depth)
         image = header(io.BytesIO(content))

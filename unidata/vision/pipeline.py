@@ -3,23 +3,30 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import DTypeLike
 
-from unidata.loading.context import Context
+from unidata.loading.context import Context, Pairs
 from unidata.loading.packed import Arrays, Packed
 from unidata.loading.unscaled import Unscaled
 from unidata.parallel.workers import stop_if_abandoned
 from unidata.support.types import Array, Tensor
 from unidata.vision.augment.base import Augmentation, Draws
+from unidata.vision.augment.boxes import HEIGHT, WIDTH
 from unidata.vision.augment.callables import UserCallable
+from unidata.vision.augment.erasing import Erase
 from unidata.vision.augment.geometry import Crop, HFlip, RandomResizedCrop, VFlip
+from unidata.vision.augment.mixing import Mix, draw_blends
+from unidata.vision.augment.operations import Canvas
 from unidata.vision.augment.parsing import SavedAugmentation
-from unidata.vision.render import FLIP_COLUMNS, FLIP_ROWS, SHIFTS, no_moves, render
-from unidata.vision.resizing import Size
+from unidata.vision.augment.policies import Policy
+from unidata.vision.render import SHIFTS, Holes, no_moves, render
+from unidata.vision.render_kernels import FLIP_COLUMNS, FLIP_ROWS
+from unidata.vision.resizing import Size, padded, resize
 from unidata.vision.rgb import rounded
 
 _MOST_OPENCV_CHANNELS = 128
@@ -38,12 +45,28 @@ class _Step(NamedTuple):
     """float64 `[batch, augmentation.draws]`."""
 
 
+class _Augmented(NamedTuple):
+    """Images after their steps, and what those have left to `render`."""
+
+    images: Arrays
+    moves: Array
+    holes: Holes | None
+
+
+class Mixed(NamedTuple):
+    """A batch in which each image is mixed with its partner."""
+
+    images: Array
+    partner_shares: Array
+    """float32 `[batch]`: how much of each image is its partner's."""
+
+
 @dataclass(frozen=True)
 class Pipeline:
     """Augments images while training, and makes a `[batch, channels, height, width]` array of them.
 
     A random resized crop goes first, as it needs the original. Flips and padded crops go last, where they
-    cost nothing. The other augmentations keep their order.
+    cost nothing, and only erasing and mixing follow them. The other augmentations keep their order.
 
     Args:
         size, interpolation: what a random resized crop resizes to, and how.
@@ -51,6 +74,8 @@ class Pipeline:
         masks: whether the images are masks, which follow only the augmentations that move pixels.
         grey_levels: whether float32 images are on the scale of uint8 ones. They then saturate at 0 and 255 as
             those do, and the two may share a batch.
+        pads: whether images that are smaller than `size` get a border of the mean colour.
+        channels_last: whether the batch is `[batch, height, width, channels]` instead.
     """
 
     augmentations: Sequence[Augmentation]
@@ -61,6 +86,8 @@ class Pipeline:
     dtype: DTypeLike
     masks: bool = False
     grey_levels: bool = False
+    pads: bool = False
+    channels_last: bool = False
 
     def resizes(self, context: Context) -> bool:
         """Whether it brings the images to `size` itself."""
@@ -68,14 +95,28 @@ class Pipeline:
 
     def __call__(self, images: Arrays, context: Context, layer: str = "") -> Tensor:
         """The batch. The layers of a sample share one geometry, and each has colour changes of its own."""
-        moves = no_moves(len(images))
-        if context.training:
-            images = self._augmented(images, self._steps(context, layer), moves)
-        if self.grey_levels:
-            images = self._of_one_dtype(images)
-        if context.unscaled and self.dtype == np.dtype(np.float32) and next(iter(images)).dtype == np.uint8:
+        images, moves, holes = self._augmented(images, context, layer)
+        may_defer_scaling = context.unscaled and self.dtype == np.dtype(np.float32) and holes is None
+        if may_defer_scaling and images[0].dtype == np.uint8:
             return self._unscaled(images, moves, context)
-        return render(images, moves, self.scale, self.bias, self.dtype, context)
+        return render(images, moves, self.scale, self.bias, self.dtype, context, self.channels_last, holes)
+
+    def mixed(self, images: Arrays, context: Context, pairs: Pairs) -> Mixed:
+        """As a call, with MixUp and CutMix too. `images` and `context` are for all of `pairs.indices`."""
+        images, moves, holes = self._augmented(images, context, layer="")
+        height, width = _size_of_first(images)
+        mixes = [step for step in self.augmentations if isinstance(step, Mix)]
+        blends = draw_blends(mixes, pairs, (height, width))
+        batch = render(
+            images, moves, self.scale, self.bias, self.dtype, context, self.channels_last, holes, blends
+        )
+        share_of_area = blends.boxes[:, HEIGHT] * blends.boxes[:, WIDTH] / (height * width)
+        return Mixed(batch, (blends.weights * share_of_area).astype(np.float32))
+
+    @property
+    def _mean_colour(self) -> tuple[float, ...]:
+        """The nearest whole pixel to the one that becomes 0 in the batch."""
+        return tuple(round(-bias / scale) for scale, bias in zip(self.scale, self.bias, strict=True))
 
     def _steps(self, context: Context, layer: str) -> list[_Step]:
         """The augmentations that these images get, in the order in which they run."""
@@ -83,7 +124,7 @@ class Pipeline:
         for place, augmentation in enumerate(self.augmentations):
             if isinstance(augmentation, SavedAugmentation):
                 augmentation.refuse_training()
-            if self.masks and not augmentation.moves_pixels:
+            if isinstance(augmentation, Mix) or (self.masks and not augmentation.moves_pixels):
                 continue
             is_shared = augmentation.moves_pixels or getattr(augmentation, "shared", False)
             name = f"{place} {augmentation.name}{'' if is_shared else layer}"
@@ -95,11 +136,15 @@ class Pipeline:
                 steps.append(step)
         return steps
 
-    def _augmented(self, images: Arrays, steps: list[_Step], moves: Array) -> Arrays:
-        """The images after the steps. Flips and padded crops are only written into `moves`."""
+    def _augmented(self, images: Arrays, context: Context, layer: str) -> _Augmented:
+        if self.pads and self.size and not self.resizes(context):
+            colour = self._mean_colour
+            images = [padded(image, self.size, colour) for image in images]
+        moves = no_moves(len(images))
+        erasing = None
         # A chain of generators, so that an image goes through every step while it is in the CPU's cache.
         chain: Iterable[Array] = images
-        for step in steps:
+        for step in self._steps(context, layer) if context.training else ():
             augmentation = step.augmentation
             if isinstance(augmentation, HFlip):
                 moves[:, FLIP_COLUMNS] ^= step.is_chosen
@@ -107,16 +152,37 @@ class Pipeline:
                 moves[:, FLIP_ROWS] ^= step.is_chosen
             elif isinstance(augmentation, Crop):
                 moves[:, SHIFTS] += np.where(step.is_chosen[:, None], augmentation.shifts(step.draws), 0)
+            elif isinstance(augmentation, Erase):
+                erasing = partial(augmentation.holes, step.is_chosen, step.draws)
             elif isinstance(augmentation, RandomResizedCrop):
-                chain = self._cropped(chain, augmentation, step.draws)
+                chain = self._cropped(images, augmentation, step.draws)
+            elif isinstance(augmentation, Policy):
+                chain = self._operated(chain, augmentation, step, moves[:, [FLIP_COLUMNS, FLIP_ROWS]])
             else:
                 chain = self._applied(chain, step)
-        return images if chain is images else list(chain)
+        if chain is not images:
+            images = list(chain)
+        if self.grey_levels:
+            images = self._of_one_dtype(images)
+        return _Augmented(images, moves, erasing(_size_of_first(images)) if erasing else None)
 
-    def _cropped(self, images: Iterable[Array], crop: RandomResizedCrop, draws: Array) -> Iterator[Array]:
-        for image, own_draws in zip(images, draws.tolist(), strict=True):
+    def _cropped(self, images: Arrays, crop: RandomResizedCrop, draws: Array) -> Iterator[Array]:
+        originals = list(images)
+        boxes = crop.boxes(draws, np.array([image.shape[:2] for image in originals]))
+        for image, (top, left, height, width) in zip(originals, boxes.tolist(), strict=True):
             stop_if_abandoned()
-            yield self._saturated(crop.cropped(image, own_draws, self.size, self.interpolation))
+            part = image[top : top + height, left : left + width]
+            yield self._saturated(resize(part, self.size or image.shape[:2], self.interpolation))
+
+    def _operated(
+        self, images: Iterable[Array], policy: Policy, step: _Step, flips: Array
+    ) -> Iterator[Array]:
+        fill = self._mean_colour if policy.fills_with_mean else (0,) * len(self.scale)
+        rows = zip(images, step.is_chosen.tolist(), step.draws.tolist(), flips.tolist(), strict=True)
+        for image, is_chosen, draws, own_flips in rows:
+            stop_if_abandoned()
+            canvas = Canvas(fill, self.interpolation, *own_flips)
+            yield policy.apply_on(canvas, image, draws) if is_chosen else image
 
     def _applied(self, images: Iterable[Array], step: _Step) -> Iterator[Array]:
         apply = step.augmentation.apply_to_mask if self.masks else step.augmentation.apply
@@ -157,9 +223,15 @@ class Pipeline:
         """The batch as bytes, with the scaling left to the device."""
         ones = [1] * len(self.scale)
         zeros = [0] * len(self.bias)
-        pixels = render(images, moves, ones, zeros, np.uint8, context)
-        scale, bias = np.array([self.scale, self.bias], np.float32)[..., None, None]
+        pixels = render(images, moves, ones, zeros, np.uint8, context, self.channels_last)
+        by_channel = np.array([self.scale, self.bias], np.float32)
+        scale, bias = by_channel if self.channels_last else by_channel[..., None, None]
         return Unscaled(pixels, scale, bias)
+
+
+def _size_of_first(images: Arrays) -> Size:
+    height, width, _ = images[0].shape
+    return height, width
 
 
 def _applied_in_parts(apply: Callable[[Array, Draws], Array], image: Array, draws: Draws) -> Array:

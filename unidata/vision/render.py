@@ -1,6 +1,7 @@
-"""The last step: one pass from stored pixels to the batch, which flips, shifts, scales and transposes."""
+"""The last step: one pass from stored pixels to the batch, which flips, shifts, scales, erases and mixes."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -8,18 +9,41 @@ from numpy.typing import DTypeLike
 from unidata.loading.batches import UnevenBatchError
 from unidata.loading.context import Context
 from unidata.loading.packed import Arrays, Packed
-from unidata.support.jit import kernel
 from unidata.support.messages import listed
-from unidata.support.types import Array
+from unidata.support.types import Array, Indices
+from unidata.vision import render_kernels
+from unidata.vision.render_kernels import SHIFT_DOWN, SHIFT_RIGHT
 
-# The columns of `moves`, which has a row for each image. The flips are 0 or 1, and come first. The view then
-# shifts by a number of pixels, and what comes into it is black.
-FLIP_COLUMNS = 0
-FLIP_ROWS = 1
-SHIFT_DOWN = 2
-SHIFT_RIGHT = 3
 SHIFTS = slice(SHIFT_DOWN, SHIFT_RIGHT + 1)
 _MOVE_COLUMNS = 4
+_WHITE = np.float32(255)
+
+
+class Holes(NamedTuple):
+    """What is erased in each image."""
+
+    boxes: Array
+    seeds: Array
+    values: Array
+    """float32. Each erased value becomes one of these, picked at random."""
+
+    @classmethod
+    def none(cls, count: int) -> "Holes":
+        return cls(np.zeros((count, 4), np.int64), np.zeros(count, np.uint64), np.zeros(1, np.float32))
+
+
+class Blends(NamedTuple):
+    """How each image of a batch is mixed. Both of a pair have the same box and weight."""
+
+    partners: Indices
+    """As in `Pairs`."""
+    boxes: Array
+    weights: Array
+    """float32: that of the partner, inside the box."""
+
+    @classmethod
+    def none(cls, count: int) -> "Blends":
+        return cls(np.arange(count), np.zeros((count, 4), np.int64), np.zeros(count, np.float32))
 
 
 def no_moves(count: int) -> Array:
@@ -34,10 +58,14 @@ def render(
     bias: Sequence[float],
     dtype: DTypeLike,
     context: Context,
+    channels_last: bool = False,
+    holes: Holes | None = None,
+    blends: Blends | None = None,
 ) -> Array:
     """`[batch, channels, height, width]` of `pixel * scale + bias`, with each image moved as `moves` says.
 
-    The kernel does not check its indices, so every length that it relies on is checked first.
+    With `blends`, the batch has only the images that those are for, and the rest are partners. The kernels do not
+    check their indices, so every length that they rely on is checked first.
     """
     packed = _packed(images, context)
     height, width, channels = _common_shape(packed)
@@ -50,11 +78,46 @@ def render(
         raise ValueError(
             f"moves must be int64[{len(packed)}, {_MOVE_COLUMNS}], not {moves.dtype}{list(moves.shape)}."
         )
-    out = context.empty((len(packed), channels, height, width), dtype)
     values = packed.values.view()
     values.flags.writeable = False  # one compiled kernel then serves maps and memory alike
-    _render(values, packed.starts, moves, tuple(map(np.float32, scale)), tuple(map(np.float32, bias)), out)
-    return out
+    inputs = (values, packed.starts, moves, tuple(map(np.float32, scale)), tuple(map(np.float32, bias)))
+    count = len(packed) if blends is None else len(blends.partners)
+    shape = (count, 1, height, width * channels) if channels_last else (count, channels, height, width)
+    out = context.empty(shape, dtype)
+
+    if holes is None and blends is None:
+        write = render_kernels.write_pixels if channels_last else render_kernels.write_planes
+        write(*inputs, out)
+    else:
+        hole_boxes, seeds, fills = holes or Holes.none(len(packed))
+        partners, blend_boxes, weights = blends or Blends.none(count)
+        if len(seeds) != len(packed) or not 0 <= partners.min() <= partners.max() < len(packed):
+            raise ValueError("Each image needs a hole, and a partner among the images.")
+        per_pixel = channels if channels_last else 1
+        is_bytes = out.dtype == np.uint8  # those are worked out as floats, with white for a value of 1
+        floats = context.empty(shape, np.float32) if is_bytes else out
+        render_kernels.write_erased_and_blended(
+            *inputs,
+            (
+                _in_rows(hole_boxes, len(packed), shape, per_pixel),
+                seeds,
+                fills * _WHITE if is_bytes else fills,
+            ),
+            (partners, _in_rows(blend_boxes, count, shape, per_pixel), weights),
+            floats,
+        )
+        if is_bytes:
+            np.rint(floats.clip(0, _WHITE, out=floats), out=out, casting="unsafe")
+    return out.reshape(count, height, width, channels) if channels_last else out
+
+
+def _in_rows(boxes: Array, count: int, shape: Sequence[int], per_pixel: int) -> Array:
+    """`count` boxes of pixels, in the values of the rows of an output of `shape`."""
+    scaled: Array = boxes * (1, per_pixel, 1, per_pixel)
+    corners, sides = scaled[:, :2], scaled[:, 2:]
+    if len(boxes) != count or scaled.min() < 0 or (corners + sides > shape[2:]).any():
+        raise ValueError("Each image needs a box that lies inside it.")
+    return scaled
 
 
 def _packed(images: Arrays, context: Context) -> Packed:
@@ -89,50 +152,3 @@ def _common_shape(packed: Packed) -> list[int]:
         f"The images of a batch differ in size: {height} x {width} and {other_height} x {other_width}. "
         "Give preprocess() an image_size, or use batch_size=1."
     )
-
-
-@kernel
-def _render(
-    values: Array,
-    starts: Array,
-    moves: Array,
-    scale: tuple[np.float32, ...],
-    bias: tuple[np.float32, ...],
-    out: Array,
-) -> None:
-    # A tuple's length is a constant to the compiler, and unsigned indices need no test for a negative
-    # one. Both let it vectorise the inner loops.
-    channels = len(scale)
-    unsigned = np.uint64
-    count, _, height, width = out.shape
-    planes = np.empty((channels, width), values.dtype)  # one row of the output, before it is scaled
-    for i in range(count):
-        if not 0 <= starts[i] <= len(values) - height * width * channels:  # here, where it costs nothing
-            raise ValueError("A packed image starts or ends outside the values that hold it.")
-        flip_columns = moves[i, FLIP_COLUMNS]
-        flip_rows = moves[i, FLIP_ROWS]
-        # A shift by the image's own size leaves only black, and so does any larger one.
-        down = min(max(moves[i, SHIFT_DOWN], -height), height)
-        right = min(max(moves[i, SHIFT_RIGHT], -width), width)
-        # The output's columns from `first` up to `stop` show the image, from its column `source_column` on.
-        first = max(-right, 0)
-        stop = min(width - right, width)
-        source_column = width - stop - right if flip_columns else first + right
-        planes[:] = 0
-        for y in range(height):
-            source_row = height - 1 - y - down if flip_rows else y + down
-            start = starts[i] + (source_row * width + source_column) * channels
-            if not 0 <= source_row < height:
-                planes[:] = 0
-            elif flip_columns:
-                for x in range(stop - first):
-                    for c in range(channels):
-                        planes[c, unsigned(stop - 1 - x)] = values[unsigned(start + x * channels + c)]
-            else:
-                for x in range(stop - first):
-                    for c in range(channels):
-                        planes[c, unsigned(first + x)] = values[unsigned(start + x * channels + c)]
-            for c in range(channels):
-                factor, offset = scale[c], bias[c]
-                for x in range(width):
-                    out[i, c, y, x] = np.float32(planes[c, x]) * factor + offset

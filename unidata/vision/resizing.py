@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import NamedTuple, TypeAlias
 
+import cv2
 import cykooz_resizer as resizer
 import numpy as np
 
 from unidata.support.arguments import whole_number
 from unidata.support.types import Array
+from unidata.vision.rgb import to_grey
 
 Size: TypeAlias = tuple[int, int]
 """The height and the width, in pixels."""
@@ -75,40 +77,57 @@ def resize(image: Array, size: Size, interpolation: str, box: Box | None = None)
     return values.reshape(new_height, new_width, channels)
 
 
+def padded(image: Array, size: Size, colour: tuple[float, ...]) -> Array:
+    """`image` in the middle of an area of `size`, which is not smaller than it."""
+    height, width, channels = image.shape
+    rows, columns = size
+    top, left = (rows - height) // 2, (columns - width) // 2
+    bottom, right = rows - height - top, columns - width - left
+    result = cv2.copyMakeBorder(image, top, bottom, left, right, cv2.BORDER_CONSTANT, value=colour)
+    return result.reshape(rows, columns, channels)
+
+
 @dataclass(frozen=True)
 class Resizing:
     """The part of preprocessing that is the same in every epoch, and so can be cached.
 
     Args:
         size: None keeps each image's own.
-        crop_fraction: None stretches; otherwise the share of the shorter side that a centre crop keeps.
-        most_pixels: shrink larger images to this area, keeping their proportions.
+        mode: "stretch" changes the proportions. "crop" keeps them and covers `size`. "pad" keeps them and fits
+            into `size`; the border is left to `Pipeline`, since its colour may have to be fitted first.
+        crop_fraction: the image is first brought to `size` divided by this, and its centre is then cut out.
+        most_pixels: without a `size`, shrink larger images to this area, keeping their proportions.
+        grey: whether to give one channel.
     """
 
     size: Size | None = None
     interpolation: str = "bilinear"
-    crop_fraction: float | None = None
+    mode: str = "stretch"
+    crop_fraction: float = 1.0
     most_pixels: int | None = None
+    grey: bool = False
 
     def __call__(self, image: Array) -> Array:
         """The resized image, or `image` itself if nothing is to be done."""
+        if self.grey:
+            image = to_grey(image)
         height, width = image.shape[:2]
-        if self.most_pixels and height * width > self.most_pixels:
-            factor = math.sqrt(self.most_pixels / (height * width))
-            return resize(image, (math.ceil(height * factor), math.ceil(width * factor)), self.interpolation)
-        if self.size is None:
+        if self.keeps(height, width):
             return image
-        if self.crop_fraction is None:
-            return resize(image, self.size, self.interpolation)
-        box = _centre_box(height, width, self.size, self.crop_fraction)
-        return resize(image, self.size, self.interpolation, box)
+        if self.size is None:
+            factor = math.sqrt((self.most_pixels or 0) / (height * width))
+            return resize(image, (math.ceil(height * factor), math.ceil(width * factor)), self.interpolation)
+        rows, columns = self._size_before_crop(height, width, self.size)
+        kept = (min(rows, self.size[0]), min(columns, self.size[1]))
+        box = None if kept == (rows, columns) else _centre_box((height, width), (rows, columns), kept)
+        return resize(image, kept, self.interpolation, box)
 
     def shrink(self, height: int, width: int) -> int:
         """By how much a decoder may shrink an image first: evenly, and leaving enough to antialias."""
         if self.interpolation == "nearest" or height * width < _SHRINK_FROM_PIXELS:
             return 1
         if self.size:
-            side_needed = max(self.size) / (self.crop_fraction or 1)
+            side_needed = max(self.size) / self.crop_fraction
             most = min(height, width) / side_needed / _ROOM_TO_ANTIALIAS
         elif self.most_pixels:
             most = math.sqrt(height * width / self.most_pixels)
@@ -120,25 +139,29 @@ class Resizing:
         return 1
 
     def keeps(self, height: int, width: int) -> bool:
-        """Whether an image of this size comes out as it is."""
-        if self.most_pixels and height * width > self.most_pixels:
-            return False
+        """Whether an image of this size keeps it."""
         if self.size is None:
-            return True
-        return self.size == (height, width) and self.crop_fraction in (None, 1)
+            return not self.most_pixels or height * width <= self.most_pixels
+        return self.size == (height, width) and self.crop_fraction == 1
+
+    def _size_before_crop(self, height: int, width: int, size: Size) -> Size:
+        """With the rounding of torchvision's Resize, and for "pad" with timm's."""
+        rows, columns = (int(side / self.crop_fraction + 1e-9) for side in size)
+        if self.mode == "pad":
+            factor = max(height / rows, width / columns)
+            return max(round(height / factor), 1), max(round(width / factor), 1)
+        if self.mode == "stretch":
+            return rows, columns
+        if rows * width >= columns * height:
+            return rows, rows * width // height
+        return columns * height // width, columns
 
 
-def _centre_box(height: int, width: int, size: Size, crop_fraction: float) -> Box:
-    """The region that torchvision's Resize and then CenterCrop show, with their rounding."""
-    crop_height, crop_width = size
-    # The size after Resize: at least that of the crop with its margin, in the image's proportions.
-    rows = int(crop_height / crop_fraction + 1e-9)
-    columns = int(crop_width / crop_fraction + 1e-9)
-    if rows * width >= columns * height:
-        columns = rows * width // height
-    else:
-        rows = columns * height // width
-    # CenterCrop's region of that, in the pixels of the original.
+def _centre_box(original: Size, resized: Size, crop: Size) -> Box:
+    """The region that torchvision's CenterCrop shows of the resized image, in the pixels of the original."""
+    height, width = original
+    rows, columns = resized
+    crop_height, crop_width = crop
     top = round((rows - crop_height) / 2) * height / rows
     left = round((columns - crop_width) / 2) * width / columns
     box_height = min(crop_height * height / rows, height - top)

@@ -1,5 +1,6 @@
 """Pillow images, arrays and tensors as RGB, `[height, width, 3]`."""
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -7,6 +8,9 @@ from unidata import frameworks
 from unidata.support.errors import DataError
 from unidata.support.types import Array, Tensor
 from unidata.vision.orientation import orientation_of, upright
+
+LUMA = np.array([0.299, 0.587, 0.114])
+"""What red, green and blue count for in grey."""
 
 _CHANNEL_COUNTS = (1, 3, 4)  # the lengths by which the channel axis is recognised
 _16_TO_8_BITS = 257  # 65535 / 255
@@ -59,6 +63,14 @@ def colour_channels(stack: Array, channels_last: bool = False, origin: str = "nu
     if stack.dtype.kind not in "biuf":
         raise DataError(f"An image must hold numbers, not {stack.dtype}.")
     return stack[..., :3] if stack.shape[3] >= 3 else stack[..., :1]
+
+
+def to_grey(images: Array) -> Array:
+    """`[..., width, 3]` as `[..., width, 1]`, weighed by `LUMA`. Grey images stay as they are."""
+    if images.shape[-1] == 1:
+        return images
+    rows = images.reshape(-1, *images.shape[-2:])
+    return cv2.cvtColor(rows, cv2.COLOR_RGB2GRAY).reshape(*images.shape[:-1], 1)
 
 
 def rounded(image: Array) -> Array:

@@ -79,8 +79,8 @@ def require_no_decimals(names: Sequence[str]) -> None:
     fractions = [name for name, number in zip(names, numbers, strict=True) if "." in name and number % 1]
     if fractions:
         raise DataError(
-            f"The labels {listed(fractions)} are decimals, not classes. Labels are names or whole numbers. If "
-            "these are names, list them all in classes=."
+            f"The labels {listed(fractions)} are decimals, not classes. To predict them, give them or their column as "
+            "targets=. If these are names, list them all in classes=."
         )
 
 

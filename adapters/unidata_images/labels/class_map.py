@@ -149,7 +149,9 @@ class Labels:
 def class_name(value: object) -> str:
     """The one spelling of a label."""
     if isinstance(value, float) and not value.is_integer():
-        raise DataError(f"The label {value} is not a class. Labels are names or whole numbers.")
+        raise DataError(
+            f"The label {value} is not a class. To predict numbers, give them or their column as targets=."
+        )
     if isinstance(value, bool | float):
         value = int(value)
     return unicodedata.normalize("NFC", str(value))  # macOS stores accents apart from their letters

@@ -87,19 +87,20 @@ def joined(sources: Mapping[str, MapStyleDataset], labels: GivenLabels) -> Joine
         stacks = [vision.colour_channels(to_numpy(part), origin=framework_of(part)) for part in parts]
         if len({(stack.shape[1:], stack.dtype) for stack in stacks}) == 1:
             source = np.concatenate(stacks)
-    return Joined(source, None if labels is None else _joined_labels(sources, labels), split)
+    return Joined(source, None if labels is None else joined_values(sources, labels, "labels"), split)
 
 
-def _joined_labels(sources: Mapping[str, MapStyleDataset], labels: GivenLabels) -> list[object]:
+def joined_values(sources: Mapping[str, MapStyleDataset], labels: GivenLabels, option: str) -> list[object]:
+    """What was given by split as `labels=`, or as another `option` of that form, end to end."""
     if not isinstance(labels, Mapping) or not labels.keys() <= sources.keys():
-        raise ValueError("For a dict of images in memory, give labels= as a dict with the same keys.")
+        raise ValueError(f"For a dict of images in memory, give {option}= as a dict with the same keys.")
     values: list[object] = []
     for key, part in sources.items():
         own = labels.get(key, [None] * len(part))
         own = own if isinstance(own, list | tuple) else to_numpy(own).tolist()
         if len(own) != len(part):
             raise ValueError(
-                f"labels[{key!r}] has {len(own)} entries for {len(part)} images. Give one for each."
+                f"{option}[{key!r}] has {len(own)} entries for {len(part)} images. Give one for each."
             )
         values += own
     return values

@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, cast
 
-from unidata.plugin import SPLIT_NAMES, DataError, Inferences, Tensor, listed, to_numpy
+import numpy as np
+
+from unidata.plugin import SPLIT_NAMES, Array, DataError, Inferences, Tensor, listed, to_numpy
 from unidata_images.labels.cells import read_cells, require_no_decimals
 from unidata_images.labels.class_map import Labels
 from unidata_images.labels.parsing import parse_labels
@@ -37,7 +39,7 @@ class Labeller:
     def of_listing(self, listing: Listing, given: GivenLabels) -> Labels:
         """The labels of files."""
         if given is not None:
-            return self.of_values(_in_order_of(listing, given), len(listing))
+            return self.of_values(in_order_of(listing, given, "labels"), len(listing))
         if listing.where is None:
             return parse_labels(listing.labels, listing.labels_are_names).take(listing.label_of_file)
         cells = _numbers_spelled_alike(listing.labels) if listing.labels_are_names else listing.labels
@@ -53,14 +55,12 @@ class Labeller:
             raise ValueError(f"labels= is a {type(values).__name__}. Give one label for each image.")
         if len(values) != count:
             raise ValueError(f"labels has {len(values)} entries for {count} images. Give one for each.")
-        if _is_series(values):
-            values = _values_of(values)
-        elif not isinstance(values, list | tuple):
-            array = to_numpy(values)
-            if array.dtype.kind not in "UO" or array.ndim != 1:
-                return parse_labels(array)
-            values = array.tolist()
-        return self._of_cells(values, "labels[{}]".format)
+        cells = values_of(values)
+        return (
+            parse_labels(cells)
+            if isinstance(cells, np.ndarray)
+            else self._of_cells(cells, "labels[{}]".format)
+        )
 
     def numbers_settled(self, labels: Labels, are_folders: bool) -> Labels:
         """Numbers that are names, those of folders and sparse codes, in the order of their values."""
@@ -109,33 +109,43 @@ def _require_labels(listing: Listing, where: Callable[[int], str]) -> None:
             raise DataError(f"{where(row)} has no label. Fill it in, or put the row in the test split.")
 
 
-def _in_order_of(listing: Listing, given: GivenLabels) -> Sequence[object] | Tensor:
-    """`labels=` as one label for each file."""
+def values_of(values: Sequence[object] | Tensor) -> Sequence[object] | Array:
+    """A Series, an array or a tensor as an array of numbers, or else as a list."""
+    if _is_series(values):
+        return _values_of(values)
+    if isinstance(values, list | tuple):
+        return values
+    array = to_numpy(values)
+    return list(array.tolist()) if array.dtype.kind in "UOM" and array.ndim == 1 else array
+
+
+def in_order_of(listing: Listing, given: GivenLabels, option: str) -> Sequence[object] | Tensor:
+    """What was given as `labels=`, or as another `option` of that form, as one value for each file."""
     if callable(given):
         return [given(Path(path)) for path in listing.path_list(full=True)]
     if isinstance(given, Mapping):
-        return _looked_up(given, listing)
+        return _looked_up(given, listing, option)
     if _is_series(given):
         series = cast("Series", given)
         label_of = dict(zip(series.index, _values_of(series), strict=True))
         counts_rows = series.index.dtype.kind in "iu" and (listing.has_order or series.index.name is None)
         names_files = not counts_rows and not _spelled(label_of).keys().isdisjoint(_keys(label_of, listing))
         if names_files and len(label_of) == len(series):
-            return _looked_up(label_of, listing)
+            return _looked_up(label_of, listing, option)
     if not listing.has_order:
         raise ValueError(
-            "A folder has no order that a list of labels could follow. Give labels= as a dict by path, a Series "
+            f"A folder has no order that a list could follow. Give {option}= as a dict by path, a Series "
             "with the paths as its index or a function of the path, or pass a list of the files as the source."
         )
     return given
 
 
-def _looked_up(label_of: Mapping[str, object], listing: Listing) -> list[object]:
+def _looked_up(label_of: Mapping[str, object], listing: Listing, option: str) -> list[object]:
     keys = _keys(label_of, listing)
     label_of = _spelled(label_of)
     if absent := [key for key in keys if key not in label_of]:
         raise ValueError(
-            f"labels= lacks the images {listed(absent)}. Give each a label, or None, under its path from "
+            f"{option}= lacks the images {listed(absent)}. Give each a value, or None, under its path from "
             f"{listing.paths.root}."
         )
     return [label_of[key] for key in keys]

@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -33,6 +33,8 @@ class Listing:
     """Each file's split, as an index into `SPLIT_NAMES`."""
     groups: Sequence[str | None] | None = None
     """Each file's group, where it has one."""
+    cells: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    """The columns that `targets` and `fields` name, with a value or None for each file."""
     has_repeats: bool = False
     """Whether some file is listed twice."""
     has_order: bool = True
@@ -63,12 +65,15 @@ class Listing:
         paths: list[str] = []
         labels: list[object] = []
         groups: list[str | None] = []
+        cells: dict[str, list[object]] = {name: [] for part in parts for name in part.cells}
         starts = []
         for part in parts:
             starts.append(len(paths))
             paths += part.path_list(full=True)
             labels += [part.labels[place] for place in part.label_of_file]
             groups += part.groups or [None] * len(part)
+            for name, column in cells.items():
+                column += part.cells.get(name) or [None] * len(part)
 
         def where(row: int) -> str:
             number = bisect_right(starts, row) - 1
@@ -82,6 +87,7 @@ class Listing:
             label_column=next((part.label_column for part in parts if part.label_column), None),
             splits=np.concatenate(splits) if splits else None,
             groups=groups if any(part.groups for part in parts) else None,
+            cells=cells,
             has_order=all(part.has_order for part in parts),
             where=where if any(part.where for part in parts) else None,
             inferences=Inferences.merged(part.inferences for part in parts),
@@ -99,6 +105,7 @@ class Listing:
             label_of_file=np.arange(len(rows)),
             splits=None if self.splits is None else self.splits[rows],
             groups=None if self.groups is None else [self.groups[row] for row in rows],
+            cells={name: [column[row] for row in rows] for name, column in self.cells.items()},
             where=None if where is None else lambda row: where(rows[row]),
         )
 

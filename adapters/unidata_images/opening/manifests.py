@@ -47,6 +47,7 @@ class Manifest:
             used_options=frozenset({"root", *TABLE_OPTIONS}),
             label_column=label,
         )
+        rows.cells = self._cells(split)
         if split_column:
             rows.splits = _splits(table, split_column)
         if group_column:
@@ -57,7 +58,7 @@ class Manifest:
         for role, name in used.items():
             if name:
                 rows.inferences.choose(f"{role} column", name)
-        used_names = [*used.values(), *(label if isinstance(label, list) else ())]
+        used_names = [*used.values(), *(label if isinstance(label, list) else ()), *self._value_columns()]
         rows.inferences.leave_out("unused columns", [name for name in table.names if name not in used_names])
         return rows
 
@@ -79,9 +80,35 @@ class Manifest:
         return self.table.require(given, "group_column") if given else self.table.find("group")
 
     def _taken(self) -> list[str | None]:
-        return [self.path.name, *self.path.twins, self._split_column, self._group_column]
+        return [
+            self.path.name,
+            *self.path.twins,
+            self._split_column,
+            self._group_column,
+            *self._value_columns(),
+        ]
+
+    def _value_columns(self) -> list[str | None]:
+        return [
+            self.table.find(name) for name in (*(self.options.targets or ()), *(self.options.fields or ()))
+        ]
+
+    def _cells(self, split: str | None) -> dict[str, Sequence[object]]:
+        """The columns that `targets` and `fields` name. The table of test may lack the targets."""
+        table = self.table
+        cells: dict[str, Sequence[object]] = {}
+        for name in self.options.fields or ():
+            cells[name] = tables.typed(table, table.require(name, "fields")).to_pylist()
+        for name in self.options.targets or ():
+            if split == "test" and not table.find(name):
+                cells[name] = [None] * len(table)
+            else:
+                cells[name] = tables.numbers(table, table.require(name, "targets")).tolist()
+        return cells
 
     def _label_columns(self, split: str | None, label_of_train: str | list[str] | None) -> str | list[str]:
+        if self.options.targets:
+            return []
         given = self.options.label_column
         wanted = label_of_train or given
         names = [wanted] if isinstance(wanted, str) else list(wanted or ())

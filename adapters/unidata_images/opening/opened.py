@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +17,19 @@ from unidata.plugin import (
     Indices,
     Inferences,
     Paths,
+    Tensor,
     listed,
 )
 from unidata_images.labels.class_map import UNLABELLED, Labels
 from unidata_images.labels.parsing import parse_labels
-from unidata_images.opening.by_split import is_array, joined
-from unidata_images.opening.labelling import GivenLabels, Labeller
+from unidata_images.labels.values import Values
+from unidata_images.opening.by_split import is_array, joined, joined_values
+from unidata_images.opening.labelling import GivenLabels, Labeller, in_order_of
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.options import OpeningOptions
 from unidata_images.opening.screening import unreadable
 from unidata_images.opening.sources import FileSource, Lister
+from unidata_images.opening.valuing import Wanted
 from unidata_images.reading.image_files import Files
 from unidata_images.reading.in_memory import InMemory
 from unidata_images.reading.sources import Source
@@ -42,6 +46,7 @@ class Opened:
     """It keeps the labels as they came, since saved state knows the data by those."""
     labels: Labels | None
     """None for a wrapped dataset, whose labels are only gathered if they are needed."""
+    values: Values
     inferences: Inferences
     root: Path | None = None
     catalog: str = "custom"
@@ -51,11 +56,16 @@ class Opened:
 
 
 def open_in_memory(
-    source: Any, labels: GivenLabels, classes: Sequence[object] | None, options: OpeningOptions
+    source: Any,
+    labels: GivenLabels,
+    wanted: Wanted,
+    classes: Sequence[object] | None,
+    options: OpeningOptions,
 ) -> Opened:
     """Open an array, a tensor or a map-style dataset. `source` is whatever the user passed."""
     split: dict[str, Indices] = {}
-    if isinstance(source, Mapping) and any(isinstance(key, str) for key in source):
+    by_split = source if isinstance(source, Mapping) and any(isinstance(key, str) for key in source) else None
+    if by_split is not None:
         source, labels, split = joined(source, labels)
     if not (hasattr(source, "__len__") and hasattr(source, "__getitem__") and len(source)):
         raise ValueError(
@@ -74,6 +84,13 @@ def open_in_memory(
 
     labeller = Labeller(options.label_separator, classes, Inferences({"layout": layout}))
     given = None if labels is None else labeller.of_values(labels, len(source))
+    if wanted.targets is not None:
+        given = _unlabelled(len(source))
+
+    def in_order(values: GivenLabels, option: str) -> Tensor:
+        return values if by_split is None else joined_values(by_split, values, option)
+
+    values = wanted.values(len(source), {}, in_order)
     images: Source
     if is_array(source):
         if len(source.shape) == 3 and source.shape[2] == 3 and given is None:
@@ -82,7 +99,7 @@ def open_in_memory(
                 "source[None] for the first, or source[..., None] for the second."
             )
         if given is None:
-            given = parse_labels(np.full(len(source), UNLABELLED))
+            given = _unlabelled(len(source))
         images = InMemory(source, given)
     else:
         images = Wrapped(source, given, options.label_column)
@@ -91,12 +108,13 @@ def open_in_memory(
     settled = labeller.numbers_settled(images.labels, are_folders=False) if are_needed_now else None
     library = type(source).__module__.partition(".")[0]
     catalog = library if library in _CATALOGS else "custom"
-    return Opened(images, settled, labeller.inferences, catalog=catalog, split=split)
+    return Opened(images, settled, values, labeller.inferences, catalog=catalog, split=split)
 
 
 def open_files(
     source: FileSource,
     labels: GivenLabels,
+    wanted: Wanted,
     classes: Sequence[object] | None,
     options: OpeningOptions,
     skip: bool,
@@ -104,13 +122,15 @@ def open_files(
     cache: Cache | None,
 ) -> Opened:
     """Open anything that `names_files`. With `skip`, each file is decoded, and unreadable ones are left out."""
-    listing = Lister(options, must_exist=not skip, needs_labels=labels is None).listing(source)
+    needs_labels = labels is None and (wanted.targets is None or wanted.target_columns is not None)
+    listing = Lister(options, must_exist=not skip, needs_labels=needs_labels).listing(source)
     _require_options_apply(options, listing, has_given_labels=labels is not None)
     paths = listing.paths
     splits = listing.splits
     groups = _groups(listing)
     labeller = Labeller(options.label_separator, classes, listing.inferences)
-    parsed = labeller.of_listing(listing, labels)
+    parsed = labeller.of_listing(listing, labels) if wanted.targets is None else _unlabelled(len(listing))
+    values = wanted.values(len(listing), listing.cells, partial(in_order_of, listing))
 
     faults = unreadable(paths, cache, max_skipped) if skip else {}
     skipped = {paths[index]: reason for index, reason in faults.items()}
@@ -123,6 +143,7 @@ def open_files(
         kept = np.delete(np.arange(len(paths)), list(faults))
         paths = Paths(paths.root, paths.relative(kept))
         parsed = parsed.take(kept)
+        values = values.take(kept)
         splits = None if splits is None else splits[kept]
         groups = None if groups is None else groups[kept]
 
@@ -133,8 +154,12 @@ def open_files(
     settled = labeller.numbers_settled(parsed, are_folders=listing.labels_are_names and labels is None)
     images = Files(paths, parsed, cache)
     return Opened(
-        images, settled, listing.inferences, paths.root, split=split, groups=groups, skipped=skipped
+        images, settled, values, listing.inferences, paths.root, split=split, groups=groups, skipped=skipped
     )
+
+
+def _unlabelled(count: int) -> Labels:
+    return parse_labels(np.full(count, UNLABELLED))
 
 
 def _require_options_apply(options: OpeningOptions, listing: Listing, has_given_labels: bool) -> None:

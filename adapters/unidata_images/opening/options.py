@@ -6,7 +6,7 @@ from pathlib import Path
 
 from unidata.plugin import TableOptions, quoted
 
-COLUMN_OPTIONS = ("path_column", "label_column", "split_column", "group_column")
+COLUMN_OPTIONS = ("path_column", "label_column", "split_column", "group_column", "targets", "fields")
 TABLE_OPTIONS = (*COLUMN_OPTIONS, *TableOptions._fields)
 """Those that apply wherever a table is read."""
 
@@ -22,6 +22,9 @@ class OpeningOptions:
     split_column: str | None = None
     group_column: str | None = None
     label_separator: str | None = None
+    targets: Sequence[str] | None = None
+    """Here these two are only set if they name columns."""
+    fields: Sequence[str] | None = None
     table: TableOptions = field(default_factory=TableOptions)
 
     def __post_init__(self) -> None:

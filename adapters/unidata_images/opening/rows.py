@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from unidata.plugin import Array, DataError, Inferences, Reading, ambiguity, listed, quoted
@@ -27,6 +27,7 @@ class Rows:
     label_column: str | list[str] | None = None
     splits: Array | None = None
     groups: list[str | None] | None = None
+    cells: dict[str, Sequence[object]] = field(default_factory=dict)
     tree: Tree | None = None
     """That of the folder which is being opened, if the table lies in one."""
 
@@ -41,6 +42,7 @@ class Rows:
             label_column=self.label_column,
             splits=self.splits,
             groups=self.groups,
+            cells=self.cells,
             where=self.where,
             inferences=self.inferences,
             used_options=self.used_options,

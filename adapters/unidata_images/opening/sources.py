@@ -59,7 +59,7 @@ class Lister:
     must_exist: bool
     """Whether a file that a manifest names, and that is not there, is an error."""
     needs_labels: bool
-    """False if the user gave `labels=`."""
+    """False if the user gave `labels=`, or the values of `targets=`."""
     split: str | None = None
     label_of_train: str | list[str] | None = None
     """The column that had the labels in the table of train."""
@@ -131,7 +131,7 @@ class Lister:
         )
 
     def _by_tables_or_names(self, tree: Tree) -> Listing:
-        table_paths = _tables_in(tree) if self.needs_labels else []
+        table_paths = _tables_in(tree) if self.needs_labels or self.options.fields else []
         if not table_paths:
             return read_folder_names(tree, self.split, self.needs_labels).listing(tree)
 
@@ -142,7 +142,7 @@ class Lister:
             names = read_folder_names(tree, self.split)
         except DataError:  # it is raised again below, unless the tables make the folders' names needless
             names = None
-        label_tables = LabelTables(tree, table_paths, names, self.options, self.split)
+        label_tables = LabelTables(tree, table_paths, names, self._table_options(), self.split)
         by_tables = label_tables.listing(self.must_exist, self.label_of_train)
         return by_tables or (names or read_folder_names(tree, self.split)).listing(tree, label_tables.files)
 

@@ -1,7 +1,7 @@
 """Image files as a source."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -20,6 +20,7 @@ from unidata.plugin import (
     vision,
 )
 from unidata_images.labels.class_map import Labels
+from unidata_images.reading.originals import Originals
 from unidata_images.reading.pixel_range import EIGHT_BITS, Extremes, PixelRange
 from unidata_images.reading.sources import Images, Reader, Source
 
@@ -30,7 +31,7 @@ _PATHS_AT_A_TIME = 1 << 14  # unpacking takes several times their memory for a m
 
 # The cache holds each image as bytes, so the length of a pixel tells its type. No header need be read for that,
 # and an entry serves every range.
-_DTYPE_BY_PIXEL_BYTES = {3: np.uint8, 6: np.uint16, 12: np.float32}
+_DTYPE_BY_VALUE_BYTES = {1: np.uint8, 2: np.uint16, 4: np.float32}
 _RECORD_FORMAT = "bytes at the file's depth"
 
 
@@ -55,14 +56,24 @@ class Files(Source):
         return self._paths
 
     def reader(self, resizing: vision.Resizing, cache: Cache | None) -> Reader:
+        channels = 1 if resizing.grey else 3
+        decode = partial(self._decode, resizing)
+        records = self._records(cache, resizing)
+        fetch: Callable[[Indices], Arrays] = partial(records.fetch, stamps=self._paths.stamps, produce=decode)
+        if cache and resizing.most_pixels:
+            whole = self._records(cache, ("originals", channels))
+            fetch = Originals(
+                self._paths, whole, records, resizing, decode, partial(_at_depth, channels)
+            ).fetch
+        return lambda indices: Images(self._images_of(fetch(indices), channels))
+
+    def _records(self, cache: Cache | None, form: object) -> Records:
         paths = self._paths
         key = None
         if cache:
             versions = (vision.DECODER_VERSIONS, vision.RESIZER_VERSION, _RECORD_FORMAT)
-            key = (str(paths.root), paths.digest(), resizing, versions)
-        records = Records(cache, "images", key, len(paths), np.uint8, files.requests_at_once(paths.root))
-        decode = partial(self._decode, resizing)
-        return lambda indices: Images(self._images_of(records.fetch(indices, paths.stamps, decode)))
+            key = (str(paths.root), paths.digest(), form, versions)
+        return Records(cache, "images", key, len(paths), np.uint8, files.requests_at_once(paths.root))
 
     def identity(self) -> JsonObject:
         return self._identity_with(self._paths.identity())
@@ -83,10 +94,10 @@ class Files(Source):
             raise vision.UnreadableImageError(error.path, error.reason, remedy) from error.__cause__
         return resizing(image).view(np.uint8)
 
-    def _images_of(self, records: Arrays) -> Arrays:
-        if isinstance(records, Packed) and (records.shapes[:, 2] == 3).all():
+    def _images_of(self, records: Arrays, channels: int) -> Arrays:
+        if isinstance(records, Packed) and (records.shapes[:, 2] == channels).all():
             return records
-        return [self._grey_levels(record.view(_DTYPE_BY_PIXEL_BYTES[record.shape[2]])) for record in records]
+        return [self._grey_levels(_at_depth(channels, record)) for record in records]
 
     def _extremes(self) -> Extremes | None:
         candidates = Paths(self._paths.root, self._ending_in(_FLOAT_SUFFIXES))
@@ -104,6 +115,10 @@ class Files(Source):
         for first in range(0, len(self), _PATHS_AT_A_TIME):
             some = self._paths.relative(np.arange(first, min(first + _PATHS_AT_A_TIME, len(self))))
             yield from (path for path in some if path.lower().endswith(suffixes))
+
+
+def _at_depth(channels: int, record: Array) -> Array:
+    return record.view(_DTYPE_BY_VALUE_BYTES[record.shape[2] // channels])
 
 
 def _stored_type(path: str) -> str | None:

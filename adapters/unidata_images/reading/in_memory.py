@@ -57,9 +57,9 @@ class InMemory(Source):
         stack = self._stack
         _, height, width, _ = stack.shape
         keeps_size = resizing.keeps(height, width)
-        if self.is_eight_bit() and keeps_size:
+        if self.is_eight_bit() and keeps_size and not resizing.grey:
             return lambda indices: Images(Packed.rows(stack, indices))
-        if self.is_eight_bit():
+        if self.is_eight_bit() and not keeps_size:
             return lambda indices: Images([resizing(stack[index]) for index in indices])
 
         # Whole numbers from 0 to 255 are 8-bit images in a wider type.
@@ -69,7 +69,8 @@ class InMemory(Source):
             chosen = stack[indices].astype(np.uint8) if are_bytes else stack[indices]
             rgb = vision.stack_to_rgb(chosen, channels_last=True, keep_depth=True)
             if keeps_size:
-                return Images(Packed.rows(self._grey_levels(rgb), np.arange(len(rgb))))
+                images = vision.to_grey(rgb) if resizing.grey else rgb
+                return Images(Packed.rows(self._grey_levels(images), np.arange(len(images))))
             return Images([self._grey_levels(resizing(image)) for image in rgb])
 
         return read

@@ -38,7 +38,7 @@ class Images(NamedTuple):
     """What a source reads for a batch."""
 
     pixels: Arrays
-    """The resized images, `[height, width, 3]` from 0 to 255: uint8, or float32 if they are deeper."""
+    """The resized images, `[height, width, channels]` from 0 to 255: uint8, or float32 if they are deeper."""
     labels: Array | None = None
     """The class ids, if they came with the images."""
 

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ from unidata_images.reading.pixel_range import EIGHT_BITS, Extremes, require_wit
 from unidata_images.reading.sources import Images, Reader, Source, read_only
 
 LabelKey: TypeAlias = str | Sequence[str] | None
-"""The argument `label_column`, which for dicts names a key. It is empty if they have no label."""
+"""The argument `label_column`, which for dicts names a key. It is empty if the items' labels are not used."""
 
 _PROBES = 8  # how many items must agree with `targets` before that is believed
 _RANGE_PROBES = 64  # how many items the pixel range is inferred from; each other one is checked as it is read
@@ -85,7 +85,7 @@ class Wrapped(Source):
             yield self._item(index).image
 
     def _resized(self, image: object, resizing: vision.Resizing) -> Array:
-        rgb = _as_rgb(image)
+        rgb = _as_rgb(image, resizing.shrink)
         if rgb.dtype == np.float32 and self.pixel_range is not None:
             require_within(self.pixel_range, rgb.min(), rgb.max(), "the other images")
             if self.pixel_range == EIGHT_BITS and _holds_whole_numbers(image):
@@ -122,7 +122,7 @@ class Wrapped(Source):
             return _Item(item)
         if len(item) not in (1, 2):
             raise DataError(f"Item {index} has {len(item)} parts, but ImageDataset takes (image, label).")
-        return _Item(*item)
+        return _Item(*item) if self._label_key is None else _Item(item[0])
 
     def _label_in(self, item: Mapping[str, object], index: int) -> object:
         key = self._label_key
@@ -162,9 +162,11 @@ class Wrapped(Source):
         return targets if agree else None
 
 
-def _as_rgb(image: object) -> Array:
+def _as_rgb(image: object, shrink: Callable[[int, int], int] | None = None) -> Array:
+    if isinstance(image, bytes | bytearray | memoryview):
+        return vision.read_rgb(bytes(image), shrink, keep_depth=True)
     if isinstance(image, str | os.PathLike):
-        return vision.read_rgb(os.fspath(image), keep_depth=True)
+        return vision.read_rgb(os.fspath(image), shrink, keep_depth=True)
     return read_only(vision.to_rgb(image, keep_depth=True))
 
 

@@ -12,7 +12,7 @@ from PIL import Image
 
 from unidata.support.types import Array, JsonObject
 from unidata.vision.augment.base import Augmentation, Draws
-from unidata.vision.rgb import rounded, to_rgb
+from unidata.vision.rgb import rounded, to_grey, to_rgb
 
 _THIS_THREAD = threading.local()
 _MOST_OVERSHOOT = 0.3  # of a bicubic or Lanczos filter at a sharp edge
@@ -31,20 +31,20 @@ class UserCallable(Augmentation):
         return {"name": self.name, "function": self.function}
 
     def apply(self, image: Array, draws: Draws) -> Array:
-        """Return what the callable makes of `image`, as RGB of any size on the same scale of 0 to 255."""
+        """Return what the callable makes of `image`: of any size, with its channels, from 0 to 255."""
         is_deep = image.dtype != np.uint8
+        is_grey = image.shape[2] == 1
         if _is_albumentations(self.function):
             seeded = _seeded_copy(self.function, seed=int(draws[0] * 2**32))
             result = seeded(image=image / _WHITE if is_deep else image.copy())["image"]
         else:
             is_deep = False  # Pillow has colour only in 8 bits
-            result = self.function(Image.fromarray(rounded(image)))
+            result = self.function(Image.fromarray(rounded(image[..., 0] if is_grey else image)))
         try:
-            if is_deep:
-                return _from_albumentations(result)
-            return to_rgb(result)
+            rgb = _from_albumentations(result) if is_deep else to_rgb(result)
         except (ValueError, TypeError) as error:
             raise ValueError(f"{self.function!r} in add_aug did not return a usable image. {error}") from None
+        return to_grey(rgb) if is_grey else rgb
 
 
 def _from_albumentations(result: Array) -> Array:

@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from unidata.support.types import Array
+from unidata.vision.augment import operations
 from unidata.vision.augment.base import Augmentation, Draws, Range, between
+from unidata.vision.rgb import LUMA, to_grey
 
-_LUMA = np.array([0.299, 0.587, 0.114])
-_TO_YIQ = np.array([_LUMA, [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
+_TO_YIQ = np.array([LUMA, [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
 _FROM_YIQ = np.linalg.inv(_TO_YIQ)
 _LEAST_SIGMA = 0.28  # below it, a neighbour's weight would be under half a grey level
 
@@ -46,7 +47,7 @@ class ColorJitter(Augmentation):
         cos = (1 + saturation) * math.cos(2 * math.pi * hue)
         sin = (1 + saturation) * math.sin(2 * math.pi * hue)
         in_yiq = [[1, 0, 0], [0, cos, sin], [0, -sin, cos]]
-        mean_grey = _LUMA @ cv2.mean(image)[:3]
+        mean_grey = LUMA @ cv2.mean(image)[:3]
 
         # All four are linear, so one matrix does them in a single pass, with a single rounding.
         matrix = np.empty((3, 4))
@@ -77,3 +78,30 @@ class Blur(Augmentation):
         radius = round(3 * sigma)
         weights = cv2.getGaussianKernel(2 * radius + 1, sigma, cv2.CV_32F)
         return cv2.sepFilter2D(image, -1, weights, weights).reshape(image.shape)
+
+
+@dataclass(frozen=True)
+class Grayscale(Augmentation):
+    """Take the colour away. The image keeps its three channels."""
+
+    name = "grayscale"
+    p: float = 0.1
+
+    def apply(self, image: Array, draws: Draws) -> Array:
+        return cv2.cvtColor(to_grey(image), cv2.COLOR_GRAY2RGB) if image.shape[2] == 3 else image
+
+
+@dataclass(frozen=True)
+class Solarize(Augmentation):
+    """Invert the values from `threshold` on, which is on a scale of 0 to 255."""
+
+    name = "solarize"
+    threshold: float = 128
+    p: float = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_number("threshold", 0, 256)
+
+    def apply(self, image: Array, draws: Draws) -> Array:
+        return operations.solarize(image, self.threshold)

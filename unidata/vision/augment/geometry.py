@@ -1,4 +1,4 @@
-"""The built-in augmentations that move pixels. Flips and `Crop` have no `apply`, because `render` does them."""
+"""The built-in augmentations that move pixels. Flips and crops have no `apply`, because `Pipeline` does them."""
 
 import math
 from dataclasses import dataclass
@@ -9,9 +9,8 @@ import numpy as np
 from unidata.support.arguments import whole_number
 from unidata.support.types import Array
 from unidata.vision.augment.base import Augmentation, Draws, Range, between
-from unidata.vision.resizing import Size, resize
-
-_CROP_ATTEMPTS = 10  # as in torchvision
+from unidata.vision.augment.boxes import BOX_DRAWS, random_boxes
+from unidata.vision.resizing import Size
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ class RandomResizedCrop(Augmentation):
 
     name = "random_resized_crop"
     moves_pixels = True
-    draws = 2 + 2 * _CROP_ATTEMPTS  # the corner, and then an area and a ratio for each attempt
+    draws = BOX_DRAWS
     scale: Range = (0.08, 1.0)
     ratio: Range = (3 / 4, 4 / 3)
 
@@ -101,26 +100,6 @@ class RandomResizedCrop(Augmentation):
         crop_area = max(height**2 * widest, width**2 / narrowest)
         return math.ceil(crop_area / self.scale[0])
 
-    def cropped(self, image: Array, draws: Draws, size: Size | None, interpolation: str) -> Array:
-        """A random part of `image`, resized to `size`, or else to the size of `image`."""
-        height, width = image.shape[:2]
-        rows, columns = self._crop_size(height, width, draws)
-        top = int(draws[0] * (height - rows + 1))
-        left = int(draws[1] * (width - columns + 1))
-        part = image[top : top + rows, left : left + columns]
-        return resize(part, size or (height, width), interpolation)
-
-    def _crop_size(self, height: int, width: int, draws: Draws) -> Size:
-        narrowest, widest = self.ratio
-        log_ratios = (math.log(narrowest), math.log(widest))
-        for first_draw in range(2, self.draws, 2):
-            area = height * width * between(self.scale, draws[first_draw])
-            ratio = math.exp(between(log_ratios, draws[first_draw + 1]))
-            rows = round(math.sqrt(area / ratio))
-            columns = round(math.sqrt(area * ratio))
-            if 0 < rows <= height and 0 < columns <= width:
-                return rows, columns
-        # The image is too long or too tall for every attempt, so take the largest crop that `ratio` allows.
-        rows = min(height, round(width / narrowest))
-        columns = min(width, round(height * widest))
-        return max(rows, 1), max(columns, 1)
+    def boxes(self, draws: Array, sizes: Array) -> Array:
+        """The part of each image that is kept, for images of these heights and widths."""
+        return random_boxes(draws, sizes, self.scale, self.ratio, is_crop=True)

@@ -8,8 +8,11 @@ from unidata.support.arguments import one_of, whole_number
 from unidata.support.types import JsonObject
 from unidata.vision.augment.base import Augmentation
 from unidata.vision.augment.callables import UserCallable
-from unidata.vision.augment.colour import Blur, ColorJitter
+from unidata.vision.augment.colour import Blur, ColorJitter, Grayscale, Solarize
+from unidata.vision.augment.erasing import Erase
 from unidata.vision.augment.geometry import Crop, HFlip, RandomResizedCrop, Rotate, VFlip
+from unidata.vision.augment.mixing import CutMix, MixUp
+from unidata.vision.augment.policies import RandAugment, TrivialAugment
 
 STANDARD_AUGMENTATIONS: tuple[type[Augmentation], ...] = (
     HFlip,
@@ -21,6 +24,17 @@ STANDARD_AUGMENTATIONS: tuple[type[Augmentation], ...] = (
     Blur,
 )
 """Those that every kind knows by name."""
+
+PHOTO_AUGMENTATIONS: tuple[type[Augmentation], ...] = (
+    RandAugment,
+    TrivialAugment,
+    Erase,
+    Grayscale,
+    Solarize,
+    MixUp,
+    CutMix,
+)
+"""Those for single grey or colour images. Masks cannot follow them, so a kind has them only if it says so."""
 
 _Item: TypeAlias = str | Augmentation | Mapping[str, object] | Callable[..., Any]
 AddAug: TypeAlias = _Item | Sequence[_Item] | None
@@ -59,9 +73,9 @@ def parse_augmentations(
     items = add_aug if isinstance(add_aug, list | tuple) else [add_aug]
     by_name = {cls.name: cls for cls in known}
     parsed = tuple(_parse_one(item, by_name) for item in items)
-    crops = [step for step in parsed if isinstance(step, RandomResizedCrop)]
-    if len(crops) > 1:
-        raise ValueError("add_aug holds random_resized_crop more than once. Keep one.")
+    for single in (RandomResizedCrop, Erase):
+        if len([step for step in parsed if isinstance(step, single)]) > 1:
+            raise ValueError(f"add_aug holds {single.name} more than once. Keep one.")
     return parsed
 
 
@@ -88,6 +102,10 @@ def _built_in(entry: Mapping[str, Any], known: Mapping[str, type[Augmentation]])
 
 def _checked(step: Augmentation, known: Mapping[str, type[Augmentation]]) -> Augmentation:
     """A user's class may have an `__init__` that checks nothing."""
+    if isinstance(step, PHOTO_AUGMENTATIONS) and not isinstance(step, tuple(known.values())):
+        raise ValueError(
+            f"{step.name} is for single images, and does not suit this kind. Leave it out of add_aug."
+        )
     step.require_number("p", 0, 1)
     whole_number(f"{step.name}.draws", step.draws, 0)
     saved_name = step.to_json()["name"]

@@ -1,0 +1,43 @@
+"""Validation's preprocessing for single images, without a dataset."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from unidata.plugin import Context, Tensor, files, to_tensor, vision
+from unidata_images.reading.pixel_range import PixelRange
+from unidata_images.reading.rendering import Renderer
+from unidata_images.reading.wrapped import Wrapped
+
+
+@dataclass(frozen=True)
+class ImageTransform:
+    """Gives an image the bytes that it would have in a validation batch. It caches nothing, and is thread-safe."""
+
+    class_names: list[str]
+    """In the order of the model's outputs."""
+    target_names: list[str]
+    framework: str
+    _resizing: vision.Resizing
+    _renderer: Renderer
+    _pixel_range: PixelRange | None
+
+    def __call__(self, image: object) -> Tensor:
+        """`[channels, height, width]` of a path, a file's bytes, a Pillow image or an array; or a batch of a list."""
+        is_batch = isinstance(image, list | tuple)
+        images = list(image) if isinstance(image, list | tuple) else [image]
+        if not images:
+            raise ValueError("transform needs at least one image.")
+        items = [(files.existing(one) if isinstance(one, str | os.PathLike) else one,) for one in images]
+        source = Wrapped(items, labels=None, label_key=None)
+        read = (source.with_range(self._pixel_range) if self._pixel_range else source).reader(
+            self._resizing, None
+        )
+        batch = self._renderer(read(np.arange(len(items))).pixels, Context.outside_loader())
+        return to_tensor(batch if is_batch else batch[0], self.framework)
+
+    def __repr__(self) -> str:
+        return (
+            f"ImageTransform(size={self._resizing.size}, {len(self.class_names)} classes, {self.framework})"
+        )

@@ -1,0 +1,188 @@
+"""The operations that RandAugment and TrivialAugment choose from, as Pillow defines them.
+
+Each takes `[height, width, 1 or 3]` from 0 to 255, in uint8 or float32, and returns a new image of that kind.
+"""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from unidata.support.types import Array
+from unidata.vision.rgb import LUMA, rounded, to_grey
+
+_LEVELS = np.arange(256, dtype=np.float32)
+_WHITE = 255
+_MIDDLE = 128
+_SMOOTHING = np.array([[1, 1, 1], [1, 5, 1], [1, 1, 1]], np.float32) / 13
+_UNCHANGED = np.array([[0, 0, 0], [0, 1, 0], [0, 0, 0]], np.float32)
+_TO_GREY = np.array([LUMA] * 3)
+_SAME_COLOURS = np.eye(3)
+_WARP_FILTERS = {"nearest": cv2.INTER_NEAREST, "bicubic": cv2.INTER_CUBIC, "lanczos": cv2.INTER_CUBIC}
+
+
+# Curves: each value becomes another, whatever its neighbours are
+
+
+def invert(image: Array) -> Array:
+    return _WHITE - image
+
+
+def posterize(image: Array, bits: int) -> Array:
+    """Keep the highest `bits` of the eight."""
+    return _through(_posterized, bits, image)
+
+
+def solarize(image: Array, threshold: float) -> Array:
+    """Invert the values from `threshold` on."""
+    return _through(_solarized, threshold, image)
+
+
+def solarize_add(image: Array, amount: int) -> Array:
+    """Add `amount` to the darker half of the values."""
+    return _through(_lifted, amount, image)
+
+
+def _posterized(values: Array, bits: float) -> Array:
+    step = 2 ** (8 - bits)
+    return np.asarray(values // step * step)
+
+
+def _solarized(values: Array, threshold: float) -> Array:
+    return np.where(values < threshold, values, _WHITE - values)
+
+
+def _lifted(values: Array, amount: float) -> Array:
+    return np.where(values < _MIDDLE, values + amount, values)
+
+
+def _through(curve: Callable[[Array, float], Array], amount: float, image: Array) -> Array:
+    if image.dtype != np.uint8:
+        return curve(image, amount)
+    return cv2.LUT(image, _table(curve, amount)).reshape(image.shape)
+
+
+@lru_cache(maxsize=1024)
+def _table(curve: Callable[[Array, float], Array], amount: float) -> Array:
+    return rounded(curve(_LEVELS, amount))
+
+
+def autocontrast(image: Array) -> Array:
+    """Stretch each channel to the whole range."""
+    lowest = image.min(axis=0).min(axis=0).tolist()  # by rows first, which NumPy vectorises
+    highest = image.max(axis=0).max(axis=0).tolist()
+    channels = len(lowest)
+    matrix = np.eye(channels, channels + 1)
+    for channel, (low, high) in enumerate(zip(lowest, highest, strict=True)):
+        if high > low:
+            gain = _WHITE / (high - low)
+            matrix[channel, channel] = gain
+            matrix[channel, channels] = -low * gain
+    return cv2.transform(image, matrix).reshape(image.shape)
+
+
+def equalize(image: Array) -> Array:
+    """Flatten each channel's histogram."""
+    levels = rounded(image)
+    channels = range(image.shape[2])
+    tables = [_equalizing(cv2.calcHist([levels], [channel], None, [256], [0, 256])) for channel in channels]
+    if image.dtype == np.uint8:
+        return cv2.LUT(image, np.dstack(tables)).reshape(image.shape)
+    planes = [np.interp(image[..., channel], _LEVELS, tables[channel]) for channel in channels]
+    return np.dstack(planes).astype(np.float32)
+
+
+def _equalizing(histogram: Array) -> Array:
+    counts = histogram.ravel().astype(np.int64)
+    darker = counts.cumsum() - counts
+    brightest = counts.nonzero()[0][-1]
+    step = int(darker[brightest]) // _WHITE
+    if step == 0:
+        return rounded(_LEVELS)
+    return np.asarray(np.minimum((darker + step // 2) // step, _WHITE), np.uint8)
+
+
+# Blends: a factor of 1 changes nothing, and one of 0 takes the quality away
+
+
+def brightness(image: Array, factor: float) -> Array:
+    return cv2.addWeighted(image, factor, image, 0, 0).reshape(image.shape)
+
+
+def contrast(image: Array, factor: float) -> Array:
+    mean_grey = round(cv2.mean(to_grey(image))[0])
+    return cv2.addWeighted(image, factor, image, 0, (1 - factor) * mean_grey).reshape(image.shape)
+
+
+def saturation(image: Array, factor: float) -> Array:
+    if image.shape[2] == 1:
+        return image
+    return cv2.transform(image, factor * _SAME_COLOURS + (1 - factor) * _TO_GREY)
+
+
+def sharpness(image: Array, factor: float) -> Array:
+    """The outermost pixels stay as they are."""
+    weights = factor * _UNCHANGED + (1 - factor) * _SMOOTHING
+    result = cv2.filter2D(image, -1, weights).reshape(image.shape)
+    result[0], result[-1] = image[0], image[-1]
+    result[:, 0], result[:, -1] = image[:, 0], image[:, -1]
+    return result
+
+
+# Warps
+
+
+class Warp(NamedTuple):
+    """For each point of the result, the point of the image that it shows. Both count from the top left corner.
+
+    The image's x is `x_by_x * x + x_by_y * y + x_shift`, and its y is alike.
+    """
+
+    x_by_x: float = 1
+    x_by_y: float = 0
+    x_shift: float = 0
+    y_by_x: float = 0
+    y_by_y: float = 1
+    y_shift: float = 0
+
+    @classmethod
+    def rotation(cls, degrees: float, height: int, width: int) -> "Warp":
+        """Anticlockwise, about the centre."""
+        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+        x, y = width / 2, height / 2
+        return cls(cos, -sin, x - cos * x + sin * y, sin, cos, y - sin * x - cos * y)
+
+
+class Canvas(NamedTuple):
+    """What a warp needs to know of its pipeline."""
+
+    fill: tuple[float, ...] = (0, 0, 0)
+    """The colour of what comes into view."""
+    interpolation: str = "bilinear"
+    flips_columns: bool = False
+    """Whether a flip that was listed before the warp is still to be done."""
+    flips_rows: bool = False
+
+
+def warped(image: Array, warp: Warp, canvas: Canvas) -> Array:
+    """The image after `warp`. One that is still to be flipped is warped as its mirror image would be."""
+    height, width = image.shape[:2]
+    x_by_x, x_by_y, x_shift, y_by_x, y_by_y, y_shift = warp
+    if canvas.flips_columns:
+        x_shift = width - x_by_x * width - x_shift
+        y_shift += y_by_x * width
+        x_by_y, y_by_x = -x_by_y, -y_by_x
+    if canvas.flips_rows:
+        y_shift = height - y_by_y * height - y_shift
+        x_shift += x_by_y * height
+        x_by_y, y_by_x = -x_by_y, -y_by_x
+    # OpenCV counts from the centre of the first pixel.
+    x_shift += (x_by_x + x_by_y - 1) / 2
+    y_shift += (y_by_x + y_by_y - 1) / 2
+    matrix = np.array([[x_by_x, x_by_y, x_shift], [y_by_x, y_by_y, y_shift]])
+    flags = _WARP_FILTERS.get(canvas.interpolation, cv2.INTER_LINEAR) | cv2.WARP_INVERSE_MAP
+    result = cv2.warpAffine(image, matrix, (width, height), flags=flags, borderValue=canvas.fill)
+    return result.reshape(image.shape)

@@ -83,6 +83,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
 
     kind = "images"
     options: ImageOptions
+    inferred_since_version_1 = ("groups",)  # a column of patients gave none
 
     def __init__(
         self,

@@ -340,3 +340,12 @@ def test_figures_in_a_rare_order_are_never_read_cell_by_cell(read, spelling):
 @pytest.mark.parametrize("top", ["# a,b\n", "Source: a service\n\n# a,  b\n\n"])
 def test_a_header_behind_a_comment_mark(read, top, options):
     assert read(top + "1,2\n3,4\n", **options).columns.to_pydict() == {"a": ["1", "3"], "b": ["2", "4"]}
+
+
+def test_midnight_that_closes_its_day(read):
+    true = pd.date_range("2018-01-13 06:00", periods=12, freq="6h", unit="ns")
+    written = "".join(f"{time - pd.Timedelta('1min'):%d/%m/%Y} {time:%H:%M},1.5\n" for time in true)
+    assert np.array_equal(tables.times(read("time,a\n" + written), "time").instants, true.asi8)
+    for others in (true[::-1], (true[:4] - pd.Timedelta("6h")).append([true[:4] - pd.Timedelta("6h")] * 2)):
+        written = "".join(f"{time:%d/%m/%Y %H:%M},1.5\n" for time in others)
+        assert np.array_equal(tables.times(read("time,a\n" + written), "time").instants, others.asi8)

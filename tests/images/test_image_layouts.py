@@ -395,3 +395,32 @@ def test_the_same_folders_in_every_class_could_be_the_classes(tmp_path):
         ImageDataset(tmp_path)
     assert named(ImageDataset(tmp_path, **caught.value.choices[0])) == ["rust", "scab"]
     assert ImageDataset(tmp_path, lambda path: path.parent.parent.name).class_names == ["color", "grey"]
+
+
+def test_masks_beside_their_images_are_no_samples(tmp_path):
+    write_images(
+        tmp_path, [f"{name}/{name} (1){mark}.png" for name in "ab" for mark in ("", "_mask", "_mask_1")]
+    )
+    with pytest.raises(unidata.DataError, match="looks like the mask of") as caught:
+        ImageDataset(tmp_path)
+    assert named(ImageDataset(tmp_path, **caught.value.choices[0])) == ["a", "b"]
+    assert len(ImageDataset(write_images(tmp_path / "faces", ["with/1_mask.png", "without/1.png"]))) == 2
+
+
+def test_a_table_that_labels_folders_is_not_passed_over(tmp_path):
+    studies = [f"{part}/patient{number}/study1" for number, part in enumerate(["hand", "hand", "wrist"])]
+    write_images(tmp_path, [f"{study}/image1.png" for study in studies])
+    (tmp_path / "labeled_studies.csv").write_text("".join(f"v1/{study}/,1\n" for study in studies))
+    with pytest.raises(unidata.DataError, match="labels folders"):
+        ImageDataset(tmp_path)
+
+
+@pytest.mark.parametrize("column", ["patient_id", "Patient ID", "lesion_id"])
+def test_a_patient_stays_in_one_split(tmp_path, column):
+    names = [f"{number}.png" for number in range(24)]
+    patients = np.arange(24) // 3
+    frame = pd.DataFrame({"image": names, column: patients, "target": np.arange(24) % 2})
+    data = ImageDataset(frame, root=write_images(tmp_path, names)).shuffle_split()
+    assert not set(patients[data.train_indices]) & set(patients[data.validation_indices])
+    assert ImageDataset(frame, root=tmp_path, group_column="").split_groups() is None
+    assert ImageDataset(frame, root=tmp_path, label_column=column).split_groups() is None

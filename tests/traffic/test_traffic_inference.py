@@ -275,3 +275,13 @@ def test_rows_that_come_twice_are_shown_and_resample_joins_them():
     twice = pd.concat([WIDE, WIDE[40:]], ignore_index=True)
     assert [entry["count"] for entry in TrafficDataset(twice).info["left out"].values()] == [8]
     assert np.array_equal(TrafficDataset(twice, resample="1h").values[..., 0], READINGS)
+
+
+def test_nines_far_above_the_readings_are_missing():
+    gaps = np.arange(48) % 9 == 0
+    frame = WIDE.assign(north=np.where(gaps, 999.9, READINGS[:, 0]), rain=np.where(gaps, 99.99, 0.5))
+    assert TrafficDataset(frame.assign(station="a")).missing_value == {"north": 999.9, "rain": 99.99}
+    assert TrafficDataset(frame, value_columns=["north", "NO"]).missing_value == 999.9
+    with pytest.raises(DataError, match="one missing value"):
+        TrafficDataset(frame)
+    assert TrafficDataset(WIDE.assign(north=np.where(gaps, 99.9, READINGS[:, 0]))).missing_value is None

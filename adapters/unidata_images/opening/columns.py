@@ -14,6 +14,8 @@ USUAL_PATH_COLUMNS = ("path", "file_name", "image", "image_id", "id")
 """They show which row is the header."""
 
 _USUAL_LABEL_COLUMNS = ("label", "labels")
+_PATIENT_COLUMNS = ("patient_id", "patient", "subject_id", "lesion_id")
+_FEWEST_GROUPS = 3  # fewer could not be split
 _LIKELY_LABEL_COLUMN = re.compile("(label|class|category|target)(s|es|name|id|index|idx)?")
 # Row counters, sizes, boxes, folds and captions, in `text.folded` spelling.
 _NO_LABEL_COLUMN = re.compile(
@@ -105,6 +107,16 @@ def split_column(table: tables.Table, taken: Collection[str | None]) -> str | No
         readings = [Reading(f"split by {quoted(name)}", {"split_column": name}) for name in found]
         raise ambiguity(f"{table.source}, in which several columns name splits,", readings)
     return found[0] if found else None
+
+
+def group_column(table: tables.Table, label: str | Sequence[str] | None) -> str | None:
+    """The column `group`, or else that of patients who have several images, unless it holds the labels."""
+    if usual := table.find("group"):
+        return usual
+    name = table.find(*_PATIENT_COLUMNS)
+    if name is None or (isinstance(label, str) and table.find(label) == name):
+        return None
+    return name if _FEWEST_GROUPS <= len(table.columns[name].unique()) < len(table) else None
 
 
 def label_columns(

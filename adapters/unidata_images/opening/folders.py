@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, DataError, listed, split_named, splits_named
+from unidata.plugin import SPLIT_NAMES, DataError, listed, quoted, split_named, splits_named
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.tree import Folder, Tree
 
@@ -24,6 +24,9 @@ _IMAGES_FOLDER = re.compile("(jpeg)?(image|img)s?([-_ ].*)?", re.IGNORECASE)
 _MASKS_FOLDER = re.compile(
     r"(mask|label|annotation|segmentation|ground.?truth|gt)(s|class|s?[-_ ].*)?", re.IGNORECASE
 )
+_MASK_WORD = re.compile("[-_. ](mask|seg|gt|label|anno|superpixel)[a-z]*", re.IGNORECASE)
+_MASK_FILE = re.compile(rf"(?P<image>.+?)(?P<mark>{_MASK_WORD.pattern})[-_ ]?\d*", re.IGNORECASE)
+_CHARACTERS_SEARCHED = 1000
 _LABELS_FILE = re.compile(r"anno|label|attr|class|truth|meta|list|train|\.mat$", re.IGNORECASE)
 # A folder of only such files is no class: they are notes, annotations, code, models and downloads.
 _NO_SAMPLE = re.compile(
@@ -220,6 +223,7 @@ def _depth_below_lone_folders(root: Path, branch: _Branch) -> int:
 def _require_only_classes(tree: Tree, branch: _Branch) -> None:
     """Refuse what lies among the class folders and would give wrong or shifted classes."""
     classes = sorted(filter(None, branch.class_names()))
+    _require_no_mask_files(tree, branch)
     if not classes:
         return
     prefix = branch.prefix()
@@ -257,6 +261,28 @@ def _require_only_classes(tree: Tree, branch: _Branch) -> None:
             "then keeps their ids free.",
             tree.excluding(unread),
         )
+
+
+def _require_no_mask_files(tree: Tree, branch: _Branch) -> None:
+    """Refuse a file such as `a_mask.png` beside `a.png`. One of a class "mask" has no such twin."""
+    for folder in branch.folders:
+        if not _may_name_masks(folder.packed_images):
+            continue
+        stems = {os.path.splitext(path)[0]: path for path in folder.images()}
+        for stem, path in stems.items():
+            match = _MASK_FILE.fullmatch(stem)
+            if match and match["image"] in stems:
+                pattern = f"*{match['mark']}*"
+                raise DataError(
+                    f"{tree.root / path} looks like the mask of {quoted(os.path.basename(stems[match['image']]))}, not "
+                    f"like a sample. Leave such files out with exclude={[pattern]}, or give labels= to keep them.",
+                    tree.excluding([pattern]),
+                )
+
+
+def _may_name_masks(packed_paths: str) -> bool:
+    """A folder with masks has one among its first files, so a million names need not be searched."""
+    return _MASK_WORD.search(packed_paths, 0, _CHARACTERS_SEARCHED) is not None
 
 
 def _folders_in_every_class(branch: _Branch) -> list[str]:

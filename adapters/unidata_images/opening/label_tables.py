@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, DataError, Inferences, Reading, ambiguity, listed, quoted
+from unidata.plugin import SPLIT_NAMES, DataError, Inferences, Reading, ambiguity, listed, quoted, tables
 from unidata_images.opening import columns
 from unidata_images.opening.folders import FolderNames
 from unidata_images.opening.listing import Listing
@@ -110,6 +110,7 @@ class LabelTables:
         path = columns.path_column(table, given, self._locators(file, split))
         if path is not None:
             return _Found(file, Manifest(table, path, self._options), split)
+        self._require_no_labels_by_folder(file, table)
         named = [str(column[0]) for column in table.columns.columns if is_image_name(str(column[0]))]
         if named and _is_meant_as_labels(file) and "://" not in named[0]:
             raise DataError(
@@ -118,6 +119,18 @@ class LabelTables:
                 self._tree.excluding([file]),
             )
         return None
+
+    def _require_no_labels_by_folder(self, file: str, table: tables.Table) -> None:
+        """A table may label whole folders, such as a study's. The folders above those are then no classes."""
+        first = str(table.columns.columns[0][0]).strip("/")
+        if "/" not in first or len(table.names) < 2 or not _is_meant_as_labels(file):
+            return
+        if any(f"/{first}".endswith(f"/{'/'.join(folder.names[-2:])}") for folder in self._tree.folders):
+            raise DataError(
+                f"{table.source} labels folders such as {quoted(first)}, and only labels of images are read. Give "
+                "them with labels=, as a function of each image's path, or leave the table out with exclude=.",
+                self._tree.excluding([file]),
+            )
 
     def _locators(self, file: str, split: str | None) -> Iterator[Locator]:
         root = self._tree.root

@@ -77,7 +77,9 @@ class Manifest:
     @cached_property
     def _group_column(self) -> str | None:
         given = self.options.group_column
-        return self.table.require(given, "group_column") if given else self.table.find("group")
+        if given is not None:
+            return self.table.require(given, "group_column") if given else None
+        return columns.group_column(self.table, self.options.label_column)
 
     def _taken(self) -> list[str | None]:
         return [

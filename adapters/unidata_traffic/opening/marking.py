@@ -4,23 +4,26 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from unidata.plugin import Array, Reading, ambiguity, listed
+from unidata.plugin import Array, DataError, Reading, ambiguity, listed
 from unidata_traffic.opening import missing
 from unidata_traffic.opening.parts import LONG_TABLE, WIDE_TABLE, Part
 from unidata_traffic.opening.shaping import Shaping
 
 _VALUES_AT_A_TIME = 1 << 18
 _USUAL_MARKERS = (-200.0, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
+_HIGH_MARKERS = (99.9, 99.99, 999.0, 999.9, 999.99, 9999.0, 9999.9, 9999.99, 99999.0, 99999.9, 999999.0)
 _NEAREST_SHARE_OF_MARKER = 0.25
 
 
 def markers_for(whole: Part, shaping: Shaping, features: list[str] | None) -> list[float | None]:
     """Each feature's marker. One number is for the readings alone: a flag's 0 or midnight is not missing."""
     if shaping.infers_missing_value and whole.layout in (WIDE_TABLE, LONG_TABLE):
-        marker = _evident_marker(whole.rows(0, whole.steps))
-        if marker is not None:
-            whole.inferences.choose("missing value", marker)
-        return [marker] * whole.feature_count
+        values = whole.rows(0, whole.steps)
+        low = _low_marker(values)
+        evident = _high_markers(whole, values) if low is None else [low] * whole.feature_count
+        if any(evident):
+            whole.inferences.choose("missing value", missing.spelled(evident, features))
+        return list(evident)
     markers = missing.markers_of(shaping.missing_value, features, whole.feature_count)
     if shaping.missing_value != 0:
         return markers
@@ -53,7 +56,7 @@ def _require_no_flags(whole: Part) -> None:
         )
 
 
-def _evident_marker(values: Array) -> float | None:
+def _low_marker(values: Array) -> float | None:
     """A number such as -999, if it is the lowest of a table's readings and all others are far above it."""
     lowest = np.fmin.reduce(values, axis=None)
     marker = next((usual for usual in _USUAL_MARKERS if np.float32(usual) == lowest), None)
@@ -61,6 +64,32 @@ def _evident_marker(values: Array) -> float | None:
         return None
     others = values[values > lowest]
     return marker if len(others) and others.min() > marker * _NEAREST_SHARE_OF_MARKER else None
+
+
+def _high_markers(whole: Part, values: Array) -> list[float | None]:
+    """For each feature, a number such as 999.9 that recurs far above all its other readings."""
+    is_wide = whole.layout == WIDE_TABLE
+    columns = values.reshape(len(values), -1) if is_wide else values.reshape(-1, whole.feature_count)
+    highest = np.fmax.reduce(columns, axis=0)
+    found: list[float | None] = [None] * len(highest)
+    for marker in _HIGH_MARKERS:
+        for place in np.flatnonzero(highest == np.float32(marker)):
+            column = columns[:, place]
+            others = column[column < highest[place]]
+            recurs = np.count_nonzero(column == highest[place]) > 1
+            if recurs and len(others) and others.max() < marker * _NEAREST_SHARE_OF_MARKER:
+                found[place] = marker
+    if not is_wide:
+        return found
+    distinct = sorted({marker for marker in found if marker})
+    if len(distinct) > 1:
+        raise DataError(
+            f"{whole.origin} marks missing readings with {listed(distinct)}, but a wide table has one missing value. "
+            "Choose columns that agree with value_columns=, pass a DataFrame with NaN in those cells, or keep them "
+            "as readings with missing_value=None.",
+            [{"missing_value": None}],
+        )
+    return [distinct[0] if distinct else None] * whole.feature_count
 
 
 def _are_flags(values: Array, axis: int | tuple[int, ...]) -> Array:

@@ -27,6 +27,7 @@ _FIRST_UNIX_SECOND = 10**8  # in 1973; smaller numbers count steps
 _SHEET_DAY_OF_1970 = 25_569
 _SHEET_DAY_OF_2050 = 54_789
 _SECONDS_PER_DAY = 86_400
+_NANOSECONDS_PER_DAY = _SECONDS_PER_DAY * 10**9
 _TICKS_PER_STEP = 10**6  # for step numbers that have fractions
 _FIRST_YEAR_OF_1900S = 69  # as strptime reads a year of two digits
 _YEARS = range(1678, 2262)  # those that nanoseconds in int64 can hold
@@ -90,7 +91,27 @@ def times(table: Table, name: str) -> Times:
     )
     are_numbers = not table.options.time_format and all_match(spellings.columns[name], NUMBER)
     found = _of_numbers(spellings, name) if are_numbers else _of_texts(spellings, name)
-    return found.take(rows)
+    return _with_midnights_at_the_end(table, found.take(rows))
+
+
+def _with_midnights_at_the_end(table: Table, found: Times) -> Times:
+    """Some meters write 24:00 as 00:00 of the day that ends. It then lies between that day and the next."""
+    if found.clock is None:
+        return found
+    clock = found.clock
+    rows = np.flatnonzero(clock[1:] < clock[:-1]) + 1
+    rows = rows[clock[rows] % _NANOSECONDS_PER_DAY == 0]
+    day_ends = clock[rows] + _NANOSECONDS_PER_DAY
+    step_before = day_ends - clock[rows - 1]
+    is_last = rows == len(clock) - 1
+    step_after = clock[np.where(is_last, rows, rows + 1)] - day_ends
+    is_between = (step_before > 0) & (step_after == step_before)
+    if not is_between.any():
+        return found
+    table.inferences.choose("00:00", "the end of its day")
+    later = np.zeros(len(clock), np.int64)
+    later[rows[is_between | (is_last & (step_before > 0))]] = _NANOSECONDS_PER_DAY
+    return Times(found.instants + later, clock + later)
 
 
 def _of_numbers(table: Table, name: str) -> Times:

@@ -18,6 +18,7 @@ lint: .venv/installed
 # About half an hour, 16 GB of memory and 12 GB of disk. FOLDER=... times your own JPEGs in class folders.
 bench: .venv-peers/installed
 	.venv-peers/bin/python benchmarks/images.py $(if $(FOLDER),--folder "$(FOLDER)")
+	.venv-peers/bin/python benchmarks/recipes.py $(if $(FOLDER),--folder "$(FOLDER)")
 	for name in traffic episodes change core scaling wide; do .venv-peers/bin/python benchmarks/$$name.py || exit; done
 
 .venv-peers/installed: benchmarks/install-peers | .venv/installed

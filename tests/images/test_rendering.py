@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from helpers import noise
 from unidata import ImageDataset, vision
 from unidata.plugin import Context, Packed
+from unidata.vision.cropping import resized_crop
 from unidata.vision.render import no_moves, render
 
 IMAGE = noise(4, 5)
@@ -65,3 +67,35 @@ def test_a_pipeline_for_masks_does_not_skip_a_missing_augmentation(tmp_path):
     context.training = True
     with pytest.raises(ValueError, match="before load_state"):
         pipeline([IMAGE[..., :1]], context)
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
+def test_a_resized_crop_is_pillows(interpolation):
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        most = rng.choice([3, 20, 300])
+        height, width, rows, columns = rng.integers(1, most + 1, 4).tolist()
+        top, left, channels = rng.integers(5), rng.integers(5), rng.choice([1, 3, 5])
+        image = rng.integers(
+            0, 256, (top + height + rng.integers(3), left + width + rng.integers(3), channels), np.uint8
+        )
+        ours = resized_crop(image, top, left, height, width, (rows, columns), interpolation)
+        assert ours.shape == (rows, columns, channels)
+        for channel in range(channels):
+            part = Image.fromarray(image[top : top + height, left : left + width, channel])
+            resampling = Image.Resampling[interpolation.upper()]
+            theirs = part.resize((width, rows), resampling).resize(
+                (columns, rows), resampling
+            )  # in our order
+            assert np.abs(ours[..., channel].astype(int) - theirs).max() <= 2
+
+
+def test_a_crop_outside_its_image_is_refused():
+    with pytest.raises(ValueError, match="inside its image"):
+        resized_crop(np.zeros((8, 8, 3), np.uint8), 4, 0, 5, 8, (4, 4), "bilinear")
+
+
+def test_a_flat_image_stays_flat_however_far_it_is_shrunk():
+    image = np.full((6000, 3, 1), 255, np.uint8)
+    for rows in (1, 2, 7):
+        assert (resized_crop(image, 0, 0, 6000, 3, (rows, 2), "bicubic") == 255).all()

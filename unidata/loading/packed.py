@@ -1,13 +1,16 @@
 """Many `[height, width, channels]` arrays inside one flat one, so that a kernel takes them in one call."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
 
 from unidata.loading.context import Context
 from unidata.support.types import Array, Indices
+
+_WORTH_RELEASING_THE_GIL = 1 << 16  # bytes; a shorter copy takes less time than passing the GIL on
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,27 @@ class Packed:
         values = context.empty([int(sizes.sum())], arrays[0].dtype)
         packed = cls(values, np.cumsum(sizes) - sizes, shapes)
         for place, array in zip(packed, arrays, strict=True):
-            if array.flags.c_contiguous:  # unlike NumPy this keeps the GIL, which costs more to pass on
-                place.data.cast("B")[:] = array.data.cast("B")
-            else:
-                place[...] = array
+            _copy(array, place)
         return packed
+
+    @classmethod
+    def stacked(cls, arrays: Iterable[Array], count: int, context: Context) -> "Arrays":
+        """`count` arrays, each copied as soon as it is made. If they differ in shape or dtype, they are a list."""
+        rest = iter(arrays)
+        first = next(rest)
+        stack = context.empty((count, *first.shape), first.dtype)
+        for row, array in enumerate(chain([first], rest)):
+            if array.shape != first.shape or array.dtype != first.dtype:
+                return [*stack[:row], array, *rest]
+            _copy(array, stack[row])
+        return cls.rows(stack, np.arange(count))
+
+
+def _copy(array: Array, place: Array) -> None:
+    if array.nbytes < _WORTH_RELEASING_THE_GIL and array.flags.c_contiguous:
+        place.data.cast("B")[:] = array.data.cast("B")  # unlike NumPy this keeps it
+    else:
+        place[...] = array
 
 
 Arrays: TypeAlias = Packed | Sequence[Array]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import cv2
@@ -24,15 +24,22 @@ from unidata.vision.augment.mixing import Mix, draw_blends
 from unidata.vision.augment.operations import Canvas
 from unidata.vision.augment.parsing import SavedAugmentation
 from unidata.vision.augment.policies import Policy
+from unidata.vision.cropping import resized_crop
 from unidata.vision.render import SHIFTS, Holes, no_moves, render
 from unidata.vision.render_kernels import FLIP_COLUMNS, FLIP_ROWS
-from unidata.vision.resizing import Size, padded, resize
+from unidata.vision.resizing import Size, padded
 from unidata.vision.rgb import rounded
 
 _MOST_OPENCV_CHANNELS = 128
 
 if hasattr(os, "register_at_fork"):  # OpenCV's own threads do not survive a fork
     os.register_at_fork(after_in_child=lambda: cv2.setNumThreads(0))
+
+
+@cache
+def _stop_opencvs_threads() -> None:
+    """Ours use every core already, and lose a quarter to its. It has one setting for the whole process."""
+    cv2.setNumThreads(0)
 
 
 class _Step(NamedTuple):
@@ -161,7 +168,8 @@ class Pipeline:
             else:
                 chain = self._applied(chain, step)
         if chain is not images:
-            images = list(chain)
+            _stop_opencvs_threads()
+            images = Packed.stacked(chain, len(images), context)
         if self.grey_levels:
             images = self._of_one_dtype(images)
         return _Augmented(images, moves, erasing(_size_of_first(images)) if erasing else None)
@@ -171,8 +179,8 @@ class Pipeline:
         boxes = crop.boxes(draws, np.array([image.shape[:2] for image in originals]))
         for image, (top, left, height, width) in zip(originals, boxes.tolist(), strict=True):
             stop_if_abandoned()
-            part = image[top : top + height, left : left + width]
-            yield self._saturated(resize(part, self.size or image.shape[:2], self.interpolation))
+            size = self.size or image.shape[:2]
+            yield self._saturated(resized_crop(image, top, left, height, width, size, self.interpolation))
 
     def _operated(
         self, images: Iterable[Array], policy: Policy, step: _Step, flips: Array

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from unidata.support.jit import kernel
 from unidata.support.types import Array
 from unidata.vision.rgb import LUMA, rounded, to_grey
 
@@ -86,23 +87,31 @@ def autocontrast(image: Array) -> Array:
 
 def equalize(image: Array) -> Array:
     """Flatten each channel's histogram."""
-    levels = rounded(image)
-    channels = range(image.shape[2])
-    tables = [_equalizing(cv2.calcHist([levels], [channel], None, [256], [0, 256])) for channel in channels]
+    tables = _equalizing_tables(np.ascontiguousarray(rounded(image)))
     if image.dtype == np.uint8:
-        return cv2.LUT(image, np.dstack(tables)).reshape(image.shape)
-    planes = [np.interp(image[..., channel], _LEVELS, tables[channel]) for channel in channels]
+        return cv2.LUT(image, tables).reshape(image.shape)
+    planes = [
+        np.interp(image[..., channel], _LEVELS, tables[0, :, channel]) for channel in range(image.shape[2])
+    ]
     return np.dstack(planes).astype(np.float32)
 
 
-def _equalizing(histogram: Array) -> Array:
-    counts = histogram.ravel().astype(np.int64)
-    darker = counts.cumsum() - counts
-    brightest = counts.nonzero()[0][-1]
-    step = int(darker[brightest]) // _WHITE
-    if step == 0:
-        return rounded(_LEVELS)
-    return np.asarray(np.minimum((darker + step // 2) // step, _WHITE), np.uint8)
+@kernel
+def _equalizing_tables(image: Array) -> Array:
+    """uint8 `[1, 256, channels]`, as OpenCV takes them."""
+    channels = image.shape[2]
+    pixels = image.reshape(-1, channels)
+    tables = np.empty((1, 256, channels), np.uint8)
+    for channel in range(channels):
+        counts = np.zeros(256, np.int64)
+        for pixel in range(len(pixels)):
+            counts[pixels[pixel, channel]] += 1
+        darker = counts.cumsum() - counts
+        brightest = counts.nonzero()[0][-1]
+        step = darker[brightest] // _WHITE
+        for level in range(256):
+            tables[0, level, channel] = min((darker[level] + step // 2) // step, _WHITE) if step else level
+    return tables
 
 
 # Blends: a factor of 1 changes nothing, and one of 0 takes the quality away

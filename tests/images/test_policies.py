@@ -13,8 +13,8 @@ from torchvision.transforms import v2
 
 from helpers import photo, pixels, write_pairs
 from unidata import ChangeDataset, ImageDataset, vision
-from unidata.vision.augment.operations import Canvas
 from unidata.vision.augment.policies import Choice
+from unidata.vision.augment.warps import Canvas
 
 PHOTO = photo()
 MEAN_COLOUR = (124, 116, 104)
@@ -177,11 +177,12 @@ def test_a_loaders_images_are_distributed_as_theirs(ours, theirs):
 
 @pytest.mark.parametrize("operation", ["shear_x", "shear_y", "rotate", "translate_x", "translate_y"])
 @pytest.mark.parametrize("axes", [(1,), (0,), (0, 1)])
-def test_a_flip_that_is_done_later_counts_as_done_first(operation, axes):
-    policy, choice = vision.RandAugment(), Choice(operation, 0.8, 1)
-    flipped_first = policy.operated(np.flip(PHOTO, axes).copy(), choice, Canvas())
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
+def test_a_flip_that_is_done_later_counts_as_done_first(operation, axes, interpolation):
+    policy, choice = vision.RandAugment(), Choice(operation, 0.81, 1)
+    flipped_first = policy.operated(np.flip(PHOTO, axes).copy(), choice, Canvas(interpolation=interpolation))
     flipped_later = np.flip(
-        policy.operated(PHOTO, choice, Canvas((0, 0, 0), "bilinear", 1 in axes, 0 in axes)), axes
+        policy.operated(PHOTO, choice, Canvas((0, 0, 0), interpolation, 1 in axes, 0 in axes)), axes
     )
     assert np.abs(flipped_first.astype(int) - flipped_later).mean() < 0.05
 
@@ -189,9 +190,10 @@ def test_a_flip_that_is_done_later_counts_as_done_first(operation, axes):
 @pytest.mark.parametrize("operation", TIMM_NAMES)
 def test_a_deep_image_is_treated_alike_and_stays_deep(operation):
     policy, choice = vision.RandAugment(), Choice(operation, 0.5, 1)
-    deep = policy.operated(PHOTO + np.float32(0.01), choice, Canvas())
+    canvas = Canvas(MEAN_COLOUR, "bicubic")
+    deep = policy.operated(PHOTO + np.float32(0.01), choice, canvas)
     assert deep.dtype == np.float32 and 0 <= deep.min() <= deep.max() <= 255
-    assert np.abs(deep - policy.operated(PHOTO, choice, Canvas())).mean() < 0.5
+    assert np.abs(deep - policy.operated(PHOTO, choice, canvas)).mean() < 0.5
     assert operation == "posterize" or (deep % 1).any()
 
 
@@ -199,7 +201,7 @@ def test_a_deep_image_is_treated_alike_and_stays_deep(operation):
 @pytest.mark.parametrize("shape", [(1, 1, 3), (2, 9, 1), (9, 1, 3)])
 def test_tiny_and_flat_images(operation, shape):
     image = np.full(shape, 77, np.uint8)
-    result = vision.RandAugment().operated(image, Choice(operation, 1, -1), Canvas())
+    result = vision.RandAugment().operated(image, Choice(operation, 1, -1), Canvas(interpolation="bicubic"))
     assert (result.shape, result.dtype) == (shape, np.uint8)
     assert operation not in ("autocontrast", "equalize", "contrast", "sharpness") or (result == 77).all()
 

@@ -21,9 +21,9 @@ from unidata.vision.augment.callables import UserCallable
 from unidata.vision.augment.erasing import Erase
 from unidata.vision.augment.geometry import Crop, HFlip, RandomResizedCrop, VFlip
 from unidata.vision.augment.mixing import Mix, draw_blends
-from unidata.vision.augment.operations import Canvas
 from unidata.vision.augment.parsing import SavedAugmentation
 from unidata.vision.augment.policies import Policy
+from unidata.vision.augment.warps import Canvas
 from unidata.vision.cropping import resized_crop
 from unidata.vision.render import SHIFTS, Holes, no_moves, render
 from unidata.vision.render_kernels import FLIP_COLUMNS, FLIP_ROWS

@@ -1,12 +1,10 @@
-"""The operations that RandAugment and TrivialAugment choose from, as Pillow defines them.
+"""The colour operations that RandAugment and TrivialAugment choose from, as Pillow defines them.
 
 Each takes `[height, width, 1 or 3]` from 0 to 255, in uint8 or float32, and returns a new image of that kind.
 """
 
-import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -22,7 +20,6 @@ _SMOOTHING = np.array([[1, 1, 1], [1, 5, 1], [1, 1, 1]], np.float32) / 13
 _UNCHANGED = np.array([[0, 0, 0], [0, 1, 0], [0, 0, 0]], np.float32)
 _TO_GREY = np.array([LUMA] * 3)
 _SAME_COLOURS = np.eye(3)
-_WARP_FILTERS = {"nearest": cv2.INTER_NEAREST, "bicubic": cv2.INTER_CUBIC, "lanczos": cv2.INTER_CUBIC}
 
 
 # Curves: each value becomes another, whatever its neighbours are
@@ -139,59 +136,3 @@ def sharpness(image: Array, factor: float) -> Array:
     result[0], result[-1] = image[0], image[-1]
     result[:, 0], result[:, -1] = image[:, 0], image[:, -1]
     return result
-
-
-# Warps
-
-
-class Warp(NamedTuple):
-    """For each point of the result, the point of the image that it shows. Both count from the top left corner.
-
-    The image's x is `x_by_x * x + x_by_y * y + x_shift`, and its y is alike.
-    """
-
-    x_by_x: float = 1
-    x_by_y: float = 0
-    x_shift: float = 0
-    y_by_x: float = 0
-    y_by_y: float = 1
-    y_shift: float = 0
-
-    @classmethod
-    def rotation(cls, degrees: float, height: int, width: int) -> "Warp":
-        """Anticlockwise, about the centre."""
-        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-        x, y = width / 2, height / 2
-        return cls(cos, -sin, x - cos * x + sin * y, sin, cos, y - sin * x - cos * y)
-
-
-class Canvas(NamedTuple):
-    """What a warp needs to know of its pipeline."""
-
-    fill: tuple[float, ...] = (0, 0, 0)
-    """The colour of what comes into view."""
-    interpolation: str = "bilinear"
-    flips_columns: bool = False
-    """Whether a flip that was listed before the warp is still to be done."""
-    flips_rows: bool = False
-
-
-def warped(image: Array, warp: Warp, canvas: Canvas) -> Array:
-    """The image after `warp`. One that is still to be flipped is warped as its mirror image would be."""
-    height, width = image.shape[:2]
-    x_by_x, x_by_y, x_shift, y_by_x, y_by_y, y_shift = warp
-    if canvas.flips_columns:
-        x_shift = width - x_by_x * width - x_shift
-        y_shift += y_by_x * width
-        x_by_y, y_by_x = -x_by_y, -y_by_x
-    if canvas.flips_rows:
-        y_shift = height - y_by_y * height - y_shift
-        x_shift += x_by_y * height
-        x_by_y, y_by_x = -x_by_y, -y_by_x
-    # OpenCV counts from the centre of the first pixel.
-    x_shift += (x_by_x + x_by_y - 1) / 2
-    y_shift += (y_by_x + y_by_y - 1) / 2
-    matrix = np.array([[x_by_x, x_by_y, x_shift], [y_by_x, y_by_y, y_shift]])
-    flags = _WARP_FILTERS.get(canvas.interpolation, cv2.INTER_LINEAR) | cv2.WARP_INVERSE_MAP
-    result = cv2.warpAffine(image, matrix, (width, height), flags=flags, borderValue=canvas.fill)
-    return result.reshape(image.shape)

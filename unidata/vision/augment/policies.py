@@ -9,7 +9,7 @@ from unidata.support.arguments import one_of, whole_number
 from unidata.support.types import Array
 from unidata.vision.augment import operations
 from unidata.vision.augment.base import Augmentation, Draws
-from unidata.vision.augment.operations import Canvas, Warp
+from unidata.vision.augment.warps import Canvas, Warp, warped
 
 _TIMM_LEVELS = 10
 _TORCHVISION_LEVELS = 30
@@ -107,7 +107,7 @@ class Policy(Augmentation):
         operation, strength, sign = choice
         scale = self._scale
         if operation in _WARPS:
-            result = operations.warped(image, _warp(choice, scale, *image.shape[:2]), canvas)
+            result = warped(image, _warp(choice, scale, *image.shape[:2]), canvas)
         elif operation in _BLENDS:
             result = _BLENDS[operation](image, 1 + sign * strength * scale.factor)
         elif operation == "autocontrast":

@@ -26,6 +26,10 @@ def workplace(tmp_path, monkeypatch):
     """A folder that holds the files which the docs name."""
     write_shapes(tmp_path, each=12).rename(tmp_path / "flowers")
     monkeypatch.chdir(tmp_path)
+    photos = sorted(Path("flowers").glob("*/*"))
+    table = {"path": photos, "height_cm": np.linspace(5, 90, len(photos)), "age": 3, "garden": "north"}
+    pd.DataFrame(table).to_csv("plants.csv", index=False)
+    Path("photo.jpg").write_bytes(photos[0].read_bytes())
     Path("data").mkdir()
     speeds = np.nan_to_num(np.load(write_speeds(tmp_path, days=12))["data"], nan=60)
     np.savez("data/PEMS04.npz", data=np.stack([speeds] * 3, axis=2))
@@ -62,6 +66,12 @@ def test_the_image_examples_train_on_the_same_split(workplace):
     ]
     assert len({re.search(r"held out: \[.*\]", output)[0] for output in outputs}) == 1
     assert all("held-out accuracy" in output for output in outputs)
+
+
+def test_the_recipe_example_serves_a_photo_from_its_saved_state(workplace):
+    output = run_example("recipe_and_serve.py", "flowers", "out", "--epochs=1", "--size=32", "--untrained")
+    photo, served = re.fullmatch(r"(.*): (.*) \(\d+%\)", output.splitlines()[-1]).groups()
+    assert Path(photo).is_file() and Path("flowers", served).is_dir()
 
 
 @pytest.mark.parametrize("name", ["torch", "paddle"])

@@ -19,6 +19,7 @@ _RADII = {"bilinear": _BILINEAR, "bicubic": _BICUBIC}
 """How many pixels each filter reaches to either side."""
 
 _WEIGHT_BITS = 14  # the weights are whole numbers, which add up to 2 to this power
+_HALF = 1 << (_WEIGHT_BITS - 1)  # so that shifting a sum rounds it
 _BYTES_IN_A_WORD = 4
 
 
@@ -48,10 +49,9 @@ def _resized_crop(
     padded_rows = by_column.shape[1]
     resized = _filtered(by_column.reshape(width, -1), 0, channels * padded_rows, columns, radius)
     by_row = _transposed(resized.reshape(columns * channels, padded_rows))
-    result = np.empty((rows, columns * channels), np.uint8)
-    for y in range(rows):
-        for x in range(columns * channels):
-            result[y, x] = by_row[y, x]
+    result: Array = by_row[:rows]
+    if result.shape[1] > columns * channels:
+        result = result[:, : columns * channels].copy()
     return result.reshape(rows, columns, channels)
 
 
@@ -94,8 +94,10 @@ def _filtered(lines: Array, start: int, length: int, new_count: int, radius: int
     result = np.empty((new_count, length), np.uint8)
     sums = np.empty(length, np.int32)
     for line in range(new_count):
-        sums[:] = 1 << (_WEIGHT_BITS - 1)  # so that the shift rounds
-        for tap in range(weights.shape[1]):
+        weight, source = weights[line, 0], lines[firsts[line], start : start + length]
+        for x in range(length):
+            sums[x] = _HALF + weight * source[x]
+        for tap in range(1, weights.shape[1]):
             weight = weights[line, tap]
             if weight != 0:  # which it is beyond the last line
                 source = lines[firsts[line] + tap, start : start + length]

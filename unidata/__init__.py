@@ -20,6 +20,7 @@ from unidata.loading.context import Context
 from unidata.loading.loader import Loader
 from unidata.loading.subset import Subset
 from unidata.support.errors import DataError
+from unidata.support.version import VERSION
 
 if TYPE_CHECKING:
     from unidata_change import ChangeDataset
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from unidata_images import ImageDataset
     from unidata_traffic import TrafficDataset, read_adjacency
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "ArrayDataset",
     "BaseDataset",

@@ -202,7 +202,9 @@ class EpisodeDataset(BaseDataset[EpisodeBatch]):
 
     @derived
     def _reader(self) -> EpisodeReader:
-        return EpisodeReader(self._table, self.options, self.fitted)
+        reader = EpisodeReader(self._table, self.options, self.fitted)
+        self._table.store.expect_random_reads()  # only now, since fitting reads the rows in order
+        return reader
 
     # `select` and `concat`
 

@@ -56,8 +56,7 @@ class AudioDataset(BaseDataset[Clips]):
     @derived
     def _records(self):
         # The cached clips depend on the rate. `frames` and the random place are applied afterwards.
-        key = (str(self.paths.root), self.paths.digest(), self.options.rate)
-        return Records(self.cache, "audio", key, len(self), np.float32)
+        return Records(self.cache, "audio", self.options.rate, self.paths, np.float32)
 
     def _decode(self, index):
         path = self.paths[index]

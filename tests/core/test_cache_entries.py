@@ -2,6 +2,7 @@
 
 import copy
 import mmap
+import os
 import pickle
 import threading
 import time
@@ -234,3 +235,31 @@ def test_the_check_sees_records_whose_key_omits_an_option():
     check_cache_changes_nothing(GainInKey(), "numpy")
     with pytest.raises(BrokenPromise, match=r"With gain=2.*in the cache's key"):
         check_cache_changes_nothing(GainNotInKey(), "numpy")
+
+
+def _zeros(size, allocate):
+    allocate("values", [size], np.uint8)
+    return {}
+
+
+def test_a_store_that_cannot_fit_evicts_nothing(source):
+    cache = Cache(budget_gb=1e-4)
+    Store(partial(_zeros, 40_000), cache, "small", [source], 1)
+    (idle,) = cache.entries()
+    assert len(Store(partial(_zeros, 200_000), cache, "large", [source], 2).arrays["values"]) == 200_000
+    assert list(cache.entries()) == [idle] and idle.name.startswith(f"small-{source.name}-")
+
+
+def test_another_release_finds_no_entry(monkeypatch):
+    path = Cache().path("label", "key")
+    monkeypatch.setattr("unidata.cache.folder.VERSION", "9.9.9")
+    assert Cache().path("label", "key") != path
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/smaps"), reason="Only Linux shows how a map is read.")
+def test_random_reads_are_announced_to_the_system(source):
+    store = Store(partial(_zeros, 40_000), Cache(), "random", [source])
+    store.expect_random_reads()
+    with open("/proc/self/smaps") as maps:
+        own = maps.read().partition(f"random-{source.name}-")[2]
+    assert "rr" in own.partition("VmFlags:")[2].splitlines()[0].split()

@@ -25,7 +25,7 @@ print(digest(*data.get_batch().query_x))
 CHECKSUMS = """
 import numpy as np
 from unidata.cache.checksums import checksum
-print(checksum(np.arange(99, dtype=np.uint8), np.arange(6), -5), len(checksum.stats.cache_misses))
+print(checksum(np.arange(99, dtype=np.uint8), np.arange(7), -5), len(checksum.stats.cache_misses))
 """
 
 

@@ -140,3 +140,74 @@ def test_processes_that_fill_at_once_and_are_killed_leave_only_right_pixels(root
         for process in fillers:
             process.kill(), process.join()
     assert len(Cache().entries()) > 1 and all(is_right(opened(root, side)) for side in range(20, 60))
+
+
+def test_records_are_found_by_file(root, reads):
+    running = opened(root)
+    pixels(running)
+    for added in (
+        ["a/000.bmp"],
+        [f"b/{number}.bmp" for number in range(200)],
+    ):  # the second outgrows the index
+        write_images(root, added)
+        assert [decodes(opened(root), reads) for _ in range(2)] == [len(added), 0]
+    (root / "a/05.bmp").rename(root / "05.gone")
+    listed = opened(sorted(root.glob("*/*.bmp"), reverse=True) * 2)
+    assert decodes(opened(root), reads) == decodes(listed, reads) == 0 and is_right(opened(root))
+    assert np.array_equal(pixels(listed)[:224], pixels(opened(root, cache=False))[::-1])
+    assert np.array_equal(running.get_batch().images, opened(root).select(range(1, 5)).get_batch().images)
+    (entry,) = running.cache.entries()
+    assert entry.name.startswith("images-data-")
+
+
+def test_a_full_entry_outlasts_a_chmod(root, reads, monkeypatch):
+    monkeypatch.setenv("UNIDATA_CACHE_GB", "0.000073")
+    data = opened(root)
+    assert [decodes(data, reads) for _ in range(2)] == [COUNT, 0]
+    time.sleep(0.02)
+    for path in root.glob("a/*"):
+        path.chmod(0o600)
+    assert [decodes(data, reads) for _ in range(2)] == [COUNT, 0] and is_right(data)
+
+
+def test_a_full_entry_gives_way_once_it_is_idle_and_its_files_are_gone(root, reads, monkeypatch):
+    monkeypatch.setenv("UNIDATA_CACHE_GB", "0.000073")
+    running = opened(root)
+    pixels(running)
+    (root / "a").rename(root / "b")
+    assert [decodes(opened(root), reads) for _ in range(2)] == [COUNT, COUNT]
+    del running
+    gc.collect()
+    assert [decodes(opened(root), reads) for _ in range(2)] == [COUNT, 0]
+
+
+def test_a_dataset_for_each_image_leaves_few_entries_and_the_large_one(root, tmp_path, reads):
+    pixels(opened(root))
+    for number in range(300):
+        pixels(opened(write_images(tmp_path / str(number), ["photo.bmp"])), threads=0)
+        if number % 50 == 0:
+            gc.collect()
+    assert len(Cache().entries()) <= 256 and decodes(opened(root), reads) == 0
+
+
+def test_crops_share_their_originals_across_interpolations(root, reads):
+    for interpolation, decoded in (("bilinear", COUNT), ("bicubic", 0)):
+        reads.clear()
+        data = ImageDataset(root).preprocess(8, add_aug="random_resized_crop", interpolation=interpolation)
+        pixels(data, training=True)
+        assert len(reads) == decoded
+
+
+def test_an_entry_only_grows_where_its_size_is_reported_late(root, reads, monkeypatch):
+    """As on a network file system, whose clients remember a size for some seconds."""
+    data = opened(root)
+    pixels(data.select(range(4)))
+    ((path, early),) = data.cache.entries().items()
+    pixels(data.select(range(4, 20)))
+    late_size, fstat = path.stat().st_size, os.fstat
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            os, "fstat", lambda file: early if os.path.samestat(fstat(file), early) else fstat(file)
+        )
+        pixels(data.select([20]))
+    assert path.stat().st_size > late_size and decodes(data, reads) == 3 and is_right(data)

@@ -41,6 +41,18 @@ def checksum(content: Array, row: Array, stamp: np.int64) -> np.int64:
 
 
 @kernel
+def hashes(text: Array, borders: Array) -> Array:
+    """An int64 for each of the pieces of `text` that lie between two neighbouring `borders`."""
+    result = np.empty(len(borders) - 1, np.int64)
+    for number in range(len(result)):
+        total = _SALT_STEP
+        for byte in text[borders[number] : borders[number + 1]]:
+            total = _scrambled(total + np.uint64(byte))
+        result[number] = np.int64(total)
+    return result
+
+
+@kernel
 def intact(entry: Array, rows: Array, stamps: Array, is_verified: Array, itemsize: int) -> Array:
     """Which `rows` of the index point at a record inside the bytes of `entry` that matches its checksum.
 

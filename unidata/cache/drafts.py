@@ -40,7 +40,9 @@ class DraftFile:
                 if not try_lock(other):
                     return None
                 path.unlink()  # left by a process that was killed
-            return cls(cache, path, final_path)
+            draft = cls(cache, path, final_path)
+            cache.limit_entries()
+            return draft
 
     def add(self, name: str, shape: list[int], dtype: np.dtype[np.generic]) -> Array:
         """A writable array at the end of the file. It raises OSError if there is no room."""
@@ -48,7 +50,7 @@ class DraftFile:
         page = mmap.ALLOCATIONGRANULARITY
         start = (self._size + page - 1) // page * page
         with self._cache.locked():
-            if self._cache.make_room(size) < size:
+            if self._cache.make_room(size, least=size) < size:
                 raise OSError(errno.ENOSPC, "The cache has no room for the array.")
             self._file.truncate(start + size)
         if hasattr(os, "posix_fallocate"):  # or a full disk would kill the process at a write to the map

@@ -7,17 +7,20 @@ import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
 from unidata.support.types import PathLike
+from unidata.support.version import VERSION
 
 if sys.platform != "win32":
     import fcntl
 
 SUFFIX = ".unidata-cache"
-_VERSION = 2  # raise it when a key or a format changes, so that no older entry is read
+_FORMAT = 3  # raise it when a key, a format or a converter changes within a release
+_MOST_ENTRIES = 256  # each one slows the making of room, which looks at them all
+_LONGEST_LABEL = 60
 _DEFAULT_BUDGET = 20 * 10**9
 _LOCK_SECONDS = 5
 
@@ -71,8 +74,9 @@ class Cache:
         return sum(entry.st_size for entry in entries.values())
 
     def path(self, label: str, *key: object) -> Path:
-        """Where the entry with this key lies, whether or not it exists."""
-        return self.folder / f"{label}-{key_digest((_VERSION, key))}{SUFFIX}"
+        """Where the entry with this key lies, whether or not it exists. No other release finds it."""
+        words = re.sub(r"[^\w.-]+", "_", label, flags=re.ASCII)[:_LONGEST_LABEL].lstrip(".")
+        return self.folder / f"{words}-{key_digest((VERSION, _FORMAT, key))}{SUFFIX}"
 
     def open(self, path: Path) -> FileIO:
         """Open or create an entry. No process evicts it while the file, or a map of it, is open."""
@@ -97,22 +101,49 @@ class Cache:
             finally:
                 fcntl.flock(lock, fcntl.LOCK_UN)  # closing is not enough if a fork copied the descriptor
 
-    def make_room(self, wanted: int) -> int:
-        """Evict idle entries, oldest first, until `wanted` bytes fit; return how many do. Hold the lock."""
+    def make_room(self, wanted: int, least: int = 0) -> int:
+        """Evict idle entries, oldest first, until `wanted` bytes fit; return how many do. Hold the lock.
+
+        Nothing is evicted if not even `least` bytes would then fit.
+        """
         entries = self.entries()
         used = sum(entry.st_size for entry in entries.values())
         disk = os.statvfs(self.folder)
         free = disk.f_bavail * disk.f_frsize
         budget = min(_DEFAULT_BUDGET, (free + used) // 2) if self.budget is None else self.budget
         room = min(budget - used, free)
-        for path in sorted(entries, key=lambda path: entries[path].st_atime_ns):
-            if room >= wanted:
-                break
-            with suppress(OSError), FileIO(path, "r+") as file:
-                if try_lock(file):
-                    path.unlink()
+        with ExitStack() as locks:
+            idle = []
+            for path in sorted(entries, key=lambda path: entries[path].st_atime_ns):
+                if room >= wanted:
+                    break
+                if _lock_if_idle(path, locks):
+                    idle.append(path)
                     room += entries[path].st_size
+            if room < least:
+                return 0
+            for path in idle:
+                path.unlink(missing_ok=True)
         return max(min(room, wanted), 0)
+
+    def limit_entries(self) -> None:
+        """Evict the smallest idle entries while there are too many, so that large ones stay. Hold the lock."""
+        entries = self.entries()
+        surplus = len(entries) - _MOST_ENTRIES
+        for path in sorted(entries, key=lambda path: (entries[path].st_size, entries[path].st_atime_ns)):
+            if surplus <= 0:
+                break
+            with ExitStack() as locks:
+                if _lock_if_idle(path, locks):
+                    path.unlink(missing_ok=True)
+                    surplus -= 1
+
+
+def _lock_if_idle(path: Path, locks: ExitStack) -> bool:
+    try:
+        return try_lock(locks.enter_context(FileIO(path, "r+")))
+    except OSError:
+        return False
 
 
 def key_digest(key: object) -> str:
@@ -133,6 +164,13 @@ def try_lock(file: FileIO) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def is_open_elsewhere(file: FileIO) -> bool:
+    """Whether another dataset has an entry open that `Cache.open` gave us. Hold the cache's lock."""
+    is_alone = try_lock(file)
+    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)  # asking gives our own lock up
+    return not is_alone
 
 
 def _bytes_of(gigabytes: float | str) -> int:

@@ -1,9 +1,12 @@
-"""The index at the head of a `Records` entry: a row of int64 for each slot. These name its columns."""
+"""The index of a `Records` entry: a row of int64 for each name that it knows. These name its columns."""
 
-OFFSET = 0
-"""Where the record begins in the file, in bytes. It is 0 while the slot is empty."""
+NAME = 0
+"""The number that stands for the record's source, such as a hash of its path."""
 
-FIRST_SIZE = 1
+OFFSET = 1
+"""Where the record begins in the file, in bytes. It is 0 while there is none."""
+
+FIRST_SIZE = 2
 MOST_AXES = 3
 SIZES = slice(FIRST_SIZE, FIRST_SIZE + MOST_AXES)
 """The record's shape, followed by ones if it has fewer than three axes."""
@@ -12,7 +15,7 @@ AXES = FIRST_SIZE + MOST_AXES
 """How many axes the record has."""
 
 CHECKSUM = AXES + 1
-"""It covers the record, the columns before this one, the slot's number and the stamp of its source."""
+"""It covers the record, the columns before this one, the row's number and the stamp of its source."""
 
 COLUMNS = CHECKSUM + 1
 ROW_BYTES = COLUMNS * 8

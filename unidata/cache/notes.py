@@ -28,8 +28,7 @@ def notes(
         key: what else the notes depend on, as for `Records`.
         what: the title of the progress bar.
     """
-    whole_key = (str(paths.root), paths.digest(), key)
-    records = Records(cache, "notes", whole_key, len(paths), np.uint8, requests_at_once(paths[0]))
+    records = Records(cache, "notes", key, paths, np.uint8, requests_at_once(paths[0]))
 
     def encoded(index: int) -> Array:
         return np.frombuffer(note(paths[index]).encode(errors="replace"), np.uint8)

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from unidata.cache.folder import Cache, key_digest
 from unidata.cache.index import MOST_AXES
 from unidata.cache.record_files import RecordFile
+from unidata.io.paths import Paths
 from unidata.loading.packed import Arrays
 from unidata.parallel.threads import thread_map
 from unidata.support.types import Array, Indices
@@ -25,9 +26,17 @@ class _Recipe:
     cache: Cache | None
     label: str
     key_digest: str
-    slots: int
+    names: int | Paths | Array
     dtype: np.dtype[np.generic]
     at_once: int
+
+
+def _numbers_of(names: int | Paths | Array) -> Array:
+    if isinstance(names, Paths):
+        from unidata.cache.checksums import hashes  # which loads Numba
+
+        return hashes(*names.packed())
+    return np.arange(names) if isinstance(names, int) else np.asarray(names, np.int64)
 
 
 class Records:
@@ -43,30 +52,41 @@ class Records:
     Args:
         cache: the dataset's `cache`, which may be None.
         label: a word that begins the entry's file name, such as the kind.
-        key: everything that the arrays depend on, besides what `stamps` watches: the list of files, options,
-            the decoder's version. Its `repr` is what counts, so give a large array or `Paths` by its digest.
-        slots: the number of arrays. They are numbered from 0.
+        key: everything that the arrays depend on, besides their slots and what `stamps` watches: options, the
+            decoder's version. Its `repr` is what counts, so give a large array by its digest.
+        slots: `Paths` with a file for each slot, or an int64 for each that names its source. An array is then
+            found by that, whichever others the dataset has. Or only their number, and a key that tells what they are.
         dtype: that of every array.
         at_once: how many threads produce the missing arrays of one call. That pays if they wait for a network.
     """
 
     def __init__(
-        self, cache: Cache | None, label: str, key: object, slots: int, dtype: DTypeLike, at_once: int = 0
+        self,
+        cache: Cache | None,
+        label: str,
+        key: object,
+        slots: int | Paths | Array,
+        dtype: DTypeLike,
+        at_once: int = 0,
     ) -> None:
         dtype = np.dtype(dtype)
         if dtype.kind not in _NUMBER_KINDS:
             raise TypeError(f"Records holds numbers, not {dtype}. Encode text as uint8.")
-        digest = key_digest(key) if cache else ""
-        self._open(_Recipe(cache, label, digest, int(slots), dtype, at_once))
+        if isinstance(slots, Paths):
+            label, key = f"{label}-{slots.root.name}", (str(slots.root), key)
+        elif not isinstance(slots, np.ndarray):
+            slots = int(slots)
+            key = (slots, key)
+        self._open(_Recipe(cache, label, key_digest(key) if cache else "", slots, dtype, at_once))
 
     def _open(self, recipe: _Recipe) -> None:
         self._recipe = recipe
         self._file: RecordFile | None = None
         if recipe.cache is None:
             return
-        path = recipe.cache.path(recipe.label, recipe.key_digest, recipe.slots, recipe.dtype.str)
+        path = recipe.cache.path(recipe.label, recipe.key_digest, recipe.dtype.str)
         with suppress(OSError):
-            self._file = RecordFile(recipe.cache, path, recipe.slots, recipe.dtype)
+            self._file = RecordFile(recipe.cache, path, _numbers_of(recipe.names), recipe.dtype)
 
     def __getstate__(self) -> _Recipe:
         return self._recipe

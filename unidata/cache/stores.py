@@ -4,6 +4,7 @@
 """
 
 import json
+import mmap
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -59,7 +60,8 @@ class Store:
     ) -> None:
         stamps = {str(path): stamp(str(path)) for path in sources}
         digest = key_digest(([str(path) for path in sources], stamps, key))
-        recipe = _Recipe(build, cache if sources else None, label, stamps, digest)
+        name = f"{label}-{sources[0].name}" if sources else label
+        recipe = _Recipe(build, cache if sources else None, name, stamps, digest)
         self._contents: Contents | None = recipe.open()
         # Contents that no cache backs are never built again, so let go of what `build` holds.
         self._recipe = None if recipe.cache is None else recipe
@@ -73,6 +75,12 @@ class Store:
     def facts(self) -> JsonObject:
         """What `build` returned, as JSON gives it back: tuples are lists, and keys are text."""
         return (self._contents or self._intact_contents()).facts
+
+    def expect_random_reads(self) -> None:
+        """Have the system read only the pages that are asked for. By default it reads megabytes around each."""
+        for array in self.arrays.values():
+            if isinstance(array.base, mmap.mmap) and hasattr(mmap, "MADV_RANDOM"):
+                array.base.madvise(mmap.MADV_RANDOM)
 
     def _intact_contents(self) -> Contents:
         contents = self._contents

@@ -56,6 +56,10 @@ class Paths:
         """`files.stamp` of each of these files."""
         return np.array([files.stamp(path) for path in self.full(indices)], np.int64)
 
+    def packed(self) -> tuple[Array, Array]:
+        """The bytes of all the relative paths, and the borders between them."""
+        return np.frombuffer(self._text, np.uint8), self._borders
+
     def digest(self) -> str:
         """A fingerprint of the relative paths."""
         return digest(np.frombuffer(self._text, np.uint8))

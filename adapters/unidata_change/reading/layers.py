@@ -1,14 +1,16 @@
 """One role of a source's pairs, such as `before` or `mask`, read by window through the cache."""
 
 import math
+import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from unidata.plugin import Array, Arrays, Cache, Indices, Records, files, rasters, vision
+from unidata.plugin import Array, Arrays, Cache, Indices, Records, derive_key, files, rasters, vision
 from unidata_change.opening.images import Image
 from unidata_change.opening.tiles import Window
 from unidata_change.reading.decoders import DateDecoder, MaskDecoder
@@ -35,10 +37,18 @@ class Layer:
         self._row_of_slot = np.repeat(np.arange(len(images)), block_counts)
         self._image_of_slot = [image for row in self._row_of_slot.tolist() if (image := images[row])]
 
-        blocks_by_file = [image and (image.paths, image.block) for image in images]
-        key = (blocks_by_file, decode, rasters.VERSIONS, vision.RESIZER_VERSION)
-        at_once = files.requests_at_once(self._image_of_slot[0].paths[0])
-        self._records = Records(cache, "change", key, len(self._row_of_slot), decode.dtype, at_once)
+        first_path = self._image_of_slot[0].paths[0]
+        folder = os.path.dirname(first_path)
+        key = (folder, decode, rasters.VERSIONS, vision.RESIZER_VERSION)
+        names = [
+            derive_key(repr((image.paths, image.block)), block)
+            for image, count in zip(images, block_counts, strict=True)
+            if image
+            for block in range(count)
+        ]
+        label = f"change-{'-'.join(Path(folder).parts[-2:])}"
+        slots = np.array(names, np.uint64).view(np.int64)
+        self._records = Records(cache, label, key, slots, decode.dtype, files.requests_at_once(first_path))
         self._recent = _RecentBlocks()
 
     def read(self, rows: list[int], windows: list[Window]) -> list[Array]:

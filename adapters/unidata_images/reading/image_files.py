@@ -68,12 +68,8 @@ class Files(Source):
         return lambda indices: Images(self._images_of(fetch(indices), channels))
 
     def _records(self, cache: Cache | None, form: object) -> Records:
-        paths = self._paths
-        key = None
-        if cache:
-            versions = (vision.DECODER_VERSIONS, vision.RESIZER_VERSION, _RECORD_FORMAT)
-            key = (str(paths.root), paths.digest(), form, versions)
-        return Records(cache, "images", key, len(paths), np.uint8, files.requests_at_once(paths.root))
+        key = (form, vision.DECODER_VERSIONS, vision.RESIZER_VERSION, _RECORD_FORMAT)
+        return Records(cache, "images", key, self._paths, np.uint8, files.requests_at_once(self._paths.root))
 
     def identity(self) -> JsonObject:
         return self._identity_with(self._paths.identity())

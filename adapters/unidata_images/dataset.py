@@ -176,11 +176,12 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         eval_size: int | tuple[int, int] | Unset | None = ...,
         resize: Literal["stretch", "crop", "squash", "pad"] | Unset = ...,
         crop_fraction: float | Unset = ...,
+        crop_rounding: Literal["even", "down"] | Unset = ...,
         interpolation: Literal["bilinear", "bicubic", "lanczos", "box", "nearest"] | Enum | Unset = ...,
         normalize: Literal["imagenet", "fit"] | tuple[ArrayLike, ArrayLike] | Unset | None = ...,
         channels: Literal[1, 3] | Unset = ...,
-        label_smoothing: float | Unset = ...,
-        repeats: int | Unset = ...,
+        label_smoothing: float | Unset | None = ...,
+        repeats: int | Unset | None = ...,
         views: int | Sequence[vision.AddAug] | None = None,
         channels_last: bool = False,
         dtype: Literal["float32", "uint8"] = "float32",
@@ -196,6 +197,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
             resize: "stretch" by default. "crop" keeps the proportions and takes the centre, and "pad" keeps the
                 whole image. "squash" stretches, and then crops.
             crop_fraction: the share of the shorter side that the crop keeps; 0.875 is 224 of 256.
+            crop_rounding: where an odd margin is cut: "even" as in torchvision and timm, or "down".
             normalize: "imagenet" by default, "fit" (on train), (mean, std) on a scale of 0 to 1, or None.
             label_smoothing: the share of a training label that is spread over all classes.
             repeats: how often an image comes in a training epoch, which keeps its length.
@@ -208,6 +210,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
             "eval_size": eval_size,
             "resize": resize,
             "crop_fraction": crop_fraction,
+            "crop_rounding": crop_rounding,
             "interpolation": interpolation,
             "normalize": normalize,
             "channels": channels,

@@ -12,7 +12,7 @@ from unidata_images.options import ImageOptions
 _RESIZE_BY_CROP_MODE = {"center": "crop", "squash": "squash", "border": "pad"}
 _TIMM_CROP_FRACTION = 0.875  # where a configuration states none
 _CONVNEXT_STRETCHES_FROM = 384
-_PROBE_SIZES = ((300, 451), (520, 390))
+_PROBE_SIZES = ((300, 451), (520, 390), (263, 320))
 _MOST_GREY_LEVELS = 1.5  # by which we may differ from a processor on the probes, in the mean
 _BY_HAND = "Give image_size, resize, crop_fraction, interpolation and normalize yourself."
 
@@ -27,7 +27,13 @@ def model_options(model: Any) -> JsonObject:
         return _of_timm(model)
     if hasattr(model, "pretrained_cfg"):
         options = _of_timm(model.pretrained_cfg)
-        return options | {"channels": getattr(model, "in_chans", options["channels"])}
+        options["channels"] = getattr(model, "in_chans", options["channels"])
+        if model.pretrained_cfg.get(
+            "fixed_input_size"
+        ):  # it may have been made for another size than its weights
+            built_for = getattr(getattr(model, "patch_embed", None), "img_size", None)
+            options["image_size"] = built_for or options["image_size"]
+        return options
     if hasattr(model, "data_config"):  # Hugging Face's processor for a timm model
         return _of_timm(model.data_config)
     if hasattr(model, "input_size") and hasattr(model, "crop_pct"):
@@ -50,12 +56,17 @@ def _of_timm(config: Mapping[str, Any]) -> JsonObject:
         raise ValueError(f"model= has a timm configuration that lacks {lacking}. {_BY_HAND}")
     crop_mode = config.get("crop_mode") or "center"
     one_of("model's crop_mode", crop_mode, _RESIZE_BY_CROP_MODE)
+    crop_fraction = config.get("crop_pct") or _TIMM_CROP_FRACTION
+    if crop_fraction > 1:
+        raise ValueError(
+            f"model= has crop_pct={crop_fraction}, and a crop_fraction above 1 is not built in. {_BY_HAND}"
+        )
     channels, height, width = config["input_size"]
     return {
         "image_size": (height, width),
         "channels": channels,
         "resize": _RESIZE_BY_CROP_MODE[crop_mode],
-        "crop_fraction": config.get("crop_pct") or _TIMM_CROP_FRACTION,
+        "crop_fraction": crop_fraction,
         "interpolation": config["interpolation"],
         "normalize": (config["mean"], config["std"]),
     }
@@ -78,6 +89,7 @@ def _of_processor(processor: Any) -> JsonObject:
     mean, std = np.array([processor.image_mean, processor.image_std] if normalizes else [0.0, 1.0])
     white = 255 * processor.rescale_factor if getattr(processor, "do_rescale", False) else 255
     options = _sizes_of_processor(processor)
+    options["crop_rounding"] = "down"
     options["interpolation"] = getattr(processor, "resample", "bilinear")
     options["normalize"] = (mean / round(white, 6), std / round(white, 6))
     if not _agrees(processor, ImageOptions(**options)):

@@ -38,6 +38,7 @@ class ImageOptions(Options):
     dtype: str = "float32"
     eval_size: Any = None
     """(height, width), or None for `image_size`."""
+    crop_rounding: str = "even"
     channels: int = 3
     channels_last: bool = False
     label_smoothing: float = 0.0
@@ -56,13 +57,16 @@ class ImageOptions(Options):
                 f"crop_fraction={self.crop_fraction} is not valid: give a share above 0 and up to 1, "
                 "together with resize='crop'."
             )
+        one_of("crop_rounding", self.crop_rounding, ("even", "down"))
+        if self.label_smoothing is None:
+            self.set_field("label_smoothing", 0.0)
         if not isinstance(self.label_smoothing, int | float) or not 0 <= self.label_smoothing < 1:
             raise ValueError(
                 f"label_smoothing={quoted(self.label_smoothing)} is not valid: give a share below 1."
             )
         self.set_field("channels", whole_number("channels", self.channels))
         one_of("channels", self.channels, (1, 3))
-        self.set_field("repeats", whole_number("repeats", self.repeats))
+        self.set_field("repeats", 1 if self.repeats is None else whole_number("repeats", self.repeats))
         self.set_field("interpolation", _interpolation_name(self.interpolation))
         self.set_field("image_size", self._checked_size())
         if self.eval_size is not None:
@@ -94,7 +98,9 @@ class ImageOptions(Options):
             most_pixels = None if size is None else max(crop.pixels_needed(size) for crop in crops)
             return vision.Resizing(None, self.interpolation, most_pixels=most_pixels, grey=grey)
         mode = "stretch" if self.resize == "squash" else self.resize
-        return vision.Resizing(size, self.interpolation, mode, self.crop_fraction, grey=grey)
+        return vision.Resizing(
+            size, self.interpolation, mode, self.crop_fraction, grey=grey, crop_rounding=self.crop_rounding
+        )
 
     def _checked_size(self) -> vision.Size | str:
         if self.image_size not in ("variable", None):

@@ -27,6 +27,9 @@ class ImageTransform:
         """`[channels, height, width]` of a path, a file's bytes, a Pillow image or an array; or a batch of a list."""
         is_batch = isinstance(image, list | tuple)
         images = list(image) if isinstance(image, list | tuple) else [image]
+        images = [
+            one.read() if hasattr(one, "read") else one for one in images
+        ]  # an open file, such as an upload
         if not images:
             raise ValueError("transform needs at least one image.")
         items = [(files.existing(one) if isinstance(one, str | os.PathLike) else one,) for one in images]

@@ -387,14 +387,25 @@ def test_a_longer_name_beside_train_is_never_a_class(tmp_path, test):
     assert data.split_sizes == {"train": 2, "test": 1} and data.class_names == ["a", "b"]
 
 
-def test_the_same_folders_in_every_class_could_be_the_classes(tmp_path):
+def test_a_list_whose_paths_come_last_is_not_passed_over(tmp_path):
+    write_images(tmp_path, ["a/x.png", "b/y.png"])
+    (tmp_path / "Shop_train.txt").write_text("image_id class_id path\n1 7 a/x.png\n2 9 b/y.png\n")
+    with pytest.raises(unidata.DataError, match=r"lists 'Shop_train\.txt'"):
+        ImageDataset(tmp_path)
+
+
+@pytest.mark.parametrize("between", ["", "images/"])
+def test_the_same_folders_in_every_class_could_be_the_classes(tmp_path, between):
     write_images(
-        tmp_path, [f"{form}/{name}/1.png" for form in ("color", "grey") for name in ("rust", "scab")]
+        tmp_path, [f"{form}/{between}{name}/1.png" for form in ("color", "grey") for name in ("rust", "scab")]
     )
     with pytest.raises(unidata.DataError, match="either could be the classes") as caught:
         ImageDataset(tmp_path)
     assert named(ImageDataset(tmp_path, **caught.value.choices[0])) == ["rust", "scab"]
-    assert ImageDataset(tmp_path, lambda path: path.parent.parent.name).class_names == ["color", "grey"]
+    assert ImageDataset(tmp_path, lambda path: path.relative_to(tmp_path).parts[0]).class_names == [
+        "color",
+        "grey",
+    ]
 
 
 def test_masks_beside_their_images_are_no_samples(tmp_path):

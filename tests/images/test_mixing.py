@@ -211,7 +211,7 @@ def test_views_are_augmented_apart_and_may_have_steps_of_their_own():
         views=[None, vision.Solarize(0, p=1)], add_aug="mixup", normalize=None
     )
     (plain, inverted), _ = next(iter(data.loader(training=True)))
-    assert np.allclose(plain + inverted, 1, atol=1e-6)
+    assert np.allclose(plain + inverted, 1, atol=1e-6) and len(data.denormalize((plain, inverted))) == 2
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,17 @@ import transformers
 from PIL import Image
 from torchvision import models
 
-from helpers import write_photos
+from helpers import photo, save
 from unidata import ImageDataset
 
 
 @pytest.fixture(scope="module")
 def photos(tmp_path_factory):
-    return write_photos(tmp_path_factory.mktemp("photos"), 4, (333, 500))
+    """Their margins are odd and even in turn, which the libraries round differently."""
+    root = tmp_path_factory.mktemp("photos")
+    for number, size in enumerate([(333, 500), (320, 263), (240, 322), (500, 375)]):
+        save(root / "ab"[number % 2] / f"{number}.jpg", photo(*size, number))
+    return root
 
 
 def grey_levels_off(data, theirs, model):
@@ -53,6 +57,8 @@ def test_a_timm_model_in_each_form(photos):
     )
     first, *others = (ImageDataset(photos).preprocess(model=form).options for form in forms)
     assert first.crop_fraction == 0.95 and all(options == first for options in others)
+    small = timm.create_model("vit_tiny_patch16_224", img_size=96)
+    assert ImageDataset(photos).preprocess(model=small).options.image_size == (96, 96)
     grey = ImageDataset(photos).preprocess(model=timm.create_model("resnet18", in_chans=1))
     assert grey.get_batch().images.shape == (4, 1, 224, 224)
 
@@ -114,11 +120,16 @@ def test_given_options_come_before_the_model_and_that_before_the_recipe(photos):
     assert ImageDataset(photos).preprocess(model=weights, dtype="uint8").get_batch().images.dtype == np.uint8
 
 
-@pytest.mark.parametrize("name", ["timm/resnet18.a1_in1k", "google/vit-base-patch16-224"])
+@pytest.mark.parametrize(
+    "name",
+    ["timm/resnet18.a1_in1k", "google/vit-base-patch16-224", "microsoft/resnet-50", "facebook/dinov2-small"],
+)
 def test_real_photos_get_the_published_models_own_inputs(real_data, name):
     try:
         processor = transformers.AutoImageProcessor.from_pretrained(name)
     except OSError:
         pytest.skip("Hugging Face cannot be reached.")
     data = ImageDataset(real_data / "images/flower_photos")
-    assert grey_levels_off(data.select(range(0, len(data), 10)), through(processor), processor) < 0.5
+    gap = grey_levels_off(data.select(range(0, len(data), 10)), through(processor), processor)
+    print(f"{name}: {gap:.2f} grey levels")
+    assert gap < 0.5

@@ -233,6 +233,8 @@ def test_pairs_refuse_what_their_masks_cannot_follow(tmp_path, step):
         {"name": "rand_augment", "num_ops": 1.5},
         {"name": "rand_augment", "style": "tensorflow"},
         {"name": "erase", "value": "pixel"},
+        {"name": "erase", "value": 255},
+        {"name": "solarize", "threshold": 0.5},
         {"name": "mixup", "alpha": 0},
     ],
 )

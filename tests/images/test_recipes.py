@@ -122,6 +122,7 @@ def test_channels_last_is_the_same_batch_transposed(photos, add_aug, dtype):
     assert images.flags.c_contiguous and np.array_equal(images, usual.transpose(0, 2, 3, 1))
     assert np.array_equal(last.denormalize(images), first.denormalize(usual).transpose(0, 2, 3, 1))
     assert torch.from_numpy(images).permute(0, 3, 1, 2).is_contiguous(memory_format=torch.channels_last)
+    assert np.array_equal(vision.image_grid(images), vision.image_grid(usual))
     on_device = next(iter(last.loader(framework="torch", training=True, device="meta"))).images
     assert on_device.shape == images.shape
 
@@ -147,7 +148,15 @@ def test_a_state_without_the_newer_options_keeps_the_users_callable(photos, tmp_
     data = ImageDataset(photos).shuffle_split().preprocess(8, add_aug=flip)
     data.save_state(tmp_path / "state.json")
     state = json.loads((tmp_path / "state.json").read_text())
-    for name in ("eval_size", "channels", "channels_last", "label_smoothing", "repeats", "views"):
+    for name in (
+        "eval_size",
+        "crop_rounding",
+        "channels",
+        "channels_last",
+        "label_smoothing",
+        "repeats",
+        "views",
+    ):
         del state["preprocessing"][name]
     (tmp_path / "state.json").write_text(json.dumps(state))
     loaded = ImageDataset(photos).preprocess(8, add_aug=flip).load_state(tmp_path / "state.json")

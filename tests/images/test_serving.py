@@ -1,5 +1,6 @@
 """`transform` and `load_transform` give validation's bytes."""
 
+import io
 import pickle
 import shutil
 from pathlib import Path
@@ -44,6 +45,7 @@ def test_each_form_of_an_image_gets_validations_bytes(tmp_path, options):
             path,
             Path(path),
             Path(path).read_bytes(),
+            io.BytesIO(Path(path).read_bytes()),
             Image.open(path),
             array,
             torch.tensor(array).permute(2, 0, 1),

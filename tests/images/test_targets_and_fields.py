@@ -88,6 +88,13 @@ def test_fields_follow_their_images(root, framework):
     assert batch.class_ == [data.class_names[label] for label in batch.labels.tolist()]
 
 
+def test_large_floats_keep_their_whole_units(root):
+    times = 1.7e9 + np.arange(6) / 2
+    assert ImageDataset(TABLE.assign(time=times), root=root, fields="time").get_batch().time.tolist() == list(
+        times
+    )
+
+
 def test_a_batch_pickles_with_or_without_fields(root):
     for fields in (None, "age"):
         batch = ImageDataset(root, fields=fields).get_batch()

@@ -1,5 +1,6 @@
 """What a series takes from a table's columns, from a file's name and from its missing value."""
 
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -285,3 +286,14 @@ def test_nines_far_above_the_readings_are_missing():
     with pytest.raises(DataError, match="one missing value"):
         TrafficDataset(frame)
     assert TrafficDataset(WIDE.assign(north=np.where(gaps, 99.9, READINGS[:, 0]))).missing_value is None
+
+
+@pytest.mark.parametrize("parts", [range(1, 49), [f"{hour:02}00 UTC" for hour in range(24)]])
+def test_parts_of_a_day_are_not_taken_for_sensors(parts):
+    frame = pd.DataFrame(
+        itertools.product(pd.date_range("2024-03-01", periods=30), parts), columns=["date", "sp"]
+    )
+    frame["load"] = np.random.default_rng(0).random(len(frame))
+    with pytest.raises(DataError, match="times of day or sensors") as caught:
+        TrafficDataset(frame)
+    assert TrafficDataset(frame, **caught.value.choices[0]).values.shape == (30, len(parts), 1)

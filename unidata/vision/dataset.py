@@ -93,6 +93,8 @@ class VisionDataset(BaseDataset[Batch]):
 
     def denormalize(self, images: Tensor) -> Tensor:
         """Images or a batch of any framework, back at 0 to 1, or at raw values if not 8-bit."""
+        if isinstance(images, tuple):  # the views of a batch
+            return tuple(map(self.denormalize, images))
         bridge = frameworks.bridge_of(images)
         if "uint8" in str(images.dtype):
             return images / bridge.constant(np.array(self.full_scale), images)

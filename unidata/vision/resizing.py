@@ -1,6 +1,7 @@
 """Antialiased resizing, with Pillow's filters."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import NamedTuple, TypeAlias
@@ -98,6 +99,7 @@ class Resizing:
         crop_fraction: the image is first brought to `size` divided by this, and its centre is then cut out.
         most_pixels: without a `size`, shrink larger images to this area, keeping their proportions.
         grey: whether to give one channel.
+        crop_rounding: how half of an odd margin is rounded: to "even" as in torchvision, or "down".
     """
 
     size: Size | None = None
@@ -106,6 +108,7 @@ class Resizing:
     crop_fraction: float = 1.0
     most_pixels: int | None = None
     grey: bool = False
+    crop_rounding: str = "even"
 
     def __call__(self, image: Array) -> Array:
         """The resized image, or `image` itself if nothing is to be done."""
@@ -119,7 +122,11 @@ class Resizing:
             return resize(image, (math.ceil(height * factor), math.ceil(width * factor)), self.interpolation)
         rows, columns = self._size_before_crop(height, width, self.size)
         kept = (min(rows, self.size[0]), min(columns, self.size[1]))
-        box = None if kept == (rows, columns) else _centre_box((height, width), (rows, columns), kept)
+        box = (
+            None
+            if kept == (rows, columns)
+            else _centre_box((height, width), (rows, columns), kept, self.crop_rounding)
+        )
         return resize(image, kept, self.interpolation, box)
 
     def shrink(self, height: int, width: int) -> int:
@@ -157,13 +164,14 @@ class Resizing:
         return columns * height // width, columns
 
 
-def _centre_box(original: Size, resized: Size, crop: Size) -> Box:
-    """The region that torchvision's CenterCrop shows of the resized image, in the pixels of the original."""
+def _centre_box(original: Size, resized: Size, crop: Size, rounding: str) -> Box:
+    """The region that a centre crop shows of the resized image, in the pixels of the original."""
     height, width = original
     rows, columns = resized
     crop_height, crop_width = crop
-    top = round((rows - crop_height) / 2) * height / rows
-    left = round((columns - crop_width) / 2) * width / columns
+    whole: Callable[[float], int] = round if rounding == "even" else math.floor
+    top = whole((rows - crop_height) / 2) * height / rows
+    left = whole((columns - crop_width) / 2) * width / columns
     box_height = min(crop_height * height / rows, height - top)
     box_width = min(crop_width * width / columns, width - left)
     return Box(left, top, box_width, box_height)

@@ -289,7 +289,7 @@ def _folders_in_every_class(branch: _Branch) -> list[str]:
     """The names, if several classes each hold the same several folders. Numbered ones are only a class's parts."""
     inner_by_class: defaultdict[str | None, set[str]] = defaultdict(set)
     for folder in branch.folders:
-        inner_by_class[folder.name_at(branch.depth)].add(folder.name_at(branch.depth + 1) or "")
+        inner_by_class[folder.name_at(branch.depth)].add("/".join(folder.names[branch.depth + 1 :]))
     first, *others = inner_by_class.values()
     are_words = all(name and not split_named(name) and not re.search(r"\d", name) for name in first)
     is_shared = bool(others) and all(inner == first for inner in others)

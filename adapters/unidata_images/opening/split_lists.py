@@ -11,7 +11,7 @@ from unidata.plugin import SPLIT_NAMES, DataError, listed, text
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.locating import Among, split_in
 from unidata_images.opening.path_lists import LIST_SUFFIXES
-from unidata_images.opening.tree import NO_IMAGES, Tree
+from unidata_images.opening.tree import NO_IMAGES, Tree, is_image_name
 
 _MOST_LISTS_IN_A_FOLDER = 40  # more are one for each image
 _LINES_TRIED = 5  # a count and a header may stand above the first image
@@ -70,6 +70,8 @@ def _names_images(tree: Tree, path: str, locator: Among) -> bool:
         lines = list(islice(text.lines(tree.root / path), _LINES_TRIED))
     except DataError:  # it is no text
         return False
+    if any(is_image_name(word) and locator.find(word) for line in lines for word in line.split()):
+        return True
     # A number at the start of a line of boxes may be an image's name by chance.
     return any(_named(line, locator) for line in lines if not re.match(r"\s*\d+\s+\S", line))
 

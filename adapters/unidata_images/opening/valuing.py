@@ -16,6 +16,7 @@ from unidata_images.opening.labelling import GivenLabels, values_of
 GivenFields: TypeAlias = str | Sequence[str] | Mapping[str, GivenLabels] | None
 """The argument `fields`."""
 
+_MOST_EXACT_IN_FLOAT32 = 2**24  # larger numbers, such as Unix times, would lose whole units
 _TAKEN_NAMES = ("images", "labels", "ids")
 
 
@@ -117,13 +118,14 @@ def _field_name(column: str) -> str:
 def _field(name: str, values: Sequence[object] | Array) -> Array:
     """Numbers and rows of them as an array, with NaN in gaps. Anything else is text, which is empty in gaps."""
     if isinstance(values, np.ndarray):
-        return values.astype(np.float32) if values.dtype == np.float64 else values
+        fits_float32 = values.dtype == np.float64 and not (np.abs(values) > _MOST_EXACT_IN_FLOAT32).any()
+        return values.astype(np.float32) if fits_float32 else values
     present = [value for value in values if value is not None]
     kinds = set(map(type, present))
     if all(issubclass(kind, Integral | np.bool_) for kind in kinds):
         return np.array(values, None if len(present) == len(values) else np.float64)  # which keeps ids exact
     if all(issubclass(kind, Real) for kind in kinds):
-        return np.array(values, np.float32)
+        return _field(name, np.array(values, np.float64))
     if kinds <= {list, tuple, np.ndarray}:
         try:
             rows = np.array(values)

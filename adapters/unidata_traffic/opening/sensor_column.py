@@ -1,5 +1,7 @@
 """The column that makes a table long, by saying which sensor each row is of."""
 
+import re
+
 import numpy as np
 import pyarrow.compute as pc
 
@@ -8,6 +10,10 @@ from unidata_traffic.opening import headings
 
 _MOST_DISTINCT_TIMES = 2 / 3  # of the rows of a long table: one of two sensors with gaps has about so many
 _FIRST_ROWS = 100
+_NANOSECONDS_PER_DAY = 86_400 * 10**9
+_STEPS_IN_A_DAY = (24, 48, 96, 144, 288)
+_FIRST_STEPS = (0, 1, 100)  # the last is 01:00
+_NUMBER_AND_ZONE = re.compile(r"(?P<number>\d{1,4})( ?[A-Za-z]{1,4})?")
 _FEWEST_STEPS_OF_A_SERIES = 5
 
 
@@ -19,7 +25,9 @@ def found_among(table: tables.Table, times: tables.Times | None, names: list[str
     if times is not None:
         _, steps, rows_of_step = np.unique(times.instants, return_inverse=True, return_counts=True)
         if len(rows_of_step) < _MOST_DISTINCT_TIMES * len(table):
-            return _column_that_parts_equal_times(table, names, steps, int(rows_of_step.max()))
+            name = _column_that_parts_equal_times(table, names, steps, int(rows_of_step.max()))
+            _require_no_part_of_a_day(table, times, name)
+            return name
 
     # Each sensor may have a clock of its own, so that no time repeats.
     for name in names:
@@ -68,6 +76,25 @@ def _column_that_parts_equal_times(
         f"sensors' column, one of {listed(names, 20)}, with sensor_column=. If some of those hold a part of the "
         "time instead, name all its columns with time_column=."
     )
+
+
+def _require_no_part_of_a_day(table: tables.Table, times: tables.Times, name: str) -> None:
+    """Beside bare dates, a column that counts to 24, 48 or 96 may be the time of day, whatever it is called."""
+    if times.clock is None or (times.clock % _NANOSECONDS_PER_DAY).any() or headings.is_id(name):
+        return
+    values = pc.unique(table.columns[name]).to_pylist()
+    matches = [_NUMBER_AND_ZONE.fullmatch(str(value)) for value in values]
+    numbers = sorted(int(match["number"]) for match in matches if match)
+    is_a_day = any(
+        count <= len(numbers) <= count + count // 24 for count in _STEPS_IN_A_DAY
+    )  # clocks go back
+    if is_a_day and len(numbers) == len(values) and numbers[0] in _FIRST_STEPS:
+        raise DataError(
+            f"{table.source} has bare dates, and {listed(values, 3)} in the column {quoted(name)} could be times of "
+            f"day or sensors. For sensors, pass sensor_column={quoted(name)}. For hours, name the date's column and "
+            "this one in time_column=. For other periods, give the table one column with the whole time.",
+            [{"sensor_column": name}],
+        )
 
 
 def without_labels(table: tables.Table, sensor: str, readings: dict[str, Array]) -> dict[str, Array]:

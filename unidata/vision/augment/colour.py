@@ -102,6 +102,10 @@ class Solarize(Augmentation):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require_number("threshold", 0, 256)
+        if 0 < self.threshold <= 1:
+            raise ValueError(
+                f"solarize: threshold={self.threshold} looks like a share. Give it from 0 to 255."
+            )
 
     def apply(self, image: Array, draws: Draws) -> Array:
         return operations.solarize(image, self.threshold)

@@ -1,6 +1,5 @@
 """Random erasing. It has no `apply`, because `render` does it to the normalised values."""
 
-import math
 from dataclasses import dataclass
 from functools import cache
 from statistics import NormalDist
@@ -15,6 +14,7 @@ from unidata.vision.render import Holes
 from unidata.vision.resizing import Size
 
 _NOISE_LEVELS = 4096
+_MOST_VALUE = 10  # standard deviations; a larger number is meant as a pixel's
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,12 @@ class Erase(Augmentation):
         super().__post_init__()
         self.require_range("scale", 0, 1)
         self.require_range("ratio", 0.01, 100)
-        is_number = isinstance(self.value, int | float) and math.isfinite(self.value)
+        is_number = isinstance(self.value, int | float) and abs(self.value) <= _MOST_VALUE
         if not is_number and self.value != "random":
-            raise ValueError(f"erase: value={self.value!r} is not valid. Give a number, or 'random'.")
+            raise ValueError(
+                f"erase: value={self.value!r} is not valid. Give 'random', or a normalised value of up to "
+                f"{_MOST_VALUE}, in which 0 is the mean colour."
+            )
 
     def holes(self, is_chosen: Array, draws: Array, size: Size) -> Holes:
         """What is erased in each image of a batch."""

@@ -140,7 +140,7 @@ def _warp(choice: Choice, scale: _Scale, height: int, width: int) -> Warp:
     return Warp(y_shift=scale.shift(amount, height))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)  # timm and torchvision have the first two in different orders
 class RandAugment(Policy):
     """Draws `num_ops` operations. By default it is timm's `rand-m9-mstd0.5-inc1`.
 

@@ -14,7 +14,9 @@ _TIMM_CROP_FRACTION = 0.875  # where a configuration states none
 _CONVNEXT_STRETCHES_FROM = 384
 _PROBE_SIZES = ((300, 451), (520, 390), (263, 320))
 _MOST_GREY_LEVELS = 1.5  # by which we may differ from a processor on the probes, in the mean
-_BY_HAND = "Give image_size, resize, crop_fraction, interpolation and normalize yourself."
+_BY_HAND = (
+    "Leave model= out, and give image_size, resize, crop_fraction, interpolation and normalize yourself."
+)
 
 
 def model_options(model: Any) -> JsonObject:

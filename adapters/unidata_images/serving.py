@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unidata.plugin import Context, Tensor, files, to_tensor, vision
-from unidata_images.reading.pixel_range import PixelRange
+from unidata.plugin import Context, DataError, Tensor, files, framework_of, to_numpy, to_tensor, vision
+from unidata_images.reading.pixel_range import EIGHT_BITS, UNIT, PixelRange
 from unidata_images.reading.rendering import Renderer
 from unidata_images.reading.wrapped import Wrapped
 
@@ -32,6 +32,7 @@ class ImageTransform:
         ]  # an open file, such as an upload
         if not images:
             raise ValueError("transform needs at least one image.")
+        images = [one if self._pixel_range else _with_a_known_range(one) for one in images]
         items = [(files.existing(one) if isinstance(one, str | os.PathLike) else one,) for one in images]
         source = Wrapped(items, labels=None, label_key=None)
         read = (source.with_range(self._pixel_range) if self._pixel_range else source).reader(
@@ -44,3 +45,19 @@ class ImageTransform:
         return (
             f"ImageTransform(size={self._resizing.size}, {len(self.class_names)} classes, {self.framework})"
         )
+
+
+def _with_a_known_range(image: object) -> object:
+    """One image cannot show its range, as a dark one looks like any. So an array's type alone decides."""
+    if not hasattr(image, "dtype"):
+        return image
+    values = to_numpy(image)
+    if values.dtype.kind not in "iuf" or values.dtype in (np.uint8, np.uint16) or not values.size:
+        return image
+    is_float = values.dtype.kind == "f"
+    if not (UNIT if is_float else EIGHT_BITS).holds(values.min(), values.max()):
+        raise DataError(
+            f"An image of {values.dtype} has values from {values.min():g} to {values.max():g}. Give floats from 0 to "
+            "1, or whole numbers from 0 to 255, and leave normalising to the transform."
+        )
+    return image if is_float else to_tensor(values.astype(np.uint8), framework_of(image))

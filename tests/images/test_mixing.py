@@ -180,7 +180,9 @@ def test_a_dataset_inside_another_says_that_it_cannot_mix():
 def test_repeats_keep_the_length_and_differ_in_their_draws(repeats):
     images, _, ids = epoch(noisy(49).preprocess(add_aug="random_resized_crop", repeats=repeats), batch_size=5)
     assert len(ids) == len({image.tobytes() for image in images}) == 49
-    assert set(Counter(ids[:48].tolist()).values()) == {repeats} and (ids[:48:2] != ids[1::2]).all()
+    assert set(Counter(ids[:48].tolist()).values()) == {repeats}
+    pairs = {frozenset(pair) for pair in ids[:48].reshape(-1, 2).tolist()}
+    assert set(map(len, pairs)) == {2} and len(pairs) == 24 // repeats * min(repeats, 3)
 
 
 def test_repeats_belong_to_the_checkpoint_and_not_to_evaluation():

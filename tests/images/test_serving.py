@@ -91,8 +91,13 @@ def test_what_cannot_be_served(tmp_path):
         transform(b"no JPEG")
     with pytest.raises(FileNotFoundError, match=r"absent\.jpg"):
         transform(tmp_path / "absent.jpg")
-    with pytest.raises(unidata.DataError, match="normalised already"):
+    with pytest.raises(unidata.DataError, match="leave normalising"):
         transform(photo() / 50 - 2)
+    with pytest.raises(unidata.DataError, match="floats from 0 to 1"):
+        transform(photo() / 1.0)
+    dark = np.ones((8, 8, 3), np.uint8)
+    assert np.array_equal(transform(dark.astype(int)), transform(dark))
+    assert np.allclose(transform(dark / 255), transform(dark), atol=1e-6)
     with pytest.raises(ValueError, match="at least one image"):
         transform([])
     unidata.ArrayDataset(np.zeros(4)).save_state(tmp_path / "state.json")

@@ -95,6 +95,16 @@ def test_large_floats_keep_their_whole_units(root):
     )
 
 
+def test_saved_state_keeps_a_fields_type(root, tmp_path):
+    ImageDataset(TABLE, root=root, fields=["Patient ID", "age"]).save_state(tmp_path / "state.json")
+    new = ImageDataset(TABLE.assign(**{"Patient ID": range(6)}), root=root, fields=["age", "Patient ID"])
+    assert new.load_state(tmp_path / "state.json", split=False).get_batch()[2] == list("012345")
+    with pytest.raises(DataError, match="'age' is text"):
+        ImageDataset(TABLE.assign(age="old"), root=root, fields="age").load_state(
+            tmp_path / "state.json", split=False
+        )
+
+
 def test_a_batch_pickles_with_or_without_fields(root):
     for fields in (None, "age"):
         batch = ImageDataset(root, fields=fields).get_batch()

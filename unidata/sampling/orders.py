@@ -91,9 +91,11 @@ def random_order(size: int, seed: int, length: int, weights: Array | None) -> Or
 class Repeated(Order):
     """The first items of another order, each `repeats` times, in an epoch of the same length.
 
-    They come two by two, as A B A B A B C D C D C D. So an item's repeats share a batch, which reads it once,
-    and its partner in mixing is never itself.
+    They come in fours, as A B C D, A C B D, A D B C. So an item's repeats share a batch, which reads it once, and
+    each has another neighbour to be mixed with.
     """
+
+    _ROUNDS = np.array([[0, 1, 2, 3], [0, 2, 1, 3], [0, 3, 1, 2]])
 
     def __init__(self, order: Order, repeats: int) -> None:
         self._order = order
@@ -101,12 +103,12 @@ class Repeated(Order):
         self.length = order.length
 
     def items(self, epoch: int, start: int, stop: int) -> Indices:
-        positions = np.arange(start, stop)
-        pair_numbers = positions // (2 * self._repeats)
-        inner_positions = 2 * pair_numbers + positions % 2
+        rounds, seats = np.divmod(np.arange(start, stop), 4)
+        fours, repeats = np.divmod(rounds, self._repeats)
+        inner_positions = 4 * fours + self._ROUNDS[repeats % len(self._ROUNDS), seats]
         first = int(inner_positions.min())
         inner_items = self._order.items(epoch, first, int(inner_positions.max()) + 1)
-        return inner_items[inner_positions - first]
+        return np.asarray(inner_items[inner_positions - first])
 
     def identity(self) -> JsonObject:
         return {**self._order.identity(), "repeats": self._repeats}

@@ -150,5 +150,5 @@ def _common_shape(packed: Packed) -> list[int]:
         )
     raise UnevenBatchError(
         f"The images of a batch differ in size: {height} x {width} and {other_height} x {other_width}. "
-        "Give preprocess() an image_size, or use batch_size=1."
+        "Give preprocess() an image_size, or use batch_size=1 with no mixing."
     )

@@ -1,11 +1,12 @@
 """`Values`: what each sample has besides its image and its classes, which is float targets and further fields."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from unidata.plugin import Array, DataError, Indices, JsonObject, digest, listed
+from unidata.plugin import Array, DataError, Indices, JsonObject, digest, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class Values:
     def concatenated(cls, parts: Sequence["Values"]) -> "Values":
         first = parts[0]
         for part in parts[1:]:
-            if part.schema() != first.schema() or part._field_forms() != first._field_forms():
+            if part.schema() != first.schema() or list(part.fields) != list(first.fields):
                 raise ValueError(
                     f"The datasets differ in their targets or fields: {first._in_words()}, and {part._in_words()}. "
                     "Open them with the same ones."
@@ -59,15 +60,14 @@ class Values:
         return {"targets": sorted(digest(np.ascontiguousarray(column)) for column in by_column)}
 
     def schema(self) -> JsonObject:
-        schema: JsonObject = {"fields": list(self.fields)} if self.fields else {}
+        schema: JsonObject = {"fields": self._field_types()} if self.fields else {}
         if self.targets is not None:
             schema["targets"] = {"names": list(self.target_names), "shape": list(self.targets.shape[1:])}
         return schema
 
     def under(self, schema: JsonObject, count: int) -> "Values":
         """As the saved data had them. New data may lack the targets, which are then NaN, and the fields."""
-        saved_fields = schema.get("fields") or []
-        fields = {name: self.fields[name] for name in saved_fields if name in self.fields} | dict(self.fields)
+        fields = self._fields_under(schema.get("fields") or {})
         saved = schema.get("targets")
         if saved is None and self.targets is None:
             return replace(self, fields=fields)
@@ -94,11 +94,36 @@ class Values:
             targets = targets[:, [self.target_names.index(name) for name in names]]
         return Values(targets, names, fields)
 
-    def _field_forms(self) -> list[object]:
-        return [(values.dtype == object, values.shape[1:]) for values in self.fields.values()]
+    def _fields_under(self, saved_types: object) -> dict[str, Array]:
+        """In the saved order. Codes that were text stay text, even if the new ones all look like numbers."""
+        if not isinstance(saved_types, dict):
+            raise ValueError("The saved state is damaged: its fields have no types. Save it again.")
+        fields = {name: self.fields[name] for name in saved_types if name in self.fields} | dict(self.fields)
+        for name, own_type in self._field_types().items():
+            saved_type = saved_types.get(name, own_type)
+            if (saved_type, own_type) == ("text", "number"):
+                fields[name] = np.array([_as_text(number) for number in fields[name].tolist()], object)
+            elif saved_type != own_type:
+                raise DataError(
+                    f"The field {name!r} is {own_type}, and was {quoted(saved_type)} when it was saved. Correct it."
+                )
+        return fields
+
+    def _field_types(self) -> dict[str, str]:
+        return {name: _type_of(values) for name, values in self.fields.items()}
 
     def _in_words(self) -> str:
         targets = "no targets"
         if self.targets is not None:
-            targets = f"the targets {listed(self.target_names) or list(self.targets.shape[1:])}"
-        return f"{targets} with the fields {listed(self.fields)}" if self.fields else targets
+            targets = f"the targets {listed(self.target_names) or f'of shape {list(self.targets.shape[1:])}'}"
+        return f"{targets} with the fields {self._field_types()}" if self.fields else targets
+
+
+def _type_of(values: Array) -> str:
+    if values.dtype == object:
+        return "text"
+    return "number" if values.ndim == 1 else f"numbers of shape {list(values.shape[1:])}"
+
+
+def _as_text(number: float) -> str:
+    return "" if math.isnan(number) else str(number).removesuffix(".0")

@@ -3,21 +3,16 @@
 Each takes `[height, width, 1 or 3]` from 0 to 255, in uint8 or float32, and returns a new image of that kind.
 """
 
-from collections.abc import Callable
-from functools import lru_cache
-
 import cv2
 import numpy as np
 
 from unidata.support.jit import kernel
 from unidata.support.types import Array
-from unidata.vision.rgb import LUMA, rounded, to_grey
+from unidata.vision.rgb import LUMA, rounded
 
 _LEVELS = np.arange(256, dtype=np.float32)
 _WHITE = 255
 _MIDDLE = 128
-_SMOOTHING = np.array([[1, 1, 1], [1, 5, 1], [1, 1, 1]], np.float32) / 13
-_UNCHANGED = np.array([[0, 0, 0], [0, 1, 0], [0, 0, 0]], np.float32)
 _TO_GREY = np.array([LUMA] * 3)
 _SAME_COLOURS = np.eye(3)
 
@@ -31,41 +26,30 @@ def invert(image: Array) -> Array:
 
 def posterize(image: Array, bits: int) -> Array:
     """Keep the highest `bits` of the eight."""
-    return _through(_posterized, bits, image)
+    dropped = 2 ** (8 - bits) - 1
+    kept: Array = image.astype(np.uint8, copy=False) & np.uint8(_WHITE - dropped)
+    return kept.astype(image.dtype, copy=False)
 
 
 def solarize(image: Array, threshold: float) -> Array:
     """Invert the values from `threshold` on."""
-    return _through(_solarized, threshold, image)
+    return _solarized(image.ravel(), np.float32(threshold), np.float32(0), True).reshape(image.shape)
 
 
 def solarize_add(image: Array, amount: int) -> Array:
     """Add `amount` to the darker half of the values."""
-    return _through(_lifted, amount, image)
+    return _solarized(image.ravel(), np.float32(_MIDDLE), np.float32(amount), False).reshape(image.shape)
 
 
-def _posterized(values: Array, bits: float) -> Array:
-    step = 2 ** (8 - bits)
-    return np.asarray(values // step * step)
-
-
-def _solarized(values: Array, threshold: float) -> Array:
-    return np.where(values < threshold, values, _WHITE - values)
-
-
-def _lifted(values: Array, amount: float) -> Array:
-    return np.where(values < _MIDDLE, values + amount, values)
-
-
-def _through(curve: Callable[[Array, float], Array], amount: float, image: Array) -> Array:
-    if image.dtype != np.uint8:
-        return curve(image, amount)
-    return cv2.LUT(image, _table(curve, amount)).reshape(image.shape)
-
-
-@lru_cache(maxsize=1024)
-def _table(curve: Callable[[Array, float], Array], amount: float) -> Array:
-    return rounded(curve(_LEVELS, amount))
+@kernel
+def _solarized(values: Array, threshold: np.float32, added_below: np.float32, inverts_above: bool) -> Array:
+    white = np.float32(_WHITE)
+    result = np.empty(len(values), values.dtype)
+    for place in range(len(values)):
+        value = np.float32(values[place])
+        above = white - value if inverts_above else value
+        result[place] = min(value + added_below, white) if value < threshold else above
+    return result
 
 
 def autocontrast(image: Array) -> Array:
@@ -119,7 +103,8 @@ def brightness(image: Array, factor: float) -> Array:
 
 
 def contrast(image: Array, factor: float) -> Array:
-    mean_grey = round(cv2.mean(to_grey(image))[0])
+    red, green, blue, _ = cv2.mean(image)
+    mean_grey = round(red if image.shape[2] == 1 else LUMA @ (red, green, blue))
     return cv2.addWeighted(image, factor, image, 0, (1 - factor) * mean_grey).reshape(image.shape)
 
 
@@ -131,8 +116,26 @@ def saturation(image: Array, factor: float) -> Array:
 
 def sharpness(image: Array, factor: float) -> Array:
     """The outermost pixels stay as they are."""
-    weights = factor * _UNCHANGED + (1 - factor) * _SMOOTHING
-    result = cv2.filter2D(image, -1, weights).reshape(image.shape)
-    result[0], result[-1] = image[0], image[-1]
-    result[:, 0], result[:, -1] = image[:, 0], image[:, -1]
-    return result
+    return _sharpened(np.ascontiguousarray(image), np.float32(factor))
+
+
+@kernel
+def _sharpened(image: Array, factor: np.float32) -> Array:
+    """A blend with the smoothed image, in which a pixel counts five times and each of its neighbours once."""
+    height, width, channels = image.shape
+    half = np.float32(0.5 if image.itemsize == 1 else 0)  # so that bytes are rounded
+    of_each = (np.float32(1) - factor) / np.float32(13)
+    of_itself = factor + np.float32(4) * of_each
+    lines = image.reshape(height, -1)
+    result = lines.copy()
+    columns = np.empty(width * channels, np.float32)  # the sums of three rows
+    left, middle, right = columns, columns[channels:], columns[2 * channels :]
+    for y in range(1, height - 1):
+        for x in range(len(columns)):
+            columns[x] = np.float32(lines[y - 1, x]) + np.float32(lines[y, x]) + np.float32(lines[y + 1, x])
+        source, out = lines[y, channels:], result[y, channels:]
+        for x in range(len(right)):
+            value = of_itself * np.float32(source[x]) + of_each * (left[x] + middle[x] + right[x])
+            out[x] = min(max(value + half, np.float32(0)), np.float32(_WHITE))
+    sharpened: Array = result.reshape(image.shape)
+    return sharpened

@@ -435,3 +435,20 @@ def test_a_patient_stays_in_one_split(tmp_path, column):
     assert not set(patients[data.train_indices]) & set(patients[data.validation_indices])
     assert ImageDataset(frame, root=tmp_path, group_column="").split_groups() is None
     assert ImageDataset(frame, root=tmp_path, label_column=column).split_groups() is None
+
+
+def test_class_ids_below_each_patient_could_be_the_classes(tmp_path):
+    names = [f"{patient}/{label}/1.png" for patient in (8863, 8864, 8865, 8867) for label in (0, 1)]
+    with pytest.raises(unidata.DataError, match="either could be the classes"):
+        ImageDataset(write_images(tmp_path / "patients", [*names, "copy/8863/0/1.png"]))
+    videos = [f"{name}/{video}/1.png" for name in "abc" for video in (1, 2)]
+    assert ImageDataset(write_images(tmp_path / "videos", videos)).class_names == ["a", "b", "c"]
+
+
+def test_a_list_of_labels_that_the_folders_do_not_follow(tmp_path):
+    write_images(tmp_path, ["aligned/x_aligned.png", "original/x.png", "original/y.png"])
+    (tmp_path / "list_label.txt").write_text("x.png 5\ny.png 5\nx_aligned.png 2\n")
+    assert ImageDataset(tmp_path).class_names == ["aligned", "original"]
+    (tmp_path / "list_label.txt").write_text("x.png 5\ny.png 4\n")
+    with pytest.raises(unidata.DataError, match="may hold their labels"):
+        ImageDataset(tmp_path)

@@ -278,6 +278,12 @@ def test_rows_that_come_twice_are_shown_and_resample_joins_them():
     assert np.array_equal(TrafficDataset(twice, resample="1h").values[..., 0], READINGS)
 
 
+@pytest.mark.parametrize("heading", ["STN", "site_no", "Station Number"])
+def test_a_lone_stations_number_is_no_reading(heading):
+    data = TrafficDataset(WIDE.assign(**{heading: 260}))
+    assert (data.sensors, data.features) == (["260"], ["north", "NO"])
+
+
 def test_nines_far_above_the_readings_are_missing():
     gaps = np.arange(48) % 9 == 0
     frame = WIDE.assign(north=np.where(gaps, 999.9, READINGS[:, 0]), rain=np.where(gaps, 99.99, 0.5))

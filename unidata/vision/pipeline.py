@@ -123,7 +123,8 @@ class Pipeline:
     @property
     def _mean_colour(self) -> tuple[float, ...]:
         """The nearest whole pixel to the one that becomes 0 in the batch."""
-        return tuple(round(-bias / scale) for scale, bias in zip(self.scale, self.bias, strict=True))
+        levels = -np.divide(self.bias, self.scale)
+        return tuple(np.rint(levels).clip(0, 255).tolist())
 
     def _steps(self, context: Context, layer: str) -> list[_Step]:
         """The augmentations that these images get, in the order in which they run."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +27,7 @@ _MASKS_FOLDER = re.compile(
 _MASK_WORD = re.compile("[-_. ](mask|seg|gt|label|anno|superpixel)[a-z]*", re.IGNORECASE)
 _MASK_FILE = re.compile(rf"(?P<image>.+?)(?P<mark>{_MASK_WORD.pattern})[-_ ]?\d*", re.IGNORECASE)
 _CHARACTERS_SEARCHED = 1000
+_NEARLY_ALL = 0.75
 _LABELS_FILE = re.compile(r"anno|label|attr|class|truth|meta|list|train|\.mat$", re.IGNORECASE)
 # A folder of only such files is no class: they are notes, annotations, code, models and downloads.
 _NO_SAMPLE = re.compile(
@@ -244,7 +245,7 @@ def _require_only_classes(tree: Tree, branch: _Branch) -> None:
         )
     if shared := _folders_in_every_class(branch):
         raise DataError(
-            f"Each of {listed(classes)} in {tree.root / prefix} holds only the folders {listed(shared)}, so either "
+            f"{listed(classes)} in {tree.root / prefix} hold the same folders {listed(shared)}, so either "
             "could be the classes. Open one of the former if they are forms of the same images. Otherwise give "
             "labels= as a function of the path, such as lambda path: path.parent.name.",
             tree.excluding([prefix + name for name in classes[1:]]),
@@ -286,14 +287,17 @@ def _may_name_masks(packed_paths: str) -> bool:
 
 
 def _folders_in_every_class(branch: _Branch) -> list[str]:
-    """The names, if several classes each hold the same several folders. Numbered ones are only a class's parts."""
+    """The names, if nearly all of several classes hold the same several folders."""
     inner_by_class: defaultdict[str | None, set[str]] = defaultdict(set)
     for folder in branch.folders:
         inner_by_class[folder.name_at(branch.depth)].add("/".join(folder.names[branch.depth + 1 :]))
-    first, *others = inner_by_class.values()
-    are_words = all(name and not split_named(name) and not re.search(r"\d", name) for name in first)
-    is_shared = bool(others) and all(inner == first for inner in others)
-    return sorted(first) if len(first) > 1 and are_words and is_shared else []
+    ((names, holders),) = Counter(map(frozenset, inner_by_class.values())).most_common(1)
+    if len(names) < 2 or holders < max(2, _NEARLY_ALL * len(inner_by_class)):
+        return []
+    # Other numbered folders are a class's own parts, such as its videos.
+    are_class_ids = names == {str(number) for number in range(len(names))} and len(names) < holders
+    are_words = all(name and not split_named(name) and not re.search(r"\d", name) for name in names)
+    return sorted(names) if are_words or are_class_ids else []
 
 
 def _classes_without_images(tree: Tree, prefix: str, classes: Collection[str]) -> list[str]:

@@ -20,16 +20,21 @@ _LINES_TRIED = 5  # a count and a header may stand above the first image
 def with_split_lists(listing: Listing, tree: Tree) -> Listing:
     """Take the split that lists give to a folder without one. Other lists that matter are an error.
 
-    Those are lists that are named for a split, and any list of images that would otherwise have no labels.
+    Those are lists that are named for a split, lists of labels that the folders do not follow, and any list of
+    images that would otherwise have no labels.
     """
     has_labels = any(label is not None for label in listing.labels)
-    paths = [path for path in _text_files(tree) if _split_of_list(path) or not has_labels]
+    paths = [
+        path for path in _text_files(tree) if _split_of_list(path) or not has_labels or _is_of_labels(path)
+    ]
     if not paths or (listing.splits is not None and has_labels):
         return listing
     root = os.path.join(tree.root, "")
     images = listing.path_list(full=True)
     locator = Among(tree.root, [image.removeprefix(root) for image in images])
     lists = [path for path in paths if _names_images(tree, path, locator)]
+    if has_labels:
+        lists = [path for path in lists if _split_of_list(path) or _parts_a_folder(tree, path, locator)]
     if not lists:
         return listing
 
@@ -57,6 +62,22 @@ def _text_files(tree: Tree) -> list[str]:
 def _split_of_list(path: str) -> str | None:
     name = os.path.basename(path)
     return "train" if text.folded(name).startswith("trainval") else split_in(name)
+
+
+def _is_of_labels(path: str) -> bool:
+    return "label" in os.path.basename(path).lower()
+
+
+def _parts_a_folder(tree: Tree, path: str, locator: Among) -> bool:
+    """Whether a list gives different labels to the images of one folder."""
+    label_of_folder: dict[str, str] = {}
+    for line in text.lines(tree.root / path):
+        found = _named(line, locator)
+        if len(found) == 1 and not locator.find(line.strip()):
+            label = line.replace(",", " ").split()[-1]
+            if label_of_folder.setdefault(os.path.dirname(found[0]), label) != label:
+                return True
+    return False
 
 
 def _named(line: str, locator: Among) -> list[str]:

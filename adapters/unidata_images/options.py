@@ -10,14 +10,8 @@ from unidata.plugin import Options, one_of, quoted, vision, whole_number
 _AUGMENTATIONS = (*vision.STANDARD_AUGMENTATIONS, *vision.PHOTO_AUGMENTATIONS)
 _MIXES = (vision.MixUp, vision.CutMix)
 _MOST_VIEWS = 64
-_INTERPOLATION_ALIASES: dict[object, str] = {
-    "nearest-exact": "nearest",
-    0: "nearest",
-    1: "lanczos",
-    2: "bilinear",
-    3: "bicubic",
-    4: "box",  # Pillow's numbers
-}
+_PILLOW_FILTERS = ("nearest", "lanczos", "bilinear", "bicubic", "box")  # in the order of their numbers
+_INTERPOLATION_ALIASES = {"nearest-exact": "nearest"} | dict(enumerate(_PILLOW_FILTERS))
 
 Augmentations: TypeAlias = tuple[vision.Augmentation, ...]
 
@@ -139,9 +133,8 @@ class ImageOptions(Options):
             return "imagenet" if is_default else in_colour
         if not isinstance(in_colour, tuple):
             return in_colour
-        mean, std = (
-            round(float(np.mean(values)), 12) for values in in_colour
-        )  # as timm does for grey images
+        # timm averages them for grey images too.
+        mean, std = (round(float(np.mean(values)), 12) for values in in_colour)
         return (mean,), (std,)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from unidata.plugin import Context, DataError, Tensor, files, framework_of, to_numpy, to_tensor, vision
 from unidata_images.reading.pixel_range import EIGHT_BITS, UNIT, PixelRange
 from unidata_images.reading.rendering import Renderer
+from unidata_images.reading.sources import Source
 from unidata_images.reading.wrapped import Wrapped
 
 
@@ -27,19 +28,21 @@ class ImageTransform:
         """`[channels, height, width]` of a path, a file's bytes, a Pillow image or an array; or a batch of a list."""
         is_batch = isinstance(image, list | tuple)
         images = list(image) if isinstance(image, list | tuple) else [image]
-        images = [
-            one.read() if hasattr(one, "read") else one for one in images
-        ]  # an open file, such as an upload
         if not images:
             raise ValueError("transform needs at least one image.")
-        images = [one if self._pixel_range else _with_a_known_range(one) for one in images]
-        items = [(files.existing(one) if isinstance(one, str | os.PathLike) else one,) for one in images]
-        source = Wrapped(items, labels=None, label_key=None)
-        read = (source.with_range(self._pixel_range) if self._pixel_range else source).reader(
-            self._resizing, None
-        )
-        batch = self._renderer(read(np.arange(len(items))).pixels, Context.outside_loader())
+        source: Source = Wrapped([(self._readable(one),) for one in images], labels=None, label_key=None)
+        if self._pixel_range:
+            source = source.with_range(self._pixel_range)
+        read = source.reader(self._resizing, cache=None)
+        batch = self._renderer(read(np.arange(len(images))).pixels, Context.outside_loader())
         return to_tensor(batch if is_batch else batch[0], self.framework)
+
+    def _readable(self, image: object) -> object:
+        if isinstance(image, str | os.PathLike):
+            return files.absolute(image)
+        if hasattr(image, "read"):  # an open file, such as an upload
+            return image.read()
+        return image if self._pixel_range else _with_a_known_range(image)
 
     def __repr__(self) -> str:
         return (

@@ -434,3 +434,9 @@ def test_altered_copies_stay_with_their_original(tmp_path, words):
         {data.names[index][:17] for index in data.indices(split)} for split in data.split_sizes
     )
     assert train and validation and not train & validation
+
+
+def test_a_mask_with_a_band_for_each_class_is_refused(tmp_path):
+    write_pair(tmp_path, 0, "A/a.png", "B/a.png")
+    save(tmp_path / "label/a.tif", 255 * np.eye(7, dtype=np.uint8)[np.arange(64).reshape(8, 8) % 7])
+    assert "7 bands" in str(refusal(tmp_path))

@@ -452,3 +452,11 @@ def test_a_list_of_labels_that_the_folders_do_not_follow(tmp_path):
     (tmp_path / "list_label.txt").write_text("x.png 5\ny.png 4\n")
     with pytest.raises(unidata.DataError, match="may hold their labels"):
         ImageDataset(tmp_path)
+
+
+def test_a_table_of_labels_among_many_of_folds(tmp_path):
+    write_images(tmp_path, ["images/x.png", "images/y.png"])
+    (tmp_path / "labels").mkdir()
+    for name in ["labels", *(f"train_subset{number}" for number in range(15))]:
+        (tmp_path / f"labels/{name}.csv").write_text("Filename,Label\nx.png,1\ny.png,0\n")
+    assert ImageDataset(tmp_path).labels.tolist() == [1, 0]

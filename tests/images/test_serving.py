@@ -89,7 +89,7 @@ def test_what_cannot_be_served(tmp_path):
     transform = ImageDataset(photo()[None]).preprocess(8).transform
     with pytest.raises(unidata.DataError, match="<7 bytes>"):
         transform(b"no JPEG")
-    with pytest.raises(FileNotFoundError, match=r"absent\.jpg"):
+    with pytest.raises(unidata.DataError, match=r"absent\.jpg"):
         transform(tmp_path / "absent.jpg")
     with pytest.raises(unidata.DataError, match="leave normalising"):
         transform(photo() / 50 - 2)

@@ -66,10 +66,11 @@ def test_targets_as_values(root):
 def test_only_test_may_lack_targets(root):
     data = ImageDataset({"train": TABLE[:4], "test": TABLE[["file"]][4:]}, root=root, targets="age")
     assert np.isnan(data.get_batch("test").labels).all() and data.get_batch("train").labels.min() == 4
+    ages = [1, 2, None, 4, 5, 6]
+    with pytest.raises(DataError, match="row 2 has no finite target"):
+        ImageDataset(TABLE.assign(age=ages), root=root, targets="age")
     with pytest.raises(DataError, match=r"no finite target: '2\.png'"):
-        ImageDataset(TABLE.assign(age=[1, 2, None, 4, 5, 6]), root=root, targets="age").set_split(
-            range(6)
-        ).get_batch("train")
+        ImageDataset(NAMES, root=root, targets=ages).set_split(range(6)).get_batch("train")
 
 
 @pytest.mark.parametrize("framework", ["numpy", "torch", "paddle", "jax"])

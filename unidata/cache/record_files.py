@@ -175,10 +175,8 @@ class RecordFile:
                     new.append(record)
                 elif np.array_equal(entry[offset : offset + array.nbytes], record.content):
                     self._write_row(record, offset)  # only its stamp has changed, as after a chmod or a copy
-                else:
-                    self._write_row(
-                        record, None
-                    )  # so that the old one counts as waste, even if this finds no room
+                else:  # the old one then counts as waste, even if this one finds no room
+                    self._write_row(record, None)
                     new.append(record)
             if not new:
                 return
@@ -202,10 +200,8 @@ class RecordFile:
             return []
         first = index.aligned(max(status.st_size, self._reserved_end(), HEADER_BYTES))
         end = first + int(borders[fitting])
-        if end > first:
-            os.pwrite(
-                self._file.fileno(), b"\0", end - 1
-            )  # unlike truncating, this can never shrink the file
+        if end > first:  # unlike truncating, writing can never shrink the file
+            os.pwrite(self._file.fileno(), b"\0", end - 1)
             os.pwrite(self._file.fileno(), np.int64(end).tobytes(), END_PLACE)
         return [first + border for border in borders[:fitting].tolist()]
 

@@ -27,6 +27,7 @@ MID_GREY = 128
 FIRST_COLOUR = 1 << 24
 """The key of a colour is this plus 0xRRGGBB. That of a grey is its level."""
 
+_MOST_MASK_BANDS = 4  # a colour and alpha
 _MOST_JPEG_TINT = 48  # JPEG moves the channels of a grey pixel apart by less than this
 _MOST_KEYS_TO_COMPARE = 4  # with more, one search is faster than a comparison for each
 
@@ -58,6 +59,11 @@ def through_palette(palette: Palette, key: int) -> int:
 
 def keys_in(pixels: Array, lossy: bool) -> Array:
     """The key of each pixel of `[height, width, bands]`. Alpha is left aside."""
+    if pixels.shape[2] > _MOST_MASK_BANDS:
+        raise DataError(
+            f"a mask has one band or a colour, and this one has {pixels.shape[2]} bands. If each is a class, save "
+            "their argmax instead"
+        )
     first = pixels[..., 0]
     if pixels.shape[2] < 3:
         return _whole_numbers(first)

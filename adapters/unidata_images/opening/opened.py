@@ -131,6 +131,8 @@ def open_files(
     labeller = Labeller(options.label_separator, classes, listing.inferences)
     parsed = labeller.of_listing(listing, labels) if wanted.targets is None else _unlabelled(len(listing))
     values = wanted.values(len(listing), listing.cells, partial(in_order_of, listing))
+    if wanted.target_columns:
+        _require_targets(values, listing)
 
     faults = unreadable(paths, cache, max_skipped) if skip else {}
     skipped = {paths[index]: reason for index, reason in faults.items()}
@@ -160,6 +162,18 @@ def open_files(
 
 def _unlabelled(count: int) -> Labels:
     return parse_labels(np.full(count, UNLABELLED))
+
+
+def _require_targets(values: Values, listing: Listing) -> None:
+    """As with labels, only the rows of test may lack them, unless all rows do."""
+    is_lacking = values.lacks_target()
+    if is_lacking is None or is_lacking.all() or listing.where is None:
+        return
+    if listing.splits is not None:
+        is_lacking &= listing.splits != SPLIT_NAMES.index("test")
+    if is_lacking.any():
+        where = listing.where(int(is_lacking.argmax()))
+        raise DataError(f"{where} has no finite target. Fill it in, or put the row in the test split.")
 
 
 def _require_options_apply(options: OpeningOptions, listing: Listing, has_given_labels: bool) -> None:

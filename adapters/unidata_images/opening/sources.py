@@ -34,7 +34,7 @@ FileSource: TypeAlias = "PathLike | DataFrame | Sequence[PathLike] | Mapping[str
 
 _LABEL_TABLE_FORMATS = ("text", "JSON Lines", "Excel", "Parquet", "Feather")
 _NO_LABEL_TABLE = (*LIST_SUFFIXES, ".json", ".dat", ".data")  # mostly notes, boxes and settings
-_MOST_TABLES_IN_A_FOLDER = 12  # more are one for each image
+_MOST_TABLES_IN_A_FOLDER = 12  # more are one for each image or fold
 
 
 def names_files(source: object) -> bool:
@@ -164,6 +164,8 @@ def _tables_in(tree: Tree) -> list[str]:
     for prefix, names in tree.other_files.items():
         own = [name for name in names if not name.lower().endswith((*_NO_LABEL_TABLE, ".xml"))]
         own = [name for name in own if table_files.format_of(Path(name)) in _LABEL_TABLE_FORMATS]
+        if len(own) > _MOST_TABLES_IN_A_FOLDER:
+            own = [name for name in own if name.lower().startswith(("label", "metadata"))]
         if len(own) <= _MOST_TABLES_IN_A_FOLDER:
             paths += [prefix + name for name in own if "submi" not in name.lower()]
     return paths

@@ -23,6 +23,9 @@ SENSOR = (
 
 _NAME_OF_A_SERIES = re.compile("(series|item|site|device|meter|location|symbol|ticker)?(name|code)?")
 _ID = re.compile(r"(.*[ _-])?(id|ID|Id)|.*[a-z](ID|Id)")
+_NUMBER_OF_A_PLACE = re.compile(
+    r"(station|site|sensor|meter|device)[ _-]?(number|no|nr|code)\.?$", re.IGNORECASE
+)
 _INDEX = re.compile(r"|index|Unnamed: \d+|__index_level_\d+__")
 _COUNTER = re.compile(r"(row|record|s\.?|sr\.?|sl\.?)?(no\.?|nr|num|number|index|idx)?|n|#")
 _QUALITY = "(?:q|qc|qf|flag|quality|qc_flag|quality_flag)"
@@ -37,7 +40,7 @@ def is_id(heading: str) -> bool:
 
 def may_be_id(heading: str) -> bool:
     """Only the values can tell "STAID" from "MADRID"."""
-    return is_id(heading) or heading.endswith("ID")
+    return is_id(heading) or heading.endswith("ID") or _NUMBER_OF_A_PLACE.search(heading) is not None
 
 
 def rated_by(heading: str) -> str | None:

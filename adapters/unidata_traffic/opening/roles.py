@@ -16,6 +16,8 @@ _MOST_REMARKS = 0.5  # the share of rows that have one
 _FEWEST_COUNTED_ROWS = 10  # in fewer, readings could rise by one by chance
 _MOST_ID_CHANGES = 0.002  # the share of rows at which the id of a record's source may change
 _MOST_QUALITY_CODES = 16
+_NANOSECONDS_PER_YEAR = 365.2425 * 86_400 * 10**9
+_MOST_YEARS_OFF = 0.05
 
 
 class Roles(NamedTuple):
@@ -97,7 +99,9 @@ def _are_codes(values: Array) -> bool:
 def _without_calendar(table: tables.Table, local: Array, readings: dict[str, Array]) -> dict[str, Array]:
     """Leave out columns that only repeat a part of each row's time, whatever they are called."""
     suspects = [name for name, values in readings.items() if not name.isdecimal() and values[0] % 1 == 0]
-    if not suspects or len(readings) == 1 or len(table) < _FEWEST_COUNTED_ROWS:
+    first_year = float(_as_years(local[0]))
+    years = [name for name, values in readings.items() if abs(values[0] - first_year) < _MOST_YEARS_OFF]
+    if not (suspects or years) or len(readings) == 1 or len(table) < _FEWEST_COUNTED_ROWS:
         return readings
     time = pd.DatetimeIndex(local)
     parts = [time.year, time.month, time.day, time.dayofyear, time.dayofweek, time.hour, time.minute]
@@ -110,10 +114,20 @@ def _without_calendar(table: tables.Table, local: Array, readings: dict[str, Arr
         return any(np.array_equal(values, part) for part in fitting)
 
     repeats = [name for name in suspects if is_a_part(readings[name])]
+    repeats += [name for name in years if name not in repeats and _is_decimal_year(readings[name], local)]
     if len(repeats) == len(readings):
         return readings
     table.inferences.leave_out("further columns about the time", repeats)
     return {name: values for name, values in readings.items() if name not in repeats}
+
+
+def _as_years(local: Array) -> Array:
+    return np.asarray(1970 + local / _NANOSECONDS_PER_YEAR)
+
+
+def _is_decimal_year(values: Array, local: Array) -> bool:
+    """Such as 1974.38. It may stand for the middle of its row's month."""
+    return bool((np.abs(values - _as_years(local)) < _MOST_YEARS_OFF).all())
 
 
 def _why_no_readings_by_heading(table: tables.Table, name: str) -> str | None:

@@ -85,9 +85,8 @@ def _require_no_part_of_a_day(table: tables.Table, times: tables.Times, name: st
     values = pc.unique(table.columns[name]).to_pylist()
     matches = [_NUMBER_AND_ZONE.fullmatch(str(value)) for value in values]
     numbers = sorted(int(match["number"]) for match in matches if match)
-    is_a_day = any(
-        count <= len(numbers) <= count + count // 24 for count in _STEPS_IN_A_DAY
-    )  # clocks go back
+    # A day has an hour more when the clocks go back.
+    is_a_day = any(count <= len(numbers) <= count + count // 24 for count in _STEPS_IN_A_DAY)
     if is_a_day and len(numbers) == len(values) and numbers[0] in _FIRST_STEPS:
         raise DataError(
             f"{table.source} has bare dates, and {listed(values, 3)} in the column {quoted(name)} could be times of "

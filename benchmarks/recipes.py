@@ -68,7 +68,7 @@ def timm_deit(folder, mix_in_workers):
 
 
 def torchvision_recipe(folder, decoder):
-    """Workers send bytes, erased with the mean colour. timm mixes them in place, which beats v2.MixUp."""
+    """Workers send bytes, erased with the mean colour. timm mixes them in place."""
     steps = [
         v2.RandomResizedCrop(176),
         v2.RandomHorizontalFlip(),

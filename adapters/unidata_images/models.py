@@ -30,9 +30,8 @@ def model_options(model: Any) -> JsonObject:
     if hasattr(model, "pretrained_cfg"):
         options = _of_timm(model.pretrained_cfg)
         options["channels"] = getattr(model, "in_chans", options["channels"])
-        if model.pretrained_cfg.get(
-            "fixed_input_size"
-        ):  # it may have been made for another size than its weights
+        # Such a model may have been made for another size than its weights.
+        if model.pretrained_cfg.get("fixed_input_size"):
             built_for = getattr(getattr(model, "patch_embed", None), "img_size", None)
             options["image_size"] = built_for or options["image_size"]
         return options

@@ -117,10 +117,11 @@ class RecordFile:
         try:
             # Touching a map beyond its file's end kills the process, so look at the size each time.
             status = os.fstat(self._file.fileno())
-            entry, rows = self._entry_and_rows(self._rows_of(slots), status.st_size)
+            numbers = self._rows_of(slots)
+            entry, rows = self._entry_and_rows(numbers, status.st_size)
         except (OSError, ValueError):
             return Found(np.zeros(len(slots), bool), [])
-        stamps = _tied_to_rows(stamps, self._rows_of(slots))
+        stamps = _tied_to_rows(stamps, numbers)
         versions = stamps ^ _file_version(status)
         is_verified = self._verified_versions[slots] == versions
         is_hit = intact(entry, rows, stamps, is_verified, self._dtype.itemsize)

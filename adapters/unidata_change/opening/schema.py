@@ -124,7 +124,5 @@ def _encoding_from_version_1(described: JsonObject, here: tuple[Encoding, ...]) 
         if encoding.describe() == described:
             return encoding
     name = described["encoding"]
-    table = (
-        BINARY_TABLES[name] if name in ("threshold", "inverted") else _table_from_json(described["classes"])
-    )
+    table = BINARY_TABLES[name] if name == "threshold" else _table_from_json(described["classes"])
     return Encoding(name, table, by_colour=name in NAMES_BY_COLOUR or max(table) >= FIRST_COLOUR)

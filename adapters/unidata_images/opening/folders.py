@@ -282,7 +282,7 @@ def _require_no_mask_files(tree: Tree, branch: _Branch) -> None:
 
 
 def _may_name_masks(packed_paths: str) -> bool:
-    """A folder with masks has one among its first files, so a million names need not be searched."""
+    """Only the first names are searched, to keep a million files quick. Masks that begin later are missed."""
     return _MASK_WORD.search(packed_paths, 0, _CHARACTERS_SEARCHED) is not None
 
 

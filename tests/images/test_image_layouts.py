@@ -408,6 +408,12 @@ def test_the_same_folders_in_every_class_could_be_the_classes(tmp_path, between)
     ]
 
 
+def test_masks_are_found_after_many_plain_names(tmp_path):
+    names = [f"a/{number:03}.png" for number in range(300)]
+    with pytest.raises(unidata.DataError, match="looks like the mask of"):
+        ImageDataset(write_images(tmp_path, [*names, "a/299_MASK.png", "b/0.png"]))
+
+
 def test_masks_beside_their_images_are_no_samples(tmp_path):
     write_images(
         tmp_path, [f"{name}/{name} (1){mark}.png" for name in "ab" for mark in ("", "_mask", "_mask_1")]

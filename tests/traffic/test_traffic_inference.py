@@ -296,6 +296,15 @@ def test_nines_far_above_the_readings_are_missing():
     assert TrafficDataset(WIDE.assign(north=np.where(gaps, 99.9, READINGS[:, 0]))).missing_value is None
 
 
+@pytest.mark.parametrize("other", [999.9, -9999])
+def test_one_marker_does_not_hide_another(other):
+    gaps = np.arange(48) % 9 == 0
+    frame = WIDE.assign(north=np.where(gaps, -999, READINGS[:, 0]), NO=np.where(gaps, other, READINGS[:, 1]))
+    assert TrafficDataset(frame.assign(station="a")).missing_value == {"north": -999, "NO": other}
+    with pytest.raises(DataError, match="one missing value"):
+        TrafficDataset(frame)
+
+
 @pytest.mark.parametrize("parts", [range(1, 49), [f"{hour:02}00 UTC" for hour in range(24)]])
 def test_parts_of_a_day_are_not_taken_for_sensors(parts):
     frame = pd.DataFrame(

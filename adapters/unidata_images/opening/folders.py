@@ -24,9 +24,10 @@ _IMAGES_FOLDER = re.compile("(jpeg)?(image|img)s?([-_ ].*)?", re.IGNORECASE)
 _MASKS_FOLDER = re.compile(
     r"(mask|label|annotation|segmentation|ground.?truth|gt)(s|class|s?[-_ ].*)?", re.IGNORECASE
 )
-_MASK_WORD = re.compile("[-_. ](mask|seg|gt|label|anno|superpixel)[a-z]*", re.IGNORECASE)
-_MASK_FILE = re.compile(rf"(?P<image>.+?)(?P<mark>{_MASK_WORD.pattern})[-_ ]?\d*", re.IGNORECASE)
-_CHARACTERS_SEARCHED = 1000
+_MASK_WORDS = ("mask", "seg", "gt", "label", "anno", "superpixel")
+_MASK_FILE = re.compile(
+    rf"(?P<image>.+?)(?P<mark>[-_. ]({'|'.join(_MASK_WORDS)})[a-z]*)[-_ ]?\d*", re.IGNORECASE
+)
 _NEARLY_ALL = 0.75
 _LABELS_FILE = re.compile(r"anno|label|attr|class|truth|meta|list|train|\.mat$", re.IGNORECASE)
 # A folder of only such files is no class: they are notes, annotations, code, models and downloads.
@@ -282,8 +283,9 @@ def _require_no_mask_files(tree: Tree, branch: _Branch) -> None:
 
 
 def _may_name_masks(packed_paths: str) -> bool:
-    """Only the first names are searched, to keep a million files quick. Masks that begin later are missed."""
-    return _MASK_WORD.search(packed_paths, 0, _CHARACTERS_SEARCHED) is not None
+    """A search for one letter is many times quicker than one for a word, and settles most numbered files."""
+    names = packed_paths.lower()
+    return any(all(letter in names for letter in word) and word in names for word in _MASK_WORDS)
 
 
 def _folders_in_every_class(branch: _Branch) -> list[str]:

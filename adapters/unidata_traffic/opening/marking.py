@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from unidata.plugin import Array, DataError, Reading, ambiguity, listed
+from unidata.plugin import Array, DataError, Reading, ambiguity, listed, quoted
 from unidata_traffic.opening import missing
 from unidata_traffic.opening.parts import LONG_TABLE, WIDE_TABLE, Part
 from unidata_traffic.opening.shaping import Shaping
@@ -18,12 +18,10 @@ _NEAREST_SHARE_OF_MARKER = 0.25
 def markers_for(whole: Part, shaping: Shaping, features: list[str] | None) -> list[float | None]:
     """Each feature's marker. One number is for the readings alone: a flag's 0 or midnight is not missing."""
     if shaping.infers_missing_value and whole.layout in (WIDE_TABLE, LONG_TABLE):
-        values = whole.rows(0, whole.steps)
-        low = _low_marker(values)
-        evident = _high_markers(whole, values) if low is None else [low] * whole.feature_count
+        evident = _evident_markers(whole, features)
         if any(evident):
             whole.inferences.choose("missing value", missing.spelled(evident, features))
-        return list(evident)
+        return evident
     markers = missing.markers_of(shaping.missing_value, features, whole.feature_count)
     if shaping.missing_value != 0:
         return markers
@@ -56,40 +54,51 @@ def _require_no_flags(whole: Part) -> None:
         )
 
 
-def _low_marker(values: Array) -> float | None:
-    """A number such as -999, if it is the lowest of a table's readings and all others are far above it."""
+def _evident_markers(whole: Part, features: list[str] | None) -> list[float | None]:
+    """The marker that each feature of a table shows. One that shows none takes the table's low marker."""
+    values = whole.rows(0, whole.steps)
+    low = _low_markers(values)
+    found: list[float | None] = []
+    for feature in range(whole.feature_count):
+        own = values[..., feature]
+        markers = [marker for marker in low if (own == np.float32(marker)).any()]
+        markers += _high_markers(own if whole.layout == WIDE_TABLE else own.reshape(-1, 1))
+        if len(markers) > 1:
+            holder = f"the feature {quoted(features[feature])}" if features else "a wide table"
+            raise DataError(
+                f"{whole.origin} marks missing readings with {listed(markers)}, but {holder} has one missing "
+                "value. Choose columns that agree with value_columns=, pass a DataFrame with NaN in those cells, "
+                "or keep them as readings with missing_value=None.",
+                [{"missing_value": None}],
+            )
+        found.append(next(iter(markers or low), None))
+    return found
+
+
+def _low_markers(values: Array) -> list[float]:
+    """Numbers such as -999 that are the lowest of a table's readings, if all others are far above them."""
+    markers: list[float] = []
     lowest = np.fmin.reduce(values, axis=None)
-    marker = next((usual for usual in _USUAL_MARKERS if np.float32(usual) == lowest), None)
-    if marker is None:
-        return None
-    others = values[values > lowest]
-    return marker if len(others) and others.min() > marker * _NEAREST_SHARE_OF_MARKER else None
+    while marker := next((usual for usual in _USUAL_MARKERS if np.float32(usual) == lowest), None):
+        markers.append(marker)
+        lowest = np.fmin.reduce(values, axis=None, where=values > lowest, initial=np.inf)
+    if np.isinf(lowest):
+        return []
+    return [marker for marker in markers if lowest > marker * _NEAREST_SHARE_OF_MARKER]
 
 
-def _high_markers(whole: Part, values: Array) -> list[float | None]:
-    """For each feature, a number such as 999.9 that recurs far above all its other readings."""
-    is_wide = whole.layout == WIDE_TABLE
-    columns = values.reshape(len(values), -1) if is_wide else values.reshape(-1, whole.feature_count)
+def _high_markers(columns: Array) -> list[float]:
+    """The numbers such as 999.9 that recur in one of the columns, far above all its other readings."""
     highest = np.fmax.reduce(columns, axis=0)
-    found: list[float | None] = [None] * len(highest)
+    found = set()
     for marker in _HIGH_MARKERS:
         for place in np.flatnonzero(highest == np.float32(marker)):
             column = columns[:, place]
             others = column[column < highest[place]]
             recurs = np.count_nonzero(column == highest[place]) > 1
             if recurs and len(others) and others.max() < marker * _NEAREST_SHARE_OF_MARKER:
-                found[place] = marker
-    if not is_wide:
-        return found
-    distinct = sorted({marker for marker in found if marker})
-    if len(distinct) > 1:
-        raise DataError(
-            f"{whole.origin} marks missing readings with {listed(distinct)}, but a wide table has one missing value. "
-            "Choose columns that agree with value_columns=, pass a DataFrame with NaN in those cells, or keep them "
-            "as readings with missing_value=None.",
-            [{"missing_value": None}],
-        )
-    return [distinct[0] if distinct else None] * whole.feature_count
+                found.add(marker)
+    return sorted(found)
 
 
 def _are_flags(values: Array, axis: int | tuple[int, ...]) -> Array:

@@ -104,8 +104,8 @@ def _without_calendar(table: tables.Table, local: Array, readings: dict[str, Arr
     if not (suspects or years) or len(readings) == 1 or len(table) < _FEWEST_COUNTED_ROWS:
         return readings
     time = pd.DatetimeIndex(local)
-    parts = [time.year, time.month, time.day, time.dayofyear, time.dayofweek, time.hour, time.minute]
-    parts += [(time.dayofweek + 1) % 7]  # as it is counted from Sunday
+    parts = [time.year, time.month, time.day, time.day_of_year, time.day_of_week, time.hour, time.minute]
+    parts += [(time.day_of_week + 1) % 7]  # as it is counted from Sunday
     changing = [part.to_numpy() for part in parts if part.nunique() > 1]
 
     def is_a_part(values: Array) -> bool:

@@ -67,7 +67,7 @@ def top_of(source: str, sample: list[Row], stated: bool | None, hints: Hints) ->
     if has_header and not below:
         raise DataError(f"{source} has no rows below its header on line {first.line}.")
     if has_header and len(below) > 1 and below[0].cells[0].startswith("#") and _are_units(*below[:2]):
-        return Top(titles, first, below[1:], units=below[0])
+        return Top(titles, _uncommented(first), below[1:], units=below[0])
     if has_header:
         return Top(titles, _uncommented(first), below)
     if stated is None and titles:

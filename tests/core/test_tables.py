@@ -140,7 +140,7 @@ def test_one_impossible_date_does_not_make_the_others_numbers(read):
     [
         {"Year": HOURS.year, "Month": HOURS.month_name(), "Day": HOURS.day, "Hour": HOURS.hour},
         {"YY": HOURS.year % 100, "MM": HOURS.month, "DD": HOURS.day, "hh": HOURS.hour, "mm": 0},
-        {"YEAR": HOURS.year, "DOY": HOURS.dayofyear, "HR": HOURS.hour},
+        {"YEAR": HOURS.year, "DOY": HOURS.day_of_year, "HR": HOURS.hour},
         {"dteday": HOURS.strftime("%Y-%m-%d"), "hr": HOURS.hour},
         {"Date": HOURS.strftime("%d/%m/%Y"), "Time": HOURS.strftime("%H.%M.%S")},
         {"Datum": HOURS.normalize(), "Uhrzeit": HOURS.time},

@@ -466,3 +466,16 @@ def test_a_table_of_boxes_beside_the_labels_is_left_out(tmp_path):
     write(tmp_path / "Entries.csv", "Image,Findings,Age", "1.png,a,30", "2.png,b,31")
     write(tmp_path / "Boxes.csv", "Image,Finding,x", "1.png,a,7")
     assert ImageDataset(tmp_path, label_column="Findings").labels.tolist() == [0, 1]
+
+
+def test_a_table_that_agrees_with_the_folders_still_gives_its_groups(tmp_path):
+    rows = [(f"p{number % 4}", f"c{number // 12}", f"{number}.png") for number in range(24)]
+    write_images(tmp_path, [f"{name}/{file}" for _, name, file in rows])
+    pd.DataFrame(rows, columns=["subject", "classname", "img"]).to_csv(tmp_path / "drivers.csv", index=False)
+    data = ImageDataset(tmp_path).shuffle_split()
+
+    def drivers(indices):
+        return {int(data.paths[index].rpartition("/")[2].removesuffix(".png")) % 4 for index in indices}
+
+    assert data.class_names == ["c0", "c1"]
+    assert drivers(data.train_indices).isdisjoint(drivers(data.validation_indices))

@@ -296,6 +296,16 @@ def test_nines_far_above_the_readings_are_missing():
     assert TrafficDataset(WIDE.assign(north=np.where(gaps, 99.9, READINGS[:, 0]))).missing_value is None
 
 
+@pytest.mark.parametrize(("readings", "marker"), [(2.5, 99), (355, 999), (99, 99)])
+def test_a_buoys_markers_may_fill_most_of_a_column(readings, marker):
+    column = np.where(np.arange(48) % 6 == 0, readings, marker)
+    assert TrafficDataset(WIDE.assign(north=column), value_columns="north").missing_value == marker
+
+
+def test_a_quality_level_of_the_row_is_no_sensor():
+    assert TrafficDataset(WIDE.assign(QN_9=np.arange(48) % 3)).sensors == TrafficDataset(WIDE).sensors
+
+
 @pytest.mark.parametrize("other", [999.9, -9999])
 def test_one_marker_does_not_hide_another(other):
     gaps = np.arange(48) % 9 == 0

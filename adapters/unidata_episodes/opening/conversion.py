@@ -91,6 +91,7 @@ def _survey(
     split_of: dict[Any, str] = {}
     counts: Counter[tuple[Any, int]] = Counter()
     for source_number, stage, table in chunks.tracked("Reading the table"):
+        inference.surveys[inference.task].require_filled(table)
         for survey in inference.surveys.values():
             survey.observe(table)
         ids, sizes = pc.value_counts(_task_ids(table, inference.surveys[inference.task])).flatten()
@@ -162,7 +163,6 @@ def _task_ids(table: tables.Table, survey: Survey) -> pa.ChunkedArray:
             f"The task {survey.name!r} must be an id: a whole number or text. Name another with task=."
         )
     ids = table.columns[survey.name]
-    survey.require_filled(table)
     as_text = survey.kind == "text" or pa.types.is_uint64(ids.type)
     return ids.cast(pa.string() if as_text else pa.int64())
 

@@ -58,7 +58,9 @@ class Survey:
 
     def require_filled(self, table: tables.Table) -> None:
         """Raise DataError for an empty cell, even in a column of text."""
-        self._require_filled(table, pc.is_null(table.columns[self.name]), None)
+        row = tables.first_true(pc.is_null(table.columns[self.name], nan_is_null=True))
+        if row is not None:
+            raise DataError(f"{table.where(row)} has no value in {self.name!r}. Fill it in, or drop the row.")
 
     def require_usable(self, source: str, rows: int) -> None:
         """Raise DataError for what only the whole column shows, once all its `rows` were observed."""

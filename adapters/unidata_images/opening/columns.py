@@ -15,6 +15,7 @@ USUAL_PATH_COLUMNS = ("path", "file_name", "image", "image_id", "id")
 
 _USUAL_LABEL_COLUMNS = ("label", "labels")
 _PATIENT_COLUMNS = ("patient_id", "patient", "subject_id", "lesion_id")
+_PERSON_COLUMNS = ("subject", "participant", "participant_id", "driver", "driver_id")
 _FEWEST_GROUPS = 3  # fewer could not be split
 _LIKELY_LABEL_COLUMN = re.compile("(label|class|category|target)(s|es|name|id|index|idx)?")
 # Row counters, sizes, boxes, folds and captions, in `text.folded` spelling.
@@ -114,6 +115,8 @@ def group_column(table: tables.Table, label: str | Sequence[str] | None) -> str 
     if usual := table.find("group"):
         return usual
     name = table.find(*_PATIENT_COLUMNS)
+    if name is None and len(table.names) > 2:  # beside only the path, these are the labels
+        name = table.find(*_PERSON_COLUMNS)
     if name is None or (isinstance(label, str) and table.find(label) == name):
         return None
     return name if _FEWEST_GROUPS <= len(table.columns[name].unique()) < len(table) else None

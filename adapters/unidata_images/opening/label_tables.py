@@ -96,6 +96,28 @@ class LabelTables:
         kept = [row for row, path in enumerate(self._relative(whole)) if path not in excluded]
         return whole if len(kept) == len(whole) else whole.take(kept)
 
+    def with_groups(self, by_folders: Listing) -> Listing:
+        """Tables that add no labels may still say which images are of one patient."""
+        group_of: dict[str | None, str | None] = {}
+        for found in self._found:
+            groups = found.manifest.groups()
+            if groups is None:
+                continue
+            paths = self._images_of(found.manifest)
+            if not _agree([self._class_of.get(path or "") for path in paths], groups):
+                group_of.update(zip(paths, groups, strict=True))
+                by_folders.inferences.choose("groups from", found.file)
+        if not group_of:
+            return by_folders
+        return replace(by_folders, groups=[group_of.get(path) for path in self._relative(by_folders)])
+
+    def _images_of(self, manifest: Manifest) -> list[str | None]:
+        """The path from the root of each row's image, if it is found."""
+        root = os.path.join(self._tree.root, "")
+        cells = columns.cells_of(manifest.table, manifest.path.name)
+        found = (manifest.path.locator.find(cell or "") for cell in cells)
+        return [paths[0].removeprefix(root) if paths else None for paths in found]
+
     def _read(self, file: str) -> _Found | None:
         split = split_in(os.path.basename(file)) or split_of_image(file)
         try:
@@ -149,10 +171,8 @@ class LabelTables:
         candidates = manifest.label_candidates()
         if not candidates or not self._class_of:
             return bool(candidates)
-        root = os.path.join(self._tree.root, "")
-        cells = columns.cells_of(manifest.table, manifest.path.name)
-        paths = [next(iter(manifest.path.locator.find(cell or "")), None) for cell in cells]
-        classes = [self._class_of.get(path.removeprefix(root)) if path else None for path in paths]
+        paths = self._images_of(manifest)
+        classes = [self._class_of.get(path or "") for path in paths]
         if not any(classes):
             return any(self._holds_classes(manifest, name) for name in candidates)
         # Where a folder has only an image or two, any column of many values agrees with the folders.

@@ -33,6 +33,12 @@ class Manifest:
         """The columns that could hold labels."""
         return columns.label_candidates(self.table, self._taken())
 
+    def groups(self) -> list[str | None] | None:
+        """Each row's group, if a column has them."""
+        if not self._group_column:
+            return None
+        return [None if cell is None else str(cell) for cell in self.table.values(self._group_column)]
+
     def rows(self, split: str | None, label_of_train: str | list[str] | None) -> Rows:
         """Its rows. The tables of other splits follow that of train in which column has the labels."""
         table = self.table
@@ -50,8 +56,7 @@ class Manifest:
         rows.cells = self._cells(split)
         if split_column:
             rows.splits = _splits(table, split_column)
-        if group_column:
-            rows.groups = [None if cell is None else str(cell) for cell in table.values(group_column)]
+        rows.groups = self.groups()
 
         rows.inferences = Inferences.merged([rows.inferences, table.inferences])
         used = {"path": self.path.name, "label": label, "split": split_column, "group": group_column}

@@ -144,7 +144,10 @@ class Lister:
             names = None
         label_tables = LabelTables(tree, table_paths, names, self._table_options(), self.split)
         by_tables = label_tables.listing(self.must_exist, self.label_of_train)
-        return by_tables or (names or read_folder_names(tree, self.split)).listing(tree, label_tables.files)
+        if by_tables:
+            return by_tables
+        names = names or read_folder_names(tree, self.split)
+        return label_tables.with_groups(names.listing(tree, label_tables.files))
 
 
 def _require_labels_of_list(train: Listing, source: FileSource) -> None:

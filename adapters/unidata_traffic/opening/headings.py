@@ -30,6 +30,7 @@ _INDEX = re.compile(r"|index|Unnamed: \d+|__index_level_\d+__")
 _COUNTER = re.compile(r"(row|record|s\.?|sr\.?|sl\.?)?(no\.?|nr|num|number|index|idx)?|n|#")
 _QUALITY = "(?:q|qc|qf|flag|quality|qc_flag|quality_flag)"
 _QUALITY_OF = re.compile(f"{_QUALITY}[ _-](.+)|(.+?)[ _-]{_QUALITY}", re.IGNORECASE)
+_QUALITY_LEVEL = re.compile(r"(q[cfn]|quality(flag|code))(\d+|flag|code|level)?")
 _REMARKS = re.compile("(remark|comment|note)s?")
 
 
@@ -47,6 +48,11 @@ def rated_by(heading: str) -> str | None:
     """The column whose quality a heading such as "Q_TG" or "flow_flag" rates."""
     match = _QUALITY_OF.fullmatch(heading)
     return match and (match[1] or match[2])
+
+
+def rates_the_row(heading: str) -> bool:
+    """Whether it is a heading such as "QC" or "QN_9", which rates no column in particular."""
+    return _QUALITY_LEVEL.fullmatch(text.folded(heading)) is not None
 
 
 def may_name_series(heading: str) -> bool:
@@ -72,5 +78,13 @@ def says_nothing(heading: str) -> bool:
     """Whether a column of numbers under this heading can only be readings."""
     if heading.isdecimal():  # the usual case in a wide table, which may have thousands
         return True
-    tests = (may_be_id, rated_by, is_index, may_count_rows, is_for_remarks, time_headings.may_be_about_time)
+    tests = (
+        may_be_id,
+        rated_by,
+        rates_the_row,
+        is_index,
+        may_count_rows,
+        is_for_remarks,
+        time_headings.may_be_about_time,
+    )
     return text.folded(heading) not in map(text.folded, SENSOR) and not any(test(heading) for test in tests)

@@ -11,7 +11,8 @@ from unidata_traffic.opening.shaping import Shaping
 
 _VALUES_AT_A_TIME = 1 << 18
 _USUAL_MARKERS = (-200.0, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
-_HIGH_MARKERS = (99.9, 99.99, 999.0, 999.9, 999.99, 9999.0, 9999.9, 9999.99, 99999.0, 99999.9, 999999.0)
+_HIGH_MARKERS = (99.0, 99.9, 99.99, 999.0, 999.9, 999.99, 9999.0, 9999.9, 9999.99, 99999.0, 99999.9, 999999.0)
+_FULL_CIRCLE = 360  # directions reach this, which is nearer to 999 than other readings may be
 _NEAREST_SHARE_OF_MARKER = 0.25
 
 
@@ -96,7 +97,8 @@ def _high_markers(columns: Array) -> list[float]:
             column = columns[:, place]
             others = column[column < highest[place]]
             recurs = np.count_nonzero(column == highest[place]) > 1
-            if recurs and len(others) and others.max() < marker * _NEAREST_SHARE_OF_MARKER:
+            is_a_direction = marker > _FULL_CIRCLE and (others <= _FULL_CIRCLE).all()
+            if recurs and (is_a_direction or (others < marker * _NEAREST_SHARE_OF_MARKER).all()):
                 found.add(marker)
     return sorted(found)
 

@@ -87,7 +87,10 @@ def _readings_among(table: tables.Table, names: list[str], has_times: bool) -> d
 
     counters = [name for name in readings if _counts_rows(table, name, readings)]
     table.inferences.leave_out("columns that count or name the rows", counters)
-    flags = [name for name in readings if headings.rated_by(name) in readings and _are_codes(readings[name])]
+    ratings = [
+        name for name in readings if headings.rated_by(name) in readings or headings.rates_the_row(name)
+    ]
+    flags = [name for name in ratings if _are_codes(readings[name])]
     table.inferences.leave_out("quality flags of other columns", flags)
     return {name: values for name, values in readings.items() if name not in counters and name not in flags}
 

@@ -6,11 +6,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from unidata.plugin import Array, DataError, Reading, ambiguity, listed, quoted, tables
-from unidata_traffic.opening import headings
+from unidata_traffic.opening import clock, headings
 
 _MOST_DISTINCT_TIMES = 2 / 3  # of the rows of a long table: one of two sensors with gaps has about so many
 _FIRST_ROWS = 100
-_NANOSECONDS_PER_DAY = 86_400 * 10**9
 _STEPS_IN_A_DAY = (24, 48, 96, 144, 288)
 _FIRST_STEPS = (0, 1, 100)  # the last is 01:00
 _NUMBER_AND_ZONE = re.compile(r"(?P<number>\d{1,4})( ?[A-Za-z]{1,4})?")
@@ -80,7 +79,7 @@ def _column_that_parts_equal_times(
 
 def _require_no_part_of_a_day(table: tables.Table, times: tables.Times, name: str) -> None:
     """Beside bare dates, a column that counts to 24, 48 or 96 may be the time of day, whatever it is called."""
-    if times.clock is None or (times.clock % _NANOSECONDS_PER_DAY).any() or headings.is_id(name):
+    if times.clock is None or (times.clock % clock.DAY).any() or headings.is_id(name):
         return
     values = pc.unique(table.columns[name]).to_pylist()
     matches = [_NUMBER_AND_ZONE.fullmatch(str(value)) for value in values]

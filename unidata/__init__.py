@@ -10,7 +10,6 @@ from unidata.cache.folder import Cache
 from unidata.dataset.arrays import ArrayDataset
 from unidata.dataset.base import BaseDataset
 from unidata.dataset.concatenation import concat
-from unidata.dataset.derived import derived
 from unidata.dataset.options import Options
 from unidata.dataset.registry import kinds, load_dataset, load_transform, register
 from unidata.frameworks.numpy import DataLoader
@@ -19,6 +18,7 @@ from unidata.loading.batches import UnevenBatchError
 from unidata.loading.context import Context
 from unidata.loading.loader import Loader
 from unidata.loading.subset import Subset
+from unidata.support.derived import derived
 from unidata.support.errors import DataError
 from unidata.support.version import VERSION
 

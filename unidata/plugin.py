@@ -9,17 +9,18 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from unidata.cache.folder import Cache
+from unidata.cache.memos import storage_with
 from unidata.cache.notes import notes
 from unidata.cache.records import Records
 from unidata.cache.stores import MOST_BYTES, Allocate, Store
 from unidata.dataset.base import BaseDataset
-from unidata.dataset.derived import derived
 from unidata.dataset.likeness import Likeness
 from unidata.dataset.options import Options
 from unidata.frameworks import framework_of, to_numpy, to_tensor
 from unidata.inspection.colours import SPLIT_COLOURS
 from unidata.inspection.findings import Finding, split_of_each_sample
 from unidata.io import files, table_files, text, time_headings
+from unidata.io.files import Location
 from unidata.io.paths import Paths
 from unidata.io.table_options import TableOptions, chosen_key
 from unidata.loading.batches import UnevenBatchError, named_tuple
@@ -36,6 +37,7 @@ from unidata.splits.names import SPLIT_NAMES, split_named, splits_named
 from unidata.statistics.scaler import Scaler
 from unidata.statistics.summary import Summary
 from unidata.support.arguments import one_of, switch, whole_number
+from unidata.support.derived import derived
 from unidata.support.digests import digest
 from unidata.support.errors import DataError
 from unidata.support.inference import Inferences, Reading, ambiguity
@@ -67,6 +69,7 @@ __all__ = [
     "JsonObject",
     "Likeness",
     "Loader",
+    "Location",
     "Options",
     "Order",
     "Packed",
@@ -108,6 +111,7 @@ __all__ = [
     "split_of_each_sample",
     "splits_named",
     "stop_if_abandoned",
+    "storage_with",
     "switch",
     "table_files",
     "tables",

@@ -21,9 +21,9 @@ load_transform = partial(registry.load_transform, framework="torch")
 
 if TYPE_CHECKING:  # the classes are made at run time; these tell type checkers that their loaders are torch's
     import unidata
-    from unidata.dataset.derived import derived
     from unidata.frameworks.torch.loader import TorchLoader
     from unidata.frameworks.torch.parts import TorchSubset
+    from unidata.support.derived import derived
     from unidata.support.types import Batch, MaybeNone
     from unidata_change import ChangeBatch
     from unidata_episodes import EpisodeBatch

@@ -16,6 +16,7 @@ from unidata.plugin import (
     Indices,
     Inferences,
     JsonObject,
+    Location,
     PathLike,
     Tensor,
     derived,
@@ -327,7 +328,7 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
         return {}
 
     @classmethod
-    def recognise(cls, path: Path) -> int:
+    def recognise(cls, path: Location) -> int:
         """How well `path` fits a known layout or list."""
         return recognising.score(path)
 

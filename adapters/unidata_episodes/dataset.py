@@ -17,6 +17,7 @@ from unidata.plugin import (
     Indices,
     Inferences,
     JsonObject,
+    Location,
     PathLike,
     TableOptions,
     derived,
@@ -286,7 +287,7 @@ class EpisodeDataset(BaseDataset[EpisodeBatch]):
         return {"small_tasks": "drop"} if has_unusable_tasks else {}
 
     @classmethod
-    def recognise(cls, path: Path) -> int:
+    def recognise(cls, path: Location) -> int:
         """How much `path` looks like a table of tasks."""
         return recognising.score(path)
 

@@ -19,6 +19,7 @@ from unidata.plugin import (
     Indices,
     Inferences,
     JsonObject,
+    Location,
     Order,
     PathLike,
     Paths,
@@ -122,7 +123,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
             )
         wanted = Wanted(targets, fields)
         options = OpeningOptions(
-            root=files.existing(root) if root else None,
+            root=_folder(root) if root else None,
             exclude=exclude,
             path_column=path_column,
             label_column=label_column,
@@ -455,10 +456,16 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         return {"image_size": 224}
 
     @classmethod
-    def recognise(cls, path: Path) -> int:
+    def recognise(cls, path: Location) -> int:
         return recognising.score(path)
 
     @classmethod
     def sample(cls, folder: Path) -> Self:
         data = cls(sample_data.write_shapes(folder), cache=folder / ".cache")
         return data.preprocess(64, 16, ["random_resized_crop", "hflip", "color_jitter"], normalize="fit")
+
+
+def _folder(root: PathLike) -> Location:
+    """A store may refuse to say whether it has a folder, so there only the files in it can tell."""
+    folder = files.absolute(root)
+    return folder if files.requests_at_once(folder) else files.existing(folder)

@@ -15,6 +15,7 @@ from unidata.plugin import (
     Indices,
     Inferences,
     JsonObject,
+    Location,
     PathLike,
     Scaler,
     Summary,
@@ -401,7 +402,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         return {"mask": True} if self._series.incomplete.any() else {}
 
     @classmethod
-    def recognise(cls, path: Path) -> int:
+    def recognise(cls, path: Location) -> int:
         return recognising.score(path)
 
     @classmethod

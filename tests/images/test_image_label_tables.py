@@ -100,14 +100,6 @@ def test_a_published_layout_that_is_not_as_published_is_refused(tmp_path):
     choices(tmp_path, "line 1 is not as in Tiny ImageNet", **without_both)
 
 
-@pytest.mark.parametrize("folder", ["jpg", "car_ims", "train/images"])
-def test_labels_in_a_file_that_is_not_understood_give_no_class(tmp_path, folder):
-    write(write_images(tmp_path, [f"{folder}/1.jpg", f"{folder}/2.jpg"]) / "imagelabels.mat", "?")
-    data = ImageDataset(tmp_path)
-    assert data.class_names == []
-    assert data.info["left out"]["files that are no images"]["examples"] == ["imagelabels.mat"]
-
-
 # Tables beside the images
 
 

@@ -466,3 +466,18 @@ def test_a_table_of_labels_among_many_of_folds(tmp_path):
     for name in ["labels", *(f"train_subset{number}" for number in range(15))]:
         (tmp_path / f"labels/{name}.csv").write_text("Filename,Label\nx.png,1\ny.png,0\n")
     assert ImageDataset(tmp_path).labels.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("folder", ["jpg", "car_ims", "train/images", "cars_train/cars_train"])
+def test_labels_in_a_format_that_is_not_read_are_an_error(tmp_path, folder):
+    write_images(tmp_path, [f"{folder}/1.png", f"{folder}/2.png"])
+    (tmp_path / "imagelabels.mat").touch()
+    with pytest.raises(unidata.DataError, match="may hold them") as caught:
+        ImageDataset(tmp_path)
+    assert len(ImageDataset(tmp_path, **caught.value.choices[0])) == 2
+    assert ImageDataset(tmp_path, lambda path: path.stem).labels.tolist() == [1, 2]
+
+
+def test_labels_may_have_further_axes_of_one():
+    images = np.zeros((2, 4, 4, 3), np.uint8)
+    assert ImageDataset(images, np.arange(2).reshape(2, 1, 1, 1)).labels.tolist() == [0, 1]

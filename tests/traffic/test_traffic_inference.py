@@ -324,3 +324,8 @@ def test_parts_of_a_day_are_not_taken_for_sensors(parts):
     with pytest.raises(DataError, match="times of day or sensors") as caught:
         TrafficDataset(frame)
     assert TrafficDataset(frame, **caught.value.choices[0]).values.shape == (30, len(parts), 1)
+
+
+def test_fixed_coordinates_are_no_readings():
+    assert TrafficDataset(WIDE.assign(LATITUDE=40.7, Elevation=3.0)).sensors == TrafficDataset(WIDE).sensors
+    assert "lat" in TrafficDataset(WIDE.assign(lat=READINGS[:, 0])).sensors

@@ -7,7 +7,6 @@ import numpy as np
 
 from unidata.cache.folder import Cache
 from unidata.cache.records import Records
-from unidata.io.files import requests_at_once
 from unidata.io.paths import Paths
 from unidata.parallel.cores import default_threads
 from unidata.parallel.threads import thread_map
@@ -18,9 +17,9 @@ _MOST_NOTES_IN_A_JOB = 64  # enough to spread the cost of a fetch, and few enoug
 
 
 def notes(
-    paths: Paths, note: Callable[[str], str], cache: Cache | None, key: object, what: str
+    paths: Paths, note: Callable[[int], str], cache: Cache | None, key: object, what: str
 ) -> Generator[str, None, None]:
-    """Yield `note(path)` for each path in order. They are worked out on threads.
+    """Yield `note(index)` for each of the paths in order. They are worked out on threads.
 
     Args:
         note: gives the text for one file, such as its size or what is wrong with it.
@@ -28,10 +27,10 @@ def notes(
         key: what else the notes depend on, as for `Records`.
         what: the title of the progress bar.
     """
-    records = Records(cache, "notes", key, paths, np.uint8, requests_at_once(paths[0]))
+    records = Records(cache, "notes", key, paths, np.uint8, paths.requests_at_once)
 
     def encoded(index: int) -> Array:
-        return np.frombuffer(note(paths[index]).encode(errors="replace"), np.uint8)
+        return np.frombuffer(note(index).encode(errors="replace"), np.uint8)
 
     def chunk_of_notes(chunk: Indices) -> list[str]:
         return [record.tobytes().decode() for record in records.fetch(chunk, paths.stamps, encoded)]

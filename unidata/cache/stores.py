@@ -5,6 +5,7 @@
 
 import json
 import mmap
+import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -17,7 +18,7 @@ from numpy.typing import DTypeLike
 from unidata.cache.drafts import MOST_BYTES, Draft, DraftFile
 from unidata.cache.folder import Cache, key_digest
 from unidata.cache.seals import Contents, map_if_sealed
-from unidata.io.files import stamp
+from unidata.io.files import Location, stamp
 from unidata.support.types import Array, JsonObject
 
 __all__ = ["MOST_BYTES", "Allocate", "Store"]
@@ -55,10 +56,10 @@ class Store:
         build: Build,
         cache: Cache | None = None,
         label: str = "",
-        sources: Sequence[Path] = (),
+        sources: Sequence[Location] = (),
         key: object = None,
     ) -> None:
-        stamps = {str(path): stamp(str(path)) for path in sources}
+        stamps = {os.fspath(path): stamp(path) for path in sources}
         digest = key_digest(([str(path) for path in sources], stamps, key))
         name = f"{label}-{sources[0].name}" if sources else label
         recipe = _Recipe(build, cache if sources else None, name, stamps, digest)
@@ -105,6 +106,11 @@ class Store:
         if self._contents is None:
             # It is built on first use, since `build` may be a method of a dataset that is not yet restored.
             pickled.recipe.require_unchanged_sources()
+
+
+def built_once(build: Build, cache: Cache, label: str, key: object) -> dict[str, Array]:
+    """The arrays of an entry that `key` alone names, for a caller that copies them at once."""
+    return _Recipe(build, cache, label, {}, key_digest(key)).open().arrays
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from types import FunctionType
 
-from unidata.dataset.derived import derived
+from unidata.support.derived import derived
 
 _INSTANCE_NAMES = ("_state", "_epoch_ledger", "_given_name")
 _REPLACEABLE_METHODS = ("read", "fit")  # tests and the shared checks put spies in their place

@@ -17,13 +17,13 @@ from unidata import frameworks
 from unidata.cache.folder import Cache
 from unidata.dataset import saving
 from unidata.dataset.attributes import require_free_name
-from unidata.dataset.derived import derived, without_derived
 from unidata.dataset.likeness import Likeness
 from unidata.dataset.options import Options
 from unidata.dataset.planning import Planner
 from unidata.dataset.state import KeptStatistics, State
 from unidata.inspection import findings, summaries
 from unidata.inspection.findings import Finding, Report
+from unidata.io.files import Location
 from unidata.loading.context import Context
 from unidata.loading.loader import Loader
 from unidata.loading.reader import Transform
@@ -35,6 +35,7 @@ from unidata.splits.names import SPLIT_NAMES, split_named
 from unidata.splits.split import Split, checked_indices
 from unidata.splits.splitter import Request, Splitter
 from unidata.support.arguments import one_of, whole_number
+from unidata.support.derived import derived, without_derived
 from unidata.support.digests import digest
 from unidata.support.errors import DataError
 from unidata.support.inference import Inferences
@@ -60,7 +61,7 @@ class BaseDataset(Generic[Batch]):
 
     framework: str = frameworks.DEFAULT
     cache: Cache | None = None
-    dataset_dir: Path | None = None
+    dataset_dir: Location | None = None
     dataset_catalog: str = "custom"
 
     _state: State
@@ -232,7 +233,7 @@ class BaseDataset(Generic[Batch]):
         return {}
 
     @classmethod
-    def recognise(cls, path: Path) -> int:
+    def recognise(cls, path: Location) -> int:
         """How well `path` fits this kind, for `load_dataset`: a `Likeness`, or its number."""
         return Likeness.NOT_AT_ALL
 

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import tzinfo
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import h5py
 import numpy as np
 
 from unidata.io import files, pickles
+from unidata.io.files import Location
 from unidata.io.table_options import chosen_key
 from unidata.support.errors import DataError
 from unidata.support.extras import needing_extra
@@ -131,7 +131,7 @@ class Frame:
 
 
 @contextmanager
-def opened(path: Path, key: str | None) -> Iterator[Frame | h5py.Dataset]:
+def opened(path: Location, key: str | None) -> Iterator[Frame | h5py.Dataset]:
     """The pandas object of an HDF5 file, or else its array. `key` picks one of several."""
     try:
         with files.open_binary(path) as content, h5py.File(content, "r") as file:
@@ -163,7 +163,7 @@ def _texts(values: Array | list[object]) -> list[str]:
 class _Reader:
     """Finds the blocks in pandas' two formats, "fixed" and "table"."""
 
-    path: Path
+    path: Location
 
     def dataset(self, group: h5py.Group, name: str) -> h5py.Dataset:
         """A dataset whose values lie in this file: HDF5 can point at any other on the machine."""

@@ -1,14 +1,14 @@
 """Holding millions of paths compactly."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
-from pathlib import Path
 from typing import SupportsIndex
 
 import numpy as np
 
 from unidata.io import files
+from unidata.io.files import Location
 from unidata.support.digests import digest
 from unidata.support.types import Array, Indices
 
@@ -23,14 +23,20 @@ class Paths:
     are. A piece of `relative` may itself be several paths, joined by NULs.
     """
 
-    def __init__(self, root: Path, relative: Iterable[str]) -> None:
+    def __init__(self, root: Location, relative: Iterable[str]) -> None:
         self.root = root
-        self._prefix = os.path.join(root, "")
         self._text = bytearray(b"\0")
         pieces = iter(relative)
         while some := list(islice(pieces, _PIECES_AT_A_TIME)):
             self._text += os.fsencode("\0".join([*some, ""]))
         self._borders = _nul_positions(np.frombuffer(self._text, np.uint8))
+
+    @classmethod
+    def of(cls, paths: Sequence[str]) -> "Paths":
+        """From full paths. The root is the deepest folder that holds them all."""
+        root = files.common_folder(set(map(files.parent, paths)))
+        root_length = len(files.join(root, ""))
+        return cls(root, (path[root_length:] for path in paths))
 
     def __len__(self) -> int:
         return len(self._borders) - 1
@@ -38,8 +44,7 @@ class Paths:
     def __getitem__(self, index: SupportsIndex) -> str:
         """The full path."""
         row = range(len(self))[index]  # counts a negative index from the end, and refuses one outside
-        start, stop = self._borders[row] + 1, self._borders[row + 1]
-        return self._prefix + os.fsdecode(bytes(self._text[start:stop]))
+        return self.full(np.array([row]))[0]
 
     def __repr__(self) -> str:
         return f"Paths({len(self)} under {str(self.root)!r})"
@@ -50,11 +55,27 @@ class Paths:
         return os.fsdecode(joined).split("\0")[1:]
 
     def full(self, indices: Indices) -> list[str]:
-        return [self._prefix + path for path in self.relative(indices)]
+        prefix = files.join(self.root, "")
+        paths = [prefix + path for path in self.relative(indices)]
+        return [files.Url(path, prefix.storage) for path in paths] if isinstance(prefix, files.Url) else paths
 
     def stamps(self, indices: Indices) -> Array:
         """`files.stamp` of each of these files."""
-        return np.array([files.stamp(path) for path in self.full(indices)], np.int64)
+        return self._of_each(files.stamp, indices)
+
+    def sizes(self, indices: Indices) -> Array:
+        """`files.size` of each of these files."""
+        return self._of_each(files.size, indices)
+
+    def _of_each(self, fact: Callable[[str], int], indices: Indices) -> Array:
+        paths = self.full(indices)
+        files.look_up(paths)
+        return np.array([fact(path) for path in paths], np.int64)
+
+    @property
+    def requests_at_once(self) -> int:
+        """`files.requests_at_once` of these files."""
+        return files.requests_at_once(self[0])
 
     def packed(self) -> tuple[Array, Array]:
         """The bytes of all the relative paths, and the borders between them."""
@@ -66,8 +87,7 @@ class Paths:
 
     def identity(self) -> dict[str, str]:
         """For saved state. It leaves out the root and the times, so a copied dataset is the same."""
-        sizes = np.array([files.size(path) for path in self.full(np.arange(len(self)))], np.int64)
-        return {"file names": self.digest(), "file sizes": digest(sizes)}
+        return {"file names": self.digest(), "file sizes": digest(self.sizes(np.arange(len(self))))}
 
 
 def _nul_positions(text: Array) -> Array:

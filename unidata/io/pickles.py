@@ -3,13 +3,13 @@
 import io
 import pickle
 import zoneinfo
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import IO, Any
 
 import numpy as np
 
 from unidata.io import table_files
+from unidata.io.files import Location
 from unidata.support.errors import DataError
 from unidata.support.messages import quoted
 from unidata.support.types import Array
@@ -168,7 +168,7 @@ def _load(file: IO[bytes], origin: object) -> Any:
         ) from error
 
 
-def read_pickle(path: Path) -> Any:
+def read_pickle(path: Location) -> Any:
     with table_files.unpacked(path) as file:
         first_line = io.BytesIO(file.read(_LONGEST_FIRST_LINE)).readline()  # fsspec's readline has no limit
     with table_files.unpacked(path) as file:

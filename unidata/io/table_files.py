@@ -1,14 +1,13 @@
 """Which files hold tables, and in which format. This loads no reader."""
 
-import io
 import re
-import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Literal, TypeAlias, cast
+from typing import IO, Literal, TypeAlias
 
-from unidata.io import files
+from unidata.io import compression, files
+from unidata.io.files import Location
 from unidata.support.errors import DataError
 from unidata.support.messages import listed
 
@@ -26,10 +25,9 @@ _SUFFIXES: dict[Format, str] = {
     "pickle": ".pkl .pickle",
 }
 _FORMAT_OF = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd"}
 
 _NO_TEXT = {
-    r"\.(tar|tgz|7z|rar)": "an archive. Unpack it",
+    r"\.(7z|rar)": "an archive. Unpack it",
     r"[-.]idx\d-ubyte": "an idx array, as MNIST has them. Load it with torchvision or NumPy, and pass that",
     r"\.np[yz]": "a NumPy array. Load it with NumPy, and pass the array or a DataFrame",
     r"\.(mat|nc|orc|avro|arrow|db|sqlite3?|rds|rdata|dta|sav|pth?)": (
@@ -39,24 +37,24 @@ _NO_TEXT = {
 _PARTITION = re.compile(r"[^=]+=.*")
 
 
-def _inner_name(path: Path) -> Path:
+def _inner_name(path: Location) -> Location:
     """The name without the suffix of its compression, in lower case."""
     name = Path(path.name.lower())
-    return Path(name.stem) if name.suffix in _COMPRESSIONS else name
+    return Path(name.stem) if name.suffix in compression.METHOD_OF else name
 
 
-def format_of(path: Path) -> Format | None:
+def format_of(path: Location) -> Format | None:
     """The format that a file's suffix stands for. A file that has another suffix is tried as text."""
     if path.name.lower().endswith(".parquet.gzip"):  # as pandas' manual names one that is compressed inside
         return "Parquet"
     return _FORMAT_OF.get(_inner_name(path).suffix)
 
 
-def is_compressed(path: Path) -> bool:
-    return path.suffix.lower() in _COMPRESSIONS
+def is_compressed(path: Location) -> bool:
+    return path.suffix.lower() in compression.METHOD_OF
 
 
-def require_text(path: Path) -> None:
+def require_text(path: Location) -> None:
     """Name a file for what it is, if its name shows that it is no text."""
     for ending, what in _NO_TEXT.items():
         if re.search(f"{ending}$", str(_inner_name(path))):
@@ -64,38 +62,19 @@ def require_text(path: Path) -> None:
 
 
 @contextmanager
-def unpacked(path: Path) -> Iterator[IO[bytes]]:
+def unpacked(path: Location) -> Iterator[IO[bytes]]:
     """A file's content, decompressed if its suffix says so."""
-    with ExitStack() as closing:
-        file = closing.enter_context(files.open_binary(path))
-        if not is_compressed(path):
-            yield file
-            return
-        from lzma import LZMAError
-
-        try:
-            yield closing.enter_context(_decompressing(file, _COMPRESSIONS[path.suffix.lower()]))
-        except (OSError, EOFError, LZMAError, zlib.error) as error:
-            raise DataError(f"{path} cannot be decompressed ({error}). Download it again.") from None
+    with files.open_binary(path) as file, compression.decompressed(file, path.suffix, path) as content:
+        yield content
 
 
-def _decompressing(file: IO[bytes], method: str) -> IO[bytes]:
-    if method == "zstd":  # Python has it only from 3.14 on
-        import pyarrow
-
-        return io.BufferedReader(pyarrow.CompressedInputStream(file, method))
-    from fsspec.compression import compr
-
-    return cast(IO[bytes], compr[method](file, mode="rb"))
-
-
-def is_partitioned(folder: Path) -> bool:
+def is_partitioned(folder: Location) -> bool:
     """Whether a folder is one table with a column in the names of its subfolders, such as `year=2024`."""
     subfolders, _ = files.children(folder)
     return any(map(_PARTITION.fullmatch, subfolders))
 
 
-def members(path: Path) -> list[Path]:
+def members(path: Location) -> list[Location]:
     """The files that hold a table: the file itself, or the Parquet files below a folder."""
     if not files.is_dir(path):
         return [path]

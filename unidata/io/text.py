@@ -4,10 +4,10 @@ import csv
 import io
 import unicodedata
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from unidata.io import table_files
+from unidata.io.files import Location
 from unidata.support.errors import DataError
 
 __all__ = ["NO_VALUE", "folded", "lines"]
@@ -26,7 +26,7 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+def lines(path: Location, encoding: str | None = None) -> Iterator[str]:
     """The lines of a text file, with their ends. It is UTF-8 unless `encoding` says otherwise."""
     table_files.require_text(path)
     try:
@@ -63,7 +63,7 @@ def cells_of(text: Iterator[str], separator: str, strict: bool = False) -> Itera
         raise csv.Error(f"line {line}: {error}") from None
 
 
-def rows(path: Path, separator: str, encoding: str | None, strict: bool = False) -> Iterator[Row]:
+def rows(path: Location, separator: str, encoding: str | None, strict: bool = False) -> Iterator[Row]:
     """Every row of a file, also the empty ones. With `strict`, a stray quote is an error."""
     try:
         yield from cells_of(lines(path, encoding), separator, strict)

@@ -1,4 +1,4 @@
-"""How many threads are this process's fair share of the machine."""
+"""How many ranks and machines a job has, and how many threads are this process's fair share."""
 
 import math
 import os
@@ -19,13 +19,20 @@ _LOCAL_SIZE_VARIABLES = (
     "MV2_COMM_WORLD_LOCAL_SIZE",  # MVAPICH
     "SLURM_STEP_TASKS_PER_NODE",  # such as "4(x2)"
 )
+_WORLD_SIZE_VARIABLES = (
+    "WORLD_SIZE",
+    "PADDLE_TRAINERS_NUM",
+    "OMPI_COMM_WORLD_SIZE",
+    "PMI_SIZE",
+    "SLURM_STEP_NUM_TASKS",
+)
 _QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])  # cgroups v2, then v1
 
 
 def default_threads() -> int:
     """This process's share of the cores, up to 16."""
     own_cores = _cores_of(os.getpid())
-    ranks = _ranks_on_this_machine()
+    ranks = ranks_on_this_machine()
     # A launcher that pins each rank has divided the cores already. Its own cores are those of the whole job.
     job_cores = max(own_cores, _cores_of(os.getppid())) if ranks > 1 else own_cores
     share = math.ceil(min(job_cores, _quota()) / ranks)
@@ -41,7 +48,14 @@ def _cores_of(process: int) -> int:
         return 1
 
 
-def _ranks_on_this_machine() -> int:
+def machines() -> int:
+    """How many machines this job has, as far as its launcher says."""
+    everywhere = max(map(_number_in, _WORLD_SIZE_VARIABLES))
+    return max(everywhere // ranks_on_this_machine(), 1)
+
+
+def ranks_on_this_machine() -> int:
+    """As far as the launcher says."""
     for variable in _LOCAL_SIZE_VARIABLES:
         if (count := _number_in(variable)) > 1:
             return count

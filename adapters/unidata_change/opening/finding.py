@@ -4,9 +4,18 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import permutations
-from pathlib import Path
 
-from unidata.plugin import DataError, Inferences, PathLike, Reading, ambiguity, files, listed, split_named
+from unidata.plugin import (
+    DataError,
+    Inferences,
+    Location,
+    PathLike,
+    Reading,
+    ambiguity,
+    files,
+    listed,
+    split_named,
+)
 from unidata_change.opening import folders, groups, leftovers, list_choice, search
 from unidata_change.opening.faults import gathered_in
 from unidata_change.opening.groups import Group
@@ -35,7 +44,7 @@ def _of_splits(sources: Mapping[str, PathLike], request: Request) -> Found:
     if isinstance(request.lists, Mapping):
         raise ValueError("The source and lists= are both dicts by split. Put the lists into the source.")
     parts = {split: _of_path(source, request) for split, source in by_split("source", sources).items()}
-    root = Path(os.path.commonpath([part.root for part in parts.values()]))
+    root = files.common_folder(part.root for part in parts.values())
     whole = Found(root, inferences=Inferences.merged(part.inferences for part in parts.values()))
     for split, part in parts.items():
         if others := sorted({pair.split for pair in part.pairs if pair.split and pair.split != split}):
@@ -70,19 +79,19 @@ def _of_path(source: PathLike, request: Request) -> Found:
     )
 
 
-def _of_path_lists(root: Path, lists: Sequence[ListFile]) -> Found:
+def _of_path_lists(root: Location, lists: Sequence[ListFile]) -> Found:
     found = Found(root, lists=[file.path for file in lists], inferences=Inferences({"layout": _PATH_LIST}))
     for file in lists:
         file.add_pairs(found)
     return found
 
 
-def _of_folder(root: Path, request: Request) -> Found:
+def _of_folder(root: Location, request: Request) -> Found:
     matcher = Matcher()
-    fits = search.fits_below(matcher, str(root), request.folders)
-    every_group = groups.groups_of(matcher, str(root), fits)
+    fits = search.fits_below(matcher, os.fspath(root), request.folders)
+    every_group = groups.groups_of(matcher, os.fspath(root), fits)
     homes = list(dict.fromkeys(group.home for group in every_group))
-    home = Path(homes[0]) if len(homes) == 1 else root
+    home = files.located(homes[0]) if len(homes) == 1 else root
 
     wanted_split = split_named(request.lists) if isinstance(request.lists, str) else None
     of_wanted_split = [group for group in every_group if wanted_split and group.split == wanted_split]
@@ -91,14 +100,16 @@ def _of_folder(root: Path, request: Request) -> Found:
     if not folders_decide and list_choice.have_paths(lists):
         found = _of_path_lists(home, lists)
         paths = {path for pair in found.pairs for own in pair.files.values() for path in own}
-        leftovers.record(found, str(root), paths | set(map(str, found.lists)), is_labelled=True)
+        leftovers.record(
+            found, os.fspath(root), paths | {os.fspath(path) for path in found.lists}, is_labelled=True
+        )
         return found
 
     if not fits:
         raise _no_layout(matcher, root, request.folders)
     _require_named_folders(home, fits, request.folders)
     groups.require_one_reading(fits)
-    groups.require_one_dataset(str(root), of_wanted_split or every_group)
+    groups.require_one_dataset(os.fspath(root), of_wanted_split or every_group)
     reaches_beyond_home = fits[0].layout.labels_come_apart
     found = Found(root if reaches_beyond_home else home, lists=[file.path for file in lists])
     if of_wanted_split:
@@ -111,7 +122,7 @@ def _of_folder(root: Path, request: Request) -> Found:
         folders.add_all(found, every_group)
         with gathered_in(found.faults):
             folders.require_agreement(found, lists)
-    _account(found, str(root), every_group, fits, request)
+    _account(found, os.fspath(root), every_group, fits, request)
     return found
 
 
@@ -119,12 +130,12 @@ def _account(
     found: Found, root: str, every_group: Sequence[Group], fits: Sequence[search.Fit], request: Request
 ) -> None:
     """Record how the folders were read and what is left over. Data that is left out unasked is a fault."""
-    explained = set(map(str, found.lists))
+    explained = {os.fspath(path) for path in found.lists}
     records = [found.inferences]
     for fit in fits:
         record = Inferences({"layout": fit.layout.name, "folders": dict(fit.patterns)})
         for what, paths in fit.unused.items():
-            record.leave_out(what, [os.path.relpath(path, root) for path in paths if path not in fit.used])
+            record.leave_out(what, [files.relative(path, root) for path in paths if path not in fit.used])
         records.append(record)
         explained |= fit.explained()
         found.mask_encodings |= fit.layout.mask_encodings
@@ -146,20 +157,22 @@ def _account(
         found.faults += leftovers.unused_lists(left)
 
 
-def _require_named_folders(home: Path, fits: Sequence[search.Fit], named: Sequence[str] | None) -> None:
+def _require_named_folders(home: Location, fits: Sequence[search.Fit], named: Sequence[str] | None) -> None:
     if named and all(len(fit.patterns) < len(named) for fit in fits):
         raise ValueError(f"{home} lacks one of the folders {list(named)}. Check folders=.")
 
 
-def _no_layout(matcher: Matcher, root: Path, named: Sequence[str] | None) -> DataError:
+def _no_layout(matcher: Matcher, root: Location, named: Sequence[str] | None) -> DataError:
     if named:
         return DataError(f"{root} has no images in {named[0]!r} and {named[1]!r}. Check folders=.")
     if lists := list_choice.path_lists(root):
         message = f"{root} has the lists {listed(lists, 20)}. Give one of them, or name them with lists=."
         return DataError(message, [{"lists": name} for name in lists])
-    subfolders = matcher.entries(str(root)).folders
+    subfolders = matcher.entries(os.fspath(root)).folders
     masks = [name for name in subfolders if MASK_MARK.search(name)]
-    dates = [name for name in subfolders if name not in masks and matcher.seems_to_match(str(root), name)]
+    dates = [
+        name for name in subfolders if name not in masks and matcher.seems_to_match(os.fspath(root), name)
+    ]
     if len(dates) == len(IMAGE_ROLES) and len(masks) <= 1 and not any(map(split_named, dates)):
         readings = [
             Reading(f"{before!r} before {after!r}", {"folders": (before, after, *masks)})

@@ -1,10 +1,9 @@
 """The pairs of a dataset's folders, and those of them that its lists name."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 
-from unidata.plugin import DataError, Reading, ambiguity, listed
+from unidata.plugin import DataError, Reading, ambiguity, files, listed
 from unidata_change.opening import list_choice
 from unidata_change.opening.groups import Group
 from unidata_change.opening.lists import Listed, ListFile
@@ -96,5 +95,5 @@ def _add(found: Found, group: Group, name: str, split: str | None, needed: set[s
         if role in group.images and name in group.images[role]:
             wanted[role] = group.images[role][name]
         elif role in IMAGE_ROLES or role in needed:
-            wanted[role] = os.path.join(fit.base, fit.patterns.get(role, ""))
+            wanted[role] = files.join(fit.base, fit.patterns.get(role, ""))
     found.add(name, split, wanted)

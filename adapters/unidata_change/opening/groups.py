@@ -3,10 +3,9 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
-from unidata.plugin import DataError, Reading, ambiguity, listed, splits_named
+from unidata.plugin import DataError, Reading, ambiguity, files, listed, splits_named
 from unidata_change.opening.pairs import Files
 from unidata_change.opening.patterns import Matcher
 from unidata_change.opening.search import Fit, ImagesByRole
@@ -48,13 +47,13 @@ def _in_split_folder(matcher: Matcher, root: str, fit: Fit) -> Group | None:
     """The innermost folder that is named for a split decides. Of `train/train`, the outer is the split's."""
     group = None
     parent = root
-    for name in Path(fit.base).relative_to(root).parts:
+    for name in _steps(root, fit.base):
         siblings = matcher.entries(parent).folders
         split_of = _splits_of(fit, siblings)
         is_doubled = group is not None and list(split_of.values()) == [group.split]
         if name in split_of and not is_doubled:
             group = Group(fit, parent, name, split_of[name], fit.images)
-        parent = os.path.join(parent, name)
+        parent = files.join(parent, name)
     return group
 
 
@@ -118,16 +117,21 @@ def _require_one_folder_each(home: str, groups: Sequence[Group]) -> None:
 def _datasets(root: str, groups: Sequence[Group]) -> Iterator[Reading]:
     """Each dataset alone, and all of them together if they are alike and lie side by side."""
     for home, group in {group.home: group for group in groups}.items():
-        steps = list(Path(home).relative_to(root).parts)
-        split_folder_and_below = Path(group.fit.base).relative_to(home).parts
+        steps = _steps(root, home)
+        split_folder_and_below = _steps(home, group.fit.base)
         if split_folder_and_below:
             steps += ["*", *("{any}" for _ in split_folder_and_below[1:])]
         yield Reading(f"the pairs in {home}", {"folders": _below(steps, group.fit)})
-    parents = {os.path.dirname(group.fit.base) for group in groups}
+    parents = {files.parent(group.fit.base) for group in groups}
     are_alike = all(group.fit.patterns == groups[0].fit.patterns for group in groups)
     if len(parents) == 1 and are_alike:
-        steps = [*Path(parents.pop()).relative_to(root).parts, "*"]
+        steps = [*_steps(root, parents.pop()), "*"]
         yield Reading("the pairs of all of them", {"folders": _below(steps, groups[0].fit)})
+
+
+def _steps(folder: str, below: str) -> list[str]:
+    """The names of the folders on the way down."""
+    return [name for name in files.relative(below, folder).split("/") if name != "."]
 
 
 def _below(steps: Sequence[str], fit: Fit) -> tuple[str, ...]:

@@ -27,12 +27,12 @@ class Leftovers(NamedTuple):
 
 def record(found: Found, root: str, explained: Collection[str], is_labelled: bool) -> Leftovers:
     """Put each file below `root` that is not `explained` into the record, and return those that matter."""
-    holders = {os.path.dirname(path) for path in explained}
+    holders = {files.parent(path) for path in explained}
     in_use = _with_ancestors(holders)
     leftovers = Leftovers(root, defaultdict(list), {})
     for prefix, names in files.walk(root):
-        folder = os.path.normpath(os.path.join(root, prefix))
-        unused = [name for name in names if os.path.join(folder, name) not in explained]
+        folder = files.normalized(files.join(root, prefix))
+        unused = [name for name in names if files.join(folder, name) not in explained]
         if not unused:
             continue
         images = [prefix + name for name in unused if _is_raster(name)]
@@ -49,7 +49,7 @@ def record(found: Found, root: str, explained: Collection[str], is_labelled: boo
         elif not is_labelled and lies_above_the_pairs:
             data = [path for path in images if MASK_MARK.search(os.path.basename(path))]
         if data:
-            leftovers.data[os.path.relpath(_topmost_unused(folder, root, in_use), root)] += data
+            leftovers.data[files.relative(_topmost_unused(folder, root, in_use), root)] += data
     return leftovers
 
 
@@ -57,10 +57,10 @@ def unused_splits(leftovers: Leftovers) -> Iterator[DataError]:
     """A folder of data that is named for a split is never left out, unless its like are as well."""
     for folder, paths in leftovers.data.items():
         parent, name = os.path.split(folder)
-        split_of = splits_named(files.children(os.path.join(leftovers.root, parent))[0])
-        if name in split_of and any(os.path.join(parent, other) not in leftovers.data for other in split_of):
+        split_of = splits_named(files.children(files.join(leftovers.root, parent))[0])
+        if name in split_of and any(files.join(parent, other) not in leftovers.data for other in split_of):
             yield DataError(
-                f"{os.path.join(leftovers.root, folder)} would be left out, since its files form no pairs as those "
+                f"{files.join(leftovers.root, folder)} would be left out, since its files form no pairs as those "
                 f"of the other splits do: {listed(paths, 3)}. Complete it, or give a dict of the folders by split."
             )
 
@@ -82,7 +82,7 @@ def unused_data(leftovers: Leftovers, fits: Sequence[Fit]) -> Iterator[DataError
 def unused_lists(leftovers: Leftovers) -> Iterator[DataError]:
     """Lists of splits in an unusual place would otherwise leave the data without its splits."""
     if leftovers.split_lists:
-        lists = {split: os.path.join(leftovers.root, path) for split, path in leftovers.split_lists.items()}
+        lists = {split: files.join(leftovers.root, path) for split, path in leftovers.split_lists.items()}
         yield DataError(
             f"{leftovers.root} has {listed(leftovers.split_lists.values())}, which may list its splits. "
             f"Pass lists={lists}, or lists=False to leave them out.",
@@ -95,7 +95,8 @@ def _with_each_as_masks(leftovers: Leftovers, fits: Sequence[Fit]) -> Iterator[t
     unlabelled = {fit.base: fit for fit in fits if not fit.is_labelled}
     masks_elsewhere = dict.fromkeys(fit.patterns["mask"] for fit in fits if "mask" in fit.patterns)
     for folder, paths in leftovers.data.items():
-        parent, name = os.path.split(os.path.join(leftovers.root, folder))
+        full = files.join(leftovers.root, folder)
+        parent, name = files.parent(full), os.path.basename(full)
         if parent in unlabelled and is_image(paths[0]):
             yield (*unlabelled[parent].patterns.values(), "|".join([name, *masks_elsewhere]))
 
@@ -109,11 +110,11 @@ def _with_ancestors(folders: Collection[str]) -> set[str]:
     for folder in folders:
         while folder not in found:
             found.add(folder)
-            folder = os.path.dirname(folder)
+            folder = files.parent(folder)
     return found
 
 
 def _topmost_unused(folder: str, root: str, in_use: Collection[str]) -> str:
-    while folder != root and os.path.dirname(folder) not in in_use:
-        folder = os.path.dirname(folder)
+    while folder != root and files.parent(folder) not in in_use:
+        folder = files.parent(folder)
     return folder

@@ -4,7 +4,17 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from unidata.plugin import DataError, PathLike, Reading, ambiguity, files, listed, split_named, splits_named
+from unidata.plugin import (
+    DataError,
+    Location,
+    PathLike,
+    Reading,
+    ambiguity,
+    files,
+    listed,
+    split_named,
+    splits_named,
+)
 from unidata_change.opening.lists import ListFile
 from unidata_change.opening.request import Request, by_split
 
@@ -13,10 +23,10 @@ LIST_FOLDERS = ("list", "lists", "splits")
 _MOST_LISTS_TRIED = 20  # so that a folder of other text files is ruled out quickly
 
 
-def places_in(folders: Iterable[PathLike]) -> list[Path]:
+def places_in(folders: Iterable[PathLike]) -> list[Location]:
     """The folders in which the lists of a dataset may lie, the likeliest first."""
     places = []
-    for folder in map(Path, dict.fromkeys(folders)):
+    for folder in map(files.located, dict.fromkeys(folders)):
         places += [folder / name for name in files.children(folder)[0] if name.lower() in LIST_FOLDERS]
         places.append(folder)
     return places
@@ -29,13 +39,13 @@ def splits_of_lists(names: Iterable[str]) -> dict[str, str]:
     return {name: split_of[stem] for name, stem in stems.items() if stem in split_of}
 
 
-def path_lists(folder: Path) -> list[str]:
+def path_lists(folder: Location) -> list[str]:
     """The names of the files in `folder` that list the paths of pairs."""
     names = _lists_among(files.children(folder)[1])[:_MOST_LISTS_TRIED]
     return [name for name in names if ListFile(folder / name, None).lists_pairs()]
 
 
-def chosen(request: Request, places: Sequence[Path]) -> list[ListFile]:
+def chosen(request: Request, places: Sequence[Location]) -> list[ListFile]:
     """The lists that `lists=` names, or else those that are named for a split."""
     if request.lists is False:
         return []
@@ -68,7 +78,7 @@ def _lists_among(names: Iterable[str]) -> list[str]:
     return [name for name in names if name.lower().endswith(LIST_SUFFIXES)]
 
 
-def _split_lists(places: Sequence[Path]) -> dict[str, Path]:
+def _split_lists(places: Sequence[Location]) -> dict[str, Location]:
     """The lists of the first place that has any. Two for one split are a doubt."""
     for place in places:
         split_of = splits_of_lists(files.children(place)[1])
@@ -85,7 +95,7 @@ def _split_lists(places: Sequence[Path]) -> dict[str, Path]:
     return {}
 
 
-def _list_file(name: PathLike, places: Sequence[Path]) -> Path:
+def _list_file(name: PathLike, places: Sequence[Location]) -> Location:
     """The list that `name` stands for: its file name, its path, or any spelling of its split."""
     candidates = [place / f"{name}{suffix}" for place in places for suffix in (*LIST_SUFFIXES, "")]
     for candidate in (*candidates, files.absolute(name)):

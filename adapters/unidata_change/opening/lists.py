@@ -6,10 +6,9 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
-from unidata.plugin import DataError, files, listed, quoted, split_named, text, vision
+from unidata.plugin import DataError, Location, files, listed, quoted, split_named, text, vision
 from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES, LABEL_ROLES, Files, Found, stem
 from unidata_change.opening.words import DATE_MARK, MASK_MARK, in_order
 
@@ -28,7 +27,7 @@ class Listed(NamedTuple):
 
     name: str
     split: str | None
-    file: Path
+    file: Location
 
 
 class _Row(NamedTuple):
@@ -71,7 +70,7 @@ class _Row(NamedTuple):
 class ListFile(NamedTuple):
     """A list, and the split that it stands for, if any."""
 
-    path: Path
+    path: Location
     split: str | None
     encoding: str | None = None
 
@@ -127,11 +126,12 @@ class ListFile(NamedTuple):
                 )
         roles = self._roles(titles, rows[0])
         folder = self._folder_of(rows[0].paths[0])
+        storage = files.Storage()
         for row, split in zip(rows, self._splits(rows), strict=True):
             path_of = dict(zip(roles, row.paths, strict=True))
             wanted: dict[str, Files | str] = {}
             for role, path in path_of.items():
-                full = str(files.absolute(path, folder))
+                full = files.resolved(path, folder, storage)
                 wanted[role] = (
                     (full,) if files.is_file(full) else f"{full} (line {row.number} of {self.path.name})"
                 )
@@ -163,7 +163,7 @@ class ListFile(NamedTuple):
             raise DataError(f"{self.path} has a column of splits, and the lines {listed(lacking)} name none.")
         return splits
 
-    def _folder_of(self, first_path: str) -> Path:
+    def _folder_of(self, first_path: str) -> Location:
         """Paths start at the list's folder, or at the one above if the lists have a folder of their own."""
         own, above = self.path.parent, self.path.parent.parent
         is_above = not files.is_file(own / first_path) and files.is_file(above / first_path)

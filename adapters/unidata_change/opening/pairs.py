@@ -4,10 +4,9 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TypeAlias
 
-from unidata.plugin import DataError, Inferences, vision
+from unidata.plugin import DataError, Inferences, Location, files, vision
 
 Files: TypeAlias = tuple[str, ...]
 """One file, or one for each band."""
@@ -31,13 +30,13 @@ class Pair:
 class Found:
     """What a source holds, before any image is read."""
 
-    root: Path
+    root: Location
     pairs: list[Pair] = field(default_factory=list)
     problems: dict[str, str] = field(default_factory=dict)
     """Why each incomplete pair is so."""
     faults: list[DataError] = field(default_factory=list)
     """What else is wrong. It is reported together with what the images show."""
-    lists: list[Path] = field(default_factory=list)
+    lists: list[Location] = field(default_factory=list)
     """The list files that were read."""
     mask_encodings: dict[str, str] = field(default_factory=dict)
     """Those that the layout declares, by the masks' suffix."""
@@ -80,4 +79,4 @@ def band_files(folder: str, names: Iterable[str]) -> Files:
         if not band or band in name_of_band:
             return ()
         name_of_band[band] = name
-    return tuple(os.path.join(folder, name_of_band[band]) for band in sorted(name_of_band))
+    return tuple(files.join(folder, name_of_band[band]) for band in sorted(name_of_band))

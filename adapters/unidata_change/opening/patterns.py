@@ -76,7 +76,7 @@ class Matcher:
             self._folded_folders[parent] = {text.folded(folder): folder for folder in folders} | exact
         spellings = self._folded_folders[parent]
         found = spellings.get(name) or spellings.get(text.folded(name))
-        return os.path.join(parent, found) if found else None
+        return files.join(parent, found) if found else None
 
     def seems_to_match(self, base: str, pattern: str) -> bool:
         """Whether a glance finds an image of the pattern. It takes little time in a folder of any size."""
@@ -118,12 +118,12 @@ class Matcher:
             return
         step, *rest = steps
         if step in (".", ".."):
-            yield from self._folders(os.path.normpath(os.path.join(folder, step)), rest, parts, at_a_glance)
+            yield from self._folders(files.normalized(files.join(folder, step)), rest, parts, at_a_glance)
         elif _WILDCARD.search(step):
             entries = self.glance(folder) if at_a_glance else self.entries(folder)
             for name in entries.folders:
                 if match := _expression(step).fullmatch(name):
-                    inner = os.path.join(folder, name)
+                    inner = files.join(folder, name)
                     yield from self._folders(inner, rest, (*parts, *match.groups()), at_a_glance)
         elif named := self.subfolder(folder, step):
             yield from self._folders(named, rest, parts, at_a_glance)
@@ -133,16 +133,16 @@ class Matcher:
         if step in BY_DATE:
             dated = two_by_date(filter(is_image, self.entries(folder).files))
             if dated:
-                yield _Match("", (os.path.join(folder, dated[BY_DATE.index(step)]),))
+                yield _Match("", (files.join(folder, dated[BY_DATE.index(step)]),))
             return
         expression = _expression(step)
         has_suffix = is_image(step)
         for name in filter(is_image, entries.files):
             if match := expression.fullmatch(name if has_suffix else stem(name)):
-                yield _Match("_".join(match.groups()), (os.path.join(folder, name),))
+                yield _Match("_".join(match.groups()), (files.join(folder, name),))
         for name in entries.folders:
             if match := expression.fullmatch(name):
-                inner = os.path.join(folder, name)
+                inner = files.join(folder, name)
                 if bands := band_files(inner, self.entries(inner).files):
                     yield _Match("_".join(match.groups()), bands)
 
@@ -150,14 +150,14 @@ class Matcher:
 def _all_below(folder: str, entries: Entries) -> Iterator[_Match]:
     """The images in a folder and below it. A sub-folder of band files counts as one."""
     for name in filter(is_image, entries.files):
-        yield _Match(stem(name), (os.path.join(folder, name),))
+        yield _Match(stem(name), (files.join(folder, name),))
     for subfolder in entries.folders:
-        for prefix, names in files.walk(os.path.join(folder, subfolder), f"{subfolder}/"):
-            if bands := band_files(os.path.join(folder, prefix), names):
+        for prefix, names in files.walk(files.join(folder, subfolder), f"{subfolder}/"):
+            if bands := band_files(files.join(folder, prefix), names):
                 yield _Match(prefix.removesuffix("/"), bands)
                 continue
             for name in filter(is_image, names):
-                yield _Match(prefix + stem(name), (os.path.join(folder, prefix + name),))
+                yield _Match(prefix + stem(name), (files.join(folder, prefix + name),))
 
 
 def _joined(folder_parts: Sequence[str], file_part: str) -> str:

@@ -1,10 +1,10 @@
 """The layouts that the names in a folder suggest, for data that has no published one."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from unidata.plugin import files
 from unidata_change.opening.layouts import MASK_FOLDERS, Layout
 from unidata_change.opening.pairs import is_image, stem
 from unidata_change.opening.patterns import BY_DATE, Matcher
@@ -32,7 +32,7 @@ def proposed(matcher: Matcher, base: str) -> Iterator[Layout]:
 
 def _named_in_date_folders(matcher: Matcher, base: str, folders: _Dates) -> Iterator[Layout]:
     """As in `pre/x_pre.png` and `post/x_post.png`."""
-    date_folders = (os.path.join(base, name) for name in (folders.before, folders.after))
+    date_folders = (files.join(base, name) for name in (folders.before, folders.after))
     stems = [name for folder in date_folders for name in _stems(matcher.glance(folder).files)]
     for dates in _dates_among(stems, hold_the_name=True):
         yield Layout(
@@ -50,7 +50,7 @@ def _in_subfolders(matcher: Matcher, base: str) -> Iterator[Layout]:
     for name in subfolders:
         if is_role_word(name):
             continue
-        inside = matcher.glance(os.path.join(base, name))
+        inside = matcher.glance(files.join(base, name))
         of_files = _dates_among(_stems(inside.files), hold_the_name=True)
         of_band_folders = _dates_among(inside.folders, hold_the_name=False)
         for dates in dict.fromkeys([*of_files, *of_band_folders]):

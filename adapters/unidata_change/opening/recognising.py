@@ -1,26 +1,26 @@
 """How well a path fits this kind, for `load_dataset`."""
 
-from pathlib import Path
+import os
 
-from unidata.plugin import Likeness, files
+from unidata.plugin import Likeness, Location, files
 from unidata_change.opening import layouts, list_choice, search
 from unidata_change.opening.lists import ListFile
 from unidata_change.opening.pairs import IMAGE_ROLES
 from unidata_change.opening.patterns import Matcher
 
 
-def score(path: Path) -> Likeness:
+def score(path: Location) -> Likeness:
     """The answer of `ChangeDataset.recognise`."""
     if files.is_file(path):
         return Likeness.SURELY if _is_list(path) else Likeness.NOT_AT_ALL
     if list_choice.path_lists(path):
         return Likeness.SURELY
     matcher = Matcher()
-    fits = search.fits_below(matcher, str(path))
+    fits = search.fits_below(matcher, os.fspath(path))
     return max((_likeness(matcher, fit) for fit in fits), default=Likeness.NOT_AT_ALL)
 
 
-def _is_list(path: Path) -> bool:
+def _is_list(path: Location) -> bool:
     if path.suffix.lower() == ".txt" and path.parent.name == "list":
         return True
     return path.suffix.lower() in list_choice.LIST_SUFFIXES and ListFile(path, None).lists_pairs()

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from unidata.plugin import splits_named
+from unidata.plugin import files, splits_named
 from unidata_change.opening import layouts, proposals
 from unidata_change.opening.layouts import Layout
 from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES, LABEL_ROLES, Files, band_files
@@ -64,8 +64,8 @@ def fits_below(matcher: Matcher, root: str, folders: Sequence[str] | None = None
             names = dict.fromkeys(
                 [*splits_named(matcher.entries(base).folders), *matcher.glance(base).folders]
             )
-            waiting += [(os.path.join(base, name), depth + 1) for name in names]
-    return sorted(found, key=lambda fit: fit.base.split(os.sep))
+            waiting += [(files.join(base, name), depth + 1) for name in names]
+    return sorted(found, key=lambda fit: files.located(fit.base).parts)
 
 
 def _named_fits(matcher: Matcher, base: str, folders: Sequence[str]) -> list[Fit]:

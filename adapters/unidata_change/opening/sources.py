@@ -4,11 +4,10 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
-from unidata.plugin import Cache, DataError, Inferences, JsonObject, digest, files, vision
+from unidata.plugin import Cache, DataError, Inferences, JsonObject, Location, digest, files, vision
 from unidata_change.opening import masks, scenes
 from unidata_change.opening.encodings import Encoding, key_of
 from unidata_change.opening.faults import gathered_in, raise_together
@@ -35,7 +34,7 @@ class Decoding:
 class Source:
     """What one call of `ChangeDataset` opened. It never changes, and each list has an item for each pair."""
 
-    root: Path
+    root: Location
     inferences: Inferences = field(compare=False)
     """How the pairs were found, and what was left out."""
     names: list[str]

@@ -3,8 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial
-from pathlib import Path
 
 from unidata.plugin import Cache, DataError, Paths, notes, rasters, vision
 from unidata_change.opening.encodings import counted, keys_in
@@ -50,10 +48,10 @@ class Survey:
     def _look_at(self, paths: list[str], cache: Cache | None, are_masks: bool) -> None:
         if not paths:
             return
-        root = Path(paths[0]).anchor
-        listing = Paths(Path(root), (path.removeprefix(root) for path in paths))
         key = (are_masks, rasters.VERSIONS)
-        found = notes(listing, partial(_note, is_mask=are_masks), cache, key, "Surveying the pairs")
+        found = notes(
+            Paths.of(paths), lambda index: _note(paths[index], are_masks), cache, key, "Surveying the pairs"
+        )
         for path, note in zip(paths, map(json.loads, found), strict=True):
             if isinstance(note, str):
                 self.faults[path] = note

@@ -1,10 +1,9 @@
 """Whether a path looks like a task table, for `load_dataset`, and which columns might have which role."""
 
 import re
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from unidata.plugin import JsonObject, Likeness, files, table_files, text
+from unidata.plugin import JsonObject, Likeness, Location, files, table_files, text
 from unidata_episodes.opening import presets, sources
 from unidata_episodes.opening.request import Request
 
@@ -17,7 +16,7 @@ _MOST_LIKELY_TASKS = 3
 _MOST_SUBFOLDERS = 3  # enough for train, validation and test; a folder of images may have thousands
 
 
-def score(path: Path) -> Likeness:
+def score(path: Location) -> Likeness:
     """The answer of `EpisodeDataset.recognise`."""
     if not files.is_dir(path) or table_files.is_partitioned(path):
         return _score_of_file(path)
@@ -31,7 +30,7 @@ def score(path: Path) -> Likeness:
     return Likeness.POSSIBLY if has_stages else Likeness.NOT_AT_ALL
 
 
-def _score_of_file(path: Path) -> Likeness:
+def _score_of_file(path: Location) -> Likeness:
     own_format = "Parquet" if files.is_dir(path) else table_files.format_of(path)
     if own_format in (None, "HDF5"):
         return Likeness.NOT_AT_ALL

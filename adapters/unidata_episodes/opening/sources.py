@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
-from unidata.plugin import SPLIT_NAMES, DataError, files, listed, one_of, split_named, table_files
+from unidata.plugin import SPLIT_NAMES, DataError, Location, files, listed, one_of, split_named, table_files
 
 Source: TypeAlias = Any
 """A DataFrame, a file or a folder; a list of those; or a dict by split. Naming pandas's type here would load it."""
@@ -33,10 +33,10 @@ class Sources:
         self.stage_count = len(self.stages)
         tables = [table for stage in self.stages for table in stage]
         members = [
-            member for table in tables if isinstance(table, Path) for member in table_files.members(table)
+            member for table in tables if isinstance(table, Location) for member in table_files.members(table)
         ]
-        self._stamps = {member: files.stamp(str(member)) for member in members}
-        self.paths: list[Path] = tables if all(isinstance(table, Path) for table in tables) else []
+        self._stamps = {member: files.stamp(member) for member in members}
+        self.paths: list[Location] = tables if all(isinstance(table, Location) for table in tables) else []
         self.members = members if self.paths else []
 
     def require_as_opened(self) -> None:
@@ -47,7 +47,7 @@ class Sources:
                 "it. Call load_state() before pickling."
             )
         for path, stamp in self._stamps.items():
-            if files.stamp(str(path)) != stamp:
+            if files.stamp(path) != stamp:
                 raise RuntimeError(f"{path} has changed since the dataset was opened. Open it again.")
 
     def __getstate__(self) -> dict[str, object]:
@@ -57,7 +57,7 @@ class Sources:
         return self
 
 
-def tables_in(folder: Path) -> list[Path]:
+def tables_in(folder: Location) -> list[Location]:
     """The files directly in a folder whose suffix is that of a table."""
     _, names = files.children(folder)
     known = [name for name in names if table_files.format_of(Path(name)) and not name.startswith("_")]
@@ -81,7 +81,7 @@ def _by_split(sources: Mapping[str, Source], second_stage: Source) -> tuple[list
 
 def _stages(source: Source, second_stage: Source) -> list[list[Source]]:
     first = _expanded(source)
-    paths = [table for table in first if isinstance(table, Path)]
+    paths = [table for table in first if isinstance(table, Location)]
     if second_stage is None:
         second_stage = _are_named_as_stages(paths)
     if second_stage is True:
@@ -90,14 +90,14 @@ def _stages(source: Source, second_stage: Source) -> list[list[Source]]:
                 f"second_stage=True needs exactly two files, not {len(first)}. Or pass the second table."
             )
         return [[path] for path in sorted(paths, key=lambda path: path.name)]
-    if len({os.path.realpath(path) for path in paths}) < len(paths):
+    if len({files.real(path) for path in paths}) < len(paths):
         raise ValueError(
             "source names a file twice, so its rows could be in both support and query. Name it once."
         )
     return [first] if second_stage is False else [first, _expanded(second_stage)]
 
 
-def _are_named_as_stages(paths: list[Path]) -> bool:
+def _are_named_as_stages(paths: list[Location]) -> bool:
     """PaddleRec's are `test_stage1` and `test_stage2`."""
     names = sorted(path.stem.lower() for path in paths)
     return re.fullmatch(r"(.*test.*)stage_?1 \1stage_?2", " ".join(names)) is not None
@@ -121,7 +121,7 @@ def _expanded(source: Source) -> list[Source]:
     return found
 
 
-def _parts_of_one_table(folder: Path) -> list[Path]:
+def _parts_of_one_table(folder: Location) -> list[Location]:
     found = tables_in(folder)
     if not found:
         subfolders, _ = files.children(folder)

@@ -39,8 +39,8 @@ def parse_labels(values: Sequence[object] | Tensor, are_names: bool = False) -> 
 
 
 def _of_array(array: Array) -> Labels:
-    if array.shape[1:] == (1,):
-        array = array[:, 0]
+    if set(array.shape[1:]) == {1}:
+        array = array.reshape(-1)
     if array.ndim == 2 and np.isin(array, (0, 1)).all():
         return _of_flags(array)
     if array.ndim != 1:

@@ -5,11 +5,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, DataError, listed, quoted, split_named, splits_named
+from unidata.plugin import SPLIT_NAMES, DataError, Location, listed, quoted, split_named, splits_named
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.tree import Folder, Tree
 
@@ -181,7 +180,7 @@ def _splits_within_classes(tree: Tree, branch: _Branch) -> list[int] | None:
 # Classes
 
 
-def _skip_folders_that_are_no_class(root: Path, branches: Sequence[_Branch]) -> None:
+def _skip_folders_that_are_no_class(root: Location, branches: Sequence[_Branch]) -> None:
     """Deepen each branch past lone folders such as `train/train/` and `val/images/`.
 
     A lone folder is a class all the same if another split shows that there is a class of its name.
@@ -209,7 +208,7 @@ def _classes_of_train(branches: Sequence[_Branch], depths: Sequence[int]) -> set
     return {folder.name_at(depth) for own, depth in pairs if own.split == "train" for folder in own.folders}
 
 
-def _depth_below_lone_folders(root: Path, branch: _Branch) -> int:
+def _depth_below_lone_folders(root: Location, branch: _Branch) -> int:
     """Unpacking `train.zip` into `train/` repeats the folder's name."""
     depth = branch.depth
     while len(names := {folder.name_at(depth) for folder in branch.folders}) == 1 and (name := names.pop()):
@@ -321,7 +320,7 @@ def _has_labels_file(tree: Tree) -> bool:
     return any(_LABELS_FILE.search(name) for names in tree.other_files.values() for name in names)
 
 
-def _require_no_masks(root: Path, classes: set[str]) -> None:
+def _require_no_masks(root: Location, classes: set[str]) -> None:
     images = sorted(filter(_IMAGES_FOLDER.fullmatch, classes))
     masks = sorted(filter(_MASKS_FOLDER.fullmatch, classes))
     if images and masks:

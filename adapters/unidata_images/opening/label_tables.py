@@ -8,7 +8,17 @@ from itertools import chain
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, DataError, Inferences, Reading, ambiguity, listed, quoted, tables
+from unidata.plugin import (
+    SPLIT_NAMES,
+    DataError,
+    Inferences,
+    Reading,
+    ambiguity,
+    files,
+    listed,
+    quoted,
+    tables,
+)
 from unidata_images.opening import columns
 from unidata_images.opening.folders import FolderNames
 from unidata_images.opening.listing import Listing
@@ -113,7 +123,7 @@ class LabelTables:
 
     def _images_of(self, manifest: Manifest) -> list[str | None]:
         """The path from the root of each row's image, if it is found."""
-        root = os.path.join(self._tree.root, "")
+        root = files.join(self._tree.root, "")
         cells = columns.cells_of(manifest.table, manifest.path.name)
         found = (manifest.path.locator.find(cell or "") for cell in cells)
         return [paths[0].removeprefix(root) if paths else None for paths in found]
@@ -205,7 +215,7 @@ class LabelTables:
                 )
 
     def _relative(self, part: Listing) -> list[str]:
-        root = os.path.join(self._tree.root, "")
+        root = files.join(self._tree.root, "")
         return [path.removeprefix(root) for path in part.path_list(full=True)]
 
     def _with_splits(self, part: Listing, split: str | None) -> Listing:
@@ -241,7 +251,7 @@ class LabelTables:
                 "their rows, leave them out with exclude=, or open the table instead of the folder.",
                 self._tree.excluding(paths),
             )
-        full = [os.path.join(self._tree.root, path) for path in unlisted]
+        full = [files.join(self._tree.root, path) for path in unlisted]
         return [self._with_splits(Listing.of_files(full, [class_of.get(path) for path in unlisted]), None)]
 
     def _named_twice(self, path: str, files: list[str]) -> DataError:

@@ -4,12 +4,21 @@ import os
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, Array, DataError, Inferences, Tensor, listed, to_numpy
+from unidata.plugin import (
+    SPLIT_NAMES,
+    Array,
+    DataError,
+    Inferences,
+    Location,
+    Tensor,
+    files,
+    listed,
+    to_numpy,
+)
 from unidata_images.labels.cells import read_cells, require_no_decimals
 from unidata_images.labels.class_map import Labels
 from unidata_images.labels.parsing import parse_labels
@@ -18,7 +27,9 @@ from unidata_images.opening.listing import Listing
 if TYPE_CHECKING:
     from pandas import Series
 
-GivenLabels: TypeAlias = Sequence[object] | Tensor | Mapping[str, object] | Callable[[Path], object] | None
+GivenLabels: TypeAlias = (
+    Sequence[object] | Tensor | Mapping[str, object] | Callable[[Location], object] | None
+)
 """The argument `labels`."""
 
 # Whole numbers are codes, not class ids, if they pass the 21,841 classes of the full ImageNet and nearly all
@@ -122,7 +133,7 @@ def values_of(values: Sequence[object] | Tensor) -> Sequence[object] | Array:
 def in_order_of(listing: Listing, given: GivenLabels, option: str) -> Sequence[object] | Tensor:
     """What was given as `labels=`, or as another `option` of that form, as one value for each file."""
     if callable(given):
-        return [given(Path(path)) for path in listing.path_list(full=True)]
+        return [given(files.located(path)) for path in listing.path_list(full=True)]
     if isinstance(given, Mapping):
         return _looked_up(given, listing, option)
     if _is_series(given):

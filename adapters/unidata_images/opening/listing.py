@@ -1,10 +1,8 @@
 """What is known of image files before any is opened, whatever their layout."""
 
-import os
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -53,11 +51,8 @@ class Listing:
     @classmethod
     def of_files(cls, paths: Sequence[str], labels: Sequence[object]) -> "Listing":
         """From an absolute path and a label for each file. The root is the deepest folder that holds them all."""
-        root = os.path.commonpath({os.path.dirname(path) for path in paths})
-        root_length = len(os.path.join(root, ""))
         has_repeats = len(set(paths)) < len(paths)
-        packed = Paths(Path(root), (path[root_length:] for path in paths))
-        return cls(packed, labels, label_of_file=np.arange(len(paths)), has_repeats=has_repeats)
+        return cls(Paths.of(paths), labels, label_of_file=np.arange(len(paths)), has_repeats=has_repeats)
 
     @classmethod
     def joined(cls, parts: Sequence["Listing"]) -> "Listing":

@@ -5,10 +5,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Protocol
 
-from unidata.plugin import files, split_named
+from unidata.plugin import Location, files, split_named
 from unidata_images.opening.tree import Tree, is_image_name
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -19,7 +18,7 @@ _LONGEST_PATH = 4096
 class Locator(Protocol):
     """One reading of where a table's images lie."""
 
-    folder: Path
+    folder: Location
 
     def find(self, written: str) -> list[str]:
         """The absolute paths of the files that a cell could mean."""
@@ -28,13 +27,19 @@ class Locator(Protocol):
 class FromFolder:
     """Cells are paths from a folder. They may lack the suffix, or compose their accents in another way."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Location) -> None:
         self.folder = folder
+        self._storage = files.Storage()
         self._names_in: dict[str, dict[str, list[str]]] = {}
 
     def path(self, written: str) -> str:
         """The path just as it is written."""
-        return os.path.normpath(os.path.join(self.folder, files.as_path(written.replace("\\", "/"))))
+        return files.resolved(written.replace("\\", "/"), self.folder, self._storage)
+
+    def expect(self, cells: Sequence[str | None]) -> None:
+        """Ask a store about all these files at once."""
+        if cells and cells[0] and files.requests_at_once(self.path(cells[0])):
+            files.look_up([self.path(cell) for cell in cells if cell])
 
     def find(self, written: str) -> list[str]:
         if "\0" in written or len(written) > _LONGEST_PATH:
@@ -45,7 +50,7 @@ class FromFolder:
         return [found for found in self._respelled(path) if files.is_file(found)]
 
     def _respelled(self, path: str) -> list[str]:
-        parent, name = os.path.split(path)
+        parent, name = files.parent(path), os.path.basename(path)
         if parent not in self._names_in:
             self._names_in[parent] = self._listed(parent)
         return self._names_in[parent].get(_composed(name), [])
@@ -58,14 +63,14 @@ class FromFolder:
             subfolders, names = files.children(own)
             for name in [*subfolders, *names]:
                 for spelling in _spellings(name):
-                    found.setdefault(spelling, []).append(os.path.join(own, name))
+                    found.setdefault(spelling, []).append(files.join(own, name))
         return found
 
 
 class Among:
     """Cells are the ends of the paths of some images: their names, perhaps with the last folders."""
 
-    def __init__(self, folder: Path, images: Iterable[str]) -> None:
+    def __init__(self, folder: Location, images: Iterable[str]) -> None:
         self.folder = folder
         self._images = images
 
@@ -80,7 +85,7 @@ class Among:
     def find(self, written: str) -> list[str]:
         folders, _, name = _composed(written).replace("\\", "/").removeprefix("./").rpartition("/")
         paths = self._paths_by_name.get(name, [])
-        found = [os.path.join(self.folder, path) for path in paths]
+        found = [files.join(self.folder, path) for path in paths]
         if not folders:
             return found
         # The written folders may also reach further up, as when each path begins with the download's name.
@@ -92,14 +97,14 @@ class Among:
         ]
 
 
-def searches(folder: Path, images: Sequence[str], split: str | None) -> Iterator[Among]:
+def searches(folder: Location, images: Sequence[str], split: str | None) -> Iterator[Among]:
     """The folders of a table's own split come first, since ids often start again in each split."""
     if split:
         yield Among(folder, (path for path in images if split_of_image(path) == split))
     yield Among(folder, images)
 
 
-def images_near(folder: Path, table_name: str) -> list[str]:
+def images_near(folder: Location, table_name: str) -> list[str]:
     """The images in those subfolders whose names fit a table beside them. Other ones may be anything."""
     images = []
     for name in files.children(folder)[0]:

@@ -1,6 +1,5 @@
 """Reading a table that names images: a manifest, or a table of labels beside them."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +8,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, Array, DataError, Inferences, quoted, split_named, tables
+from unidata.plugin import (
+    SPLIT_NAMES,
+    Array,
+    DataError,
+    Inferences,
+    Location,
+    files,
+    quoted,
+    split_named,
+    tables,
+)
 from unidata_images.opening import columns
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.locating import FromFolder, Locator, images_near, searches, split_in
@@ -131,7 +140,7 @@ class Manifest:
         return columns.flagged_classes(self.table, label) if label else [None] * len(self.table)
 
 
-def read_table(source: "Path | DataFrame", options: OpeningOptions) -> tables.Table:
+def read_table(source: "Location | DataFrame", options: OpeningOptions) -> tables.Table:
     """A table in any format that the reader knows."""
     names = [options.path_column] if options.path_column else columns.USUAL_PATH_COLUMNS
     table = tables.read_table(source, options.table, tables.Hints(names))
@@ -141,7 +150,7 @@ def read_table(source: "Path | DataFrame", options: OpeningOptions) -> tables.Ta
 
 
 def list_manifest(
-    source: "Path | DataFrame",
+    source: "Location | DataFrame",
     options: OpeningOptions,
     must_exist: bool,
     split: str | None,
@@ -149,7 +158,7 @@ def list_manifest(
 ) -> Listing:
     """The files that a table names. With `must_exist`, one that is not there is an error."""
     table = read_table(source, options)
-    file = source if isinstance(source, Path) else None
+    file = source if isinstance(source, Location) else None
     folder = options.root or (file.parent if file else Path.cwd())
     path = columns.path_column(table, options.path_column, locators(file, options.root, split))
     if path is None:
@@ -163,11 +172,11 @@ def list_manifest(
     rows = Manifest(table, path, options).rows(split, label_of_train)
     paths = rows.files(must_exist)
     if not isinstance(path.locator, FromFolder):
-        rows.inferences.choose("images' folder", os.path.commonpath(set(map(os.path.dirname, paths))))
+        rows.inferences.choose("images' folder", str(files.common_folder(set(map(files.parent, paths)))))
     return rows.listing(paths)
 
 
-def locators(file: Path | None, root: Path | None, split: str | None = None) -> Iterator[Locator]:
+def locators(file: Location | None, root: Location | None, split: str | None = None) -> Iterator[Locator]:
     """Where the images of a table may lie, the plainest reading first. A DataFrame has no `file`."""
     yield FromFolder(root or (file.parent if file else Path.cwd()))
     split = split or (split_in(file.name) if file else None)

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,11 @@ from unidata.plugin import (
     DataError,
     Indices,
     Inferences,
+    Location,
     Paths,
     Tensor,
     listed,
+    storage_with,
 )
 from unidata_images.labels.class_map import UNLABELLED, Labels
 from unidata_images.labels.parsing import parse_labels
@@ -48,7 +49,7 @@ class Opened:
     """None for a wrapped dataset, whose labels are only gathered if they are needed."""
     values: Values
     inferences: Inferences
-    root: Path | None = None
+    root: Location | None = None
     catalog: str = "custom"
     split: dict[str, Indices] = field(default_factory=dict)
     groups: Array | None = None
@@ -123,7 +124,7 @@ def open_files(
 ) -> Opened:
     """Open anything that `names_files`. With `skip`, each file is decoded, and unreadable ones are left out."""
     needs_labels = labels is None and (wanted.targets is None or wanted.target_columns is not None)
-    listing = Lister(options, must_exist=not skip, needs_labels=needs_labels).listing(source)
+    listing = Lister(options, not skip, needs_labels, storage_with(cache)).listing(source)
     _require_options_apply(options, listing, has_given_labels=labels is not None)
     paths = listing.paths
     splits = listing.splits

@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from unidata.plugin import TableOptions, quoted
+from unidata.plugin import Location, TableOptions, quoted
 
 COLUMN_OPTIONS = ("path_column", "label_column", "split_column", "group_column", "targets", "fields")
 TABLE_OPTIONS = (*COLUMN_OPTIONS, *TableOptions._fields)
@@ -15,7 +14,7 @@ TABLE_OPTIONS = (*COLUMN_OPTIONS, *TableOptions._fields)
 class OpeningOptions:
     """They have the constructor's names, and are None where the user left them out."""
 
-    root: Path | None = None
+    root: Location | None = None
     exclude: Sequence[str] | None = None
     path_column: str | None = None
     label_column: str | Sequence[str] | None = None
@@ -49,5 +48,5 @@ class OpeningOptions:
         """Raise ValueError if one was given that played no part in reading `source`."""
         for name, value in self.given.items():
             if name not in applicable:
-                shown = str(value) if isinstance(value, Path) else value
+                shown = str(value) if isinstance(value, Location) else value
                 raise ValueError(f"{name}={quoted(shown)} does not apply to {source}. Leave it out.")

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from pathlib import Path
 from typing import NamedTuple
 
-from unidata.plugin import DataError, Inferences, Reading, ambiguity, quoted, text, vision
+from unidata.plugin import DataError, Inferences, Location, Reading, ambiguity, quoted, text, vision
 from unidata_images.opening.locating import FromFolder
 from unidata_images.opening.options import OpeningOptions
 from unidata_images.opening.rows import Rows
@@ -30,7 +29,7 @@ class _Line(NamedTuple):
     rest: str
 
 
-def is_list(file: Path, options: OpeningOptions) -> bool:
+def is_list(file: Location, options: OpeningOptions) -> bool:
     """A text file is a table instead if the options say so, or if a line above the images is a header."""
     if file.suffix.lower() not in LIST_SUFFIXES:
         return False
@@ -45,7 +44,7 @@ def is_list(file: Path, options: OpeningOptions) -> bool:
     return True
 
 
-def read_list(file: Path, options: OpeningOptions) -> Rows:
+def read_list(file: Location, options: OpeningOptions) -> Rows:
     """The rows of a list. Titles above them and comments are left out."""
     locator = FromFolder(options.root or file.parent)
     lines: list[_Line] = []
@@ -88,7 +87,7 @@ def read_list(file: Path, options: OpeningOptions) -> Rows:
     )
 
 
-def _without_count(file: Path, options: OpeningOptions) -> Iterator[str]:
+def _without_count(file: Location, options: OpeningOptions) -> Iterator[str]:
     """The stripped lines. A number above names that have suffixes counts them, so it becomes a comment."""
     lines = map(str.strip, text.lines(file, options.table.encoding))
     first = list(islice(lines, 3))
@@ -114,7 +113,7 @@ def _flagged(names: list[str], lines: Sequence[_Line]) -> list[list[str]]:
 
 
 def _labels(
-    file: Path, lines: Sequence[_Line], options: OpeningOptions, inferences: Inferences
+    file: Location, lines: Sequence[_Line], options: OpeningOptions, inferences: Inferences
 ) -> list[str | None]:
     """All that follows each path, or the field of it that `label_column` counts to."""
     chosen = options.label_column
@@ -146,7 +145,7 @@ def _fields(line: _Line) -> list[str]:
     return [field.strip() for field in line.rest.split(separator) if field.strip()]
 
 
-def _require_one_field(file: Path, lines: Sequence[_Line]) -> None:
+def _require_one_field(file: Location, lines: Sequence[_Line]) -> None:
     """A name may have several words. But boxes and scores show by tabs, or by a number at each line's end."""
     if not lines or any(len(_fields(line)) < 2 for line in lines):
         return

@@ -1,8 +1,6 @@
 """Whether a path looks like image data, for `load_dataset`."""
 
-from pathlib import Path
-
-from unidata.plugin import DataError, Likeness, files, table_files, vision
+from unidata.plugin import DataError, Likeness, Location, files, table_files, vision
 from unidata_images.opening.path_lists import LIST_SUFFIXES
 from unidata_images.opening.tree import is_image_name
 
@@ -10,7 +8,7 @@ _HEAD_BYTES = 1 << 14
 _PEEKED_FORMATS = ("text", "JSON Lines", "Excel", "Parquet", "Feather")
 
 
-def score(path: Path) -> Likeness:
+def score(path: Location) -> Likeness:
     """How well `path` fits. Folders and lists only may: other kinds are made of images too, and know better."""
     if files.is_dir(path):
         names = (name for _, names in files.walk(path) for name in names)
@@ -22,13 +20,13 @@ def score(path: Path) -> Likeness:
     return Likeness.POSSIBLY if is_image_name(path.name) else Likeness.NOT_AT_ALL
 
 
-def _mentions_images(path: Path) -> bool:
+def _mentions_images(path: Location) -> bool:
     with files.open_binary(path) as file:
         head = file.read(_HEAD_BYTES).lower().replace(b"\0", b"")  # as UTF-16 has between its letters
     return any(suffix.encode() in head for suffix in vision.IMAGE_SUFFIXES)
 
 
-def _names_images(path: Path) -> bool:
+def _names_images(path: Location) -> bool:
     """Whether a table's first rows have the names of images, or the ids of some that lie beside it."""
     from unidata.plugin import tables
     from unidata_images.opening import columns, manifests

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from unidata.plugin import Array, DataError, Inferences, Reading, ambiguity, listed, quoted
+from unidata.plugin import Array, DataError, Inferences, Reading, ambiguity, files, listed, quoted
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.locating import Among, FromFolder, Locator
 from unidata_images.opening.tree import Tree
@@ -33,6 +33,8 @@ class Rows:
 
     def files(self, must_exist: bool) -> list[str]:
         """Each row's absolute path. With `must_exist`, one that is not there is an error."""
+        if isinstance(self.locator, FromFolder):
+            self.locator.expect(self.paths)
         return [self._file(row, written, must_exist) for row, written in enumerate(self.paths)]
 
     def listing(self, paths: Sequence[str]) -> Listing:
@@ -73,13 +75,13 @@ class Rows:
         return path
 
     def _doubt(self, row: int, found: list[str]) -> DataError:
-        folders = [os.path.dirname(path) for path in found]
+        folders = [files.parent(path) for path in found]
         if len(set(folders)) < len(folders):
             names = listed(map(os.path.basename, found))
             return DataError(f"{self.where(row)} could name {names}. Write its suffix.")
-        common = os.path.commonpath(folders)
-        branches = [os.path.relpath(folder, common).partition(os.sep)[0] for folder in folders]
-        roots = [os.path.normpath(os.path.join(common, branch)) for branch in branches]
+        common = files.common_folder(folders)
+        branches = [files.relative(folder, common).partition("/")[0] for folder in folders]
+        roots = [files.normalized(files.join(common, branch)) for branch in branches]
         readings = [
             Reading(quoted(path), self._choosing(root, roots))
             for path, root in zip(found, roots, strict=True)
@@ -89,6 +91,6 @@ class Rows:
     def _choosing(self, root: str, roots: list[str]) -> dict[str, object]:
         """The options that take the images from `root`, and not from the other `roots`."""
         if self.tree is None:
-            return {"root": root}
-        others = [os.path.relpath(other, self.tree.root) for other in roots if other != root]
+            return {"root": str(root)}
+        others = [files.relative(other, self.tree.root) for other in roots if other != root]
         return {"exclude": [*self.tree.exclude, *others]}

@@ -13,7 +13,11 @@ def unreadable(paths: Paths, cache: Cache | None, max_skipped: int | None) -> di
         max_skipped = max(_ALWAYS_ALLOWED, len(paths) // 100)
     reasons: dict[int, str] = {}
     faults = notes(
-        paths, _fault, cache, ("faults at full depth", vision.DECODER_VERSIONS), "Screening the images"
+        paths,
+        lambda index: _fault(paths[index]),
+        cache,
+        ("faults at full depth", vision.DECODER_VERSIONS),
+        "Screening the images",
     )
     with closing(faults):
         for index, fault in enumerate(faults):

@@ -1,6 +1,7 @@
 """From a source that names files to their `Listing`: which reader takes what."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from unidata.plugin import (
     SPLIT_NAMES,
     DataError,
     Inferences,
+    Location,
     PathLike,
     files,
     listed,
@@ -34,6 +36,9 @@ FileSource: TypeAlias = "PathLike | DataFrame | Sequence[PathLike] | Mapping[str
 
 _LABEL_TABLE_FORMATS = ("text", "JSON Lines", "Excel", "Parquet", "Feather")
 _NO_LABEL_TABLE = (*LIST_SUFFIXES, ".json", ".dat", ".data")  # mostly notes, boxes and settings
+_UNREAD_LABELS = re.compile(
+    r".*(anno|label|truth|gt|instances)[^/]*\.(mat|json|np[yz]|pkl|h5)", re.IGNORECASE
+)
 _MOST_TABLES_IN_A_FOLDER = 12  # more are one for each image or fold
 
 
@@ -60,6 +65,7 @@ class Lister:
     """Whether a file that a manifest names, and that is not there, is an error."""
     needs_labels: bool
     """False if the user gave `labels=`, or the values of `targets=`."""
+    storage: files.Storage
     split: str | None = None
     label_of_train: str | list[str] | None = None
     """The column that had the labels in the table of train."""
@@ -71,12 +77,12 @@ class Lister:
         if hasattr(source, "columns"):
             return self._table(cast("DataFrame", source))
         if not isinstance(source, str | os.PathLike):
-            paths = [str(files.absolute(path, self.options.root or "")) for path in source]
+            paths = [files.resolved(path, self.options.root or Path.cwd(), self.storage) for path in source]
             unlabelled = Listing.of_files(paths, [None] * len(paths))
             return replace(
                 unlabelled, inferences=Inferences({"layout": "files"}), used_options=frozenset({"root"})
             )
-        path = files.existing(source)
+        path = files.existing(source, self.storage)
         if files.is_dir(path):
             return self._folder(path)
         if is_image_name(path.name):
@@ -102,7 +108,7 @@ class Lister:
                 _require_labels_of_list(part, sources[key])
         return Listing.joined([part_by_split[split] for split in split_of.values()])
 
-    def _table(self, source: "Path | DataFrame") -> Listing:
+    def _table(self, source: "Location | DataFrame") -> Listing:
         from unidata_images.opening.manifests import list_manifest  # which loads Arrow
 
         return list_manifest(source, self._table_options(), self.must_exist, self.split, self.label_of_train)
@@ -112,7 +118,7 @@ class Lister:
             return self.options
         return replace(self.options, label_column=[])
 
-    def _folder(self, root: Path) -> Listing:
+    def _folder(self, root: Location) -> Listing:
         tree = Tree.of(root, self.options.exclude or ())
         if not tree.folders:
             others = [prefix + name for prefix, names in tree.other_files.items() for name in names]
@@ -125,6 +131,8 @@ class Lister:
         listing = list_published(tree) or self._by_tables_or_names(tree)
         if self.needs_labels and self.split is None:
             listing = with_split_lists(listing, tree)
+        if self.needs_labels and self.split in (None, "train") and not self.options.targets:
+            _require_no_unread_labels(listing, tree, self.options)
         used_options = (listing.used_options - {"root"}) | {"exclude"}
         return replace(
             listing, used_options=used_options, exclusions=frozenset(tree.excluded), has_order=False
@@ -158,6 +166,19 @@ def _require_labels_of_list(train: Listing, source: FileSource) -> None:
             f"{source} has no labels, but its images lie in several folders. If those are the classes, pass "
             "labels=lambda path: path.parent.name. Otherwise pass label_column=[].",
             [{"label_column": []}],
+        )
+
+
+def _require_no_unread_labels(listing: Listing, tree: Tree, options: OpeningOptions) -> None:
+    """Images without any label are for prediction, unless a file that nothing reads seems to hold theirs."""
+    if options.label_column is not None or any(label is not None for label in listing.labels):
+        return
+    paths = [prefix + name for prefix, names in tree.other_files.items() for name in names]
+    if unread := list(filter(_UNREAD_LABELS.fullmatch, paths)):
+        raise DataError(
+            f"The images in {tree.root} have no labels, but {listed(unread)} may hold them, in a format that is not "
+            "read. Load them yourself and give them as labels=, or leave such files out with exclude= to predict.",
+            tree.excluding(unread),
         )
 
 

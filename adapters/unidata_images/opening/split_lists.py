@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, DataError, listed, text
+from unidata.plugin import SPLIT_NAMES, DataError, files, listed, text
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.locating import Among, split_in
 from unidata_images.opening.path_lists import LIST_SUFFIXES
@@ -29,7 +29,7 @@ def with_split_lists(listing: Listing, tree: Tree) -> Listing:
     ]
     if not paths or (listing.splits is not None and has_labels):
         return listing
-    root = os.path.join(tree.root, "")
+    root = files.join(tree.root, "")
     images = listing.path_list(full=True)
     locator = Among(tree.root, [image.removeprefix(root) for image in images])
     lists = [path for path in paths if _names_images(tree, path, locator)]

@@ -4,9 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from pathlib import Path
 
-from unidata.plugin import DataError, Inferences, Paths, files, listed, tracked, vision
+from unidata.plugin import DataError, Inferences, Location, Paths, files, listed, tracked, vision
 
 UNREAD_IMAGE_SUFFIXES = (
     *(".heic", ".heif", ".jp2", ".j2k", ".jxl", ".exr", ".hdr", ".tga", ".pcx", ".psd", ".pfm"),
@@ -42,7 +41,7 @@ class Folder:
 class Tree:
     """The files under `root`, without those that `exclude` names."""
 
-    root: Path
+    root: Location
     exclude: Sequence[str] = ()
     folders: list[Folder] = field(default_factory=list)
     other_files: dict[str, list[str]] = field(default_factory=dict)
@@ -51,7 +50,7 @@ class Tree:
     """The paths of the files that each entry of `exclude` left out."""
 
     @classmethod
-    def of(cls, root: Path, exclude: Sequence[str] = ()) -> "Tree":
+    def of(cls, root: Location, exclude: Sequence[str] = ()) -> "Tree":
         """List the folder. No file is opened."""
         tree = cls(root, exclude)
         for prefix, names in tracked(files.walk(root), "Listing the files", size=lambda found: len(found[1])):

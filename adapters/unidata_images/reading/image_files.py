@@ -1,6 +1,5 @@
 """Image files as a source."""
 
-import os
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -75,11 +74,11 @@ class Files(Source):
         return self._identity_with(self._paths.identity())
 
     def origins(self, indices: Indices) -> list[str]:
-        folder = os.path.join(os.path.realpath(self._paths.root), "")  # the same when opened through a link
+        folder = files.join(files.real(self._paths.root), "")  # the same when opened through a link
         return [folder + path for path in self._paths.relative(indices)]
 
     def is_eight_bit(self) -> bool:
-        candidates = (os.path.join(self._paths.root, path) for path in self._ending_in(_DEEP_SUFFIXES))
+        candidates = (files.join(self._paths.root, path) for path in self._ending_in(_DEEP_SUFFIXES))
         return all(_stored_type(path) in ("bool", "uint8", None) for path in candidates)
 
     def _decode(self, resizing: vision.Resizing, index: int) -> Array:
@@ -100,7 +99,13 @@ class Files(Source):
         if not len(candidates):
             return None
         key = ("extremes", vision.DECODER_VERSIONS)
-        found = notes(candidates, _extremes_as_text, self._cache, key, "Finding the pixel range")
+        found = notes(
+            candidates,
+            lambda index: _extremes_as_text(candidates[index]),
+            self._cache,
+            key,
+            "Finding the pixel range",
+        )
         rows = np.array([text.split() for text in found if text], float)
         return Extremes(lowest=rows[:, 0], highest=rows[:, 1]) if len(rows) else None
 

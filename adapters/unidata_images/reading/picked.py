@@ -1,13 +1,11 @@
 """The source of a selection or a concatenation."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
-from unidata.plugin import Cache, Indices, JsonObject, Paths, Picks, derived, digest, vision
+from unidata.plugin import Cache, Indices, JsonObject, Location, Paths, Picks, derived, digest, files, vision
 from unidata_images.labels.class_map import Labels
 from unidata_images.reading.pixel_range import PixelRange
 from unidata_images.reading.sources import Images, Reader, Source
@@ -74,14 +72,14 @@ class Picked(Source):
             parts = [source.paths for source in self._sources if source.paths is not None]
             if len(parts) < len(self._sources):
                 return None
-            root = os.path.commonpath([part.root for part in parts])
-            root_length = len(os.path.join(root, ""))
+            root = files.common_folder(part.root for part in parts)
+            root_length = len(files.join(root, ""))
             full = self._gathered(np.arange(len(self)), lambda number, rows: parts[number].full(rows))
-            self._paths = Paths(Path(root), (path[root_length:] for path in full))
+            self._paths = Paths(root, (path[root_length:] for path in full))
         return self._paths
 
     @property
-    def folders(self) -> list[os.PathLike[str]]:
+    def folders(self) -> list[Location]:
         return [folder for source in self._sources for folder in source.folders]
 
     def name_of(self, index: int) -> str | int:

@@ -1,7 +1,6 @@
 """`Source`: where a dataset's images come from."""
 
 import itertools
-import os
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from unidata.plugin import (
     DataError,
     Indices,
     JsonObject,
+    Location,
     Paths,
     derived,
     digest,
@@ -76,7 +76,7 @@ class Source(ABC):
         return None
 
     @property
-    def folders(self) -> list[os.PathLike[str]]:
+    def folders(self) -> list[Location]:
         """The folders that its files lie under, if any of the images are files."""
         return [] if self.paths is None else [self.paths.root]
 

@@ -2,16 +2,15 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from unidata.plugin import hdf
+from unidata.plugin import Location, hdf
 from unidata_traffic.opening import headings
 from unidata_traffic.opening.parts import FileOptions, Part, of_array
 
 
-def of_hdf(path: Path, options: FileOptions, closing: ExitStack) -> Part | None:
+def of_hdf(path: Location, options: FileOptions, closing: ExitStack) -> Part | None:
     """Open the file, which stays open until `closing` ends; or give None if it must be read as a table."""
     stored = closing.enter_context(hdf.opened(path, options.table.key))
     if not isinstance(stored, hdf.Frame):

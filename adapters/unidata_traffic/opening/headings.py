@@ -31,6 +31,7 @@ _COUNTER = re.compile(r"(row|record|s\.?|sr\.?|sl\.?)?(no\.?|nr|num|number|index
 _QUALITY = "(?:q|qc|qf|flag|quality|qc_flag|quality_flag)"
 _QUALITY_OF = re.compile(f"{_QUALITY}[ _-](.+)|(.+?)[ _-]{_QUALITY}", re.IGNORECASE)
 _QUALITY_LEVEL = re.compile(r"(q[cfn]|quality(flag|code))(\d+|flag|code|level)?")
+_COORDINATE = re.compile("lat(itude)?|lon(g|gitude)?|lng|elev(ation)?|altitude")
 _REMARKS = re.compile("(remark|comment|note)s?")
 
 
@@ -70,6 +71,10 @@ def may_count_rows(heading: str) -> bool:
     return _COUNTER.fullmatch(text.folded(heading)) is not None
 
 
+def is_coordinate(heading: str) -> bool:
+    return _COORDINATE.fullmatch(text.folded(heading)) is not None
+
+
 def is_for_remarks(heading: str) -> bool:
     return _REMARKS.fullmatch(text.folded(heading)) is not None
 
@@ -85,6 +90,7 @@ def says_nothing(heading: str) -> bool:
         is_index,
         may_count_rows,
         is_for_remarks,
+        is_coordinate,
         time_headings.may_be_about_time,
     )
     return text.folded(heading) not in map(text.folded, SENSOR) and not any(test(heading) for test in tests)

@@ -4,13 +4,22 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from unidata.plugin import MOST_BYTES, Array, DataError, Inferences, TableOptions, chosen_key, files, quoted
+from unidata.plugin import (
+    MOST_BYTES,
+    Array,
+    DataError,
+    Inferences,
+    Location,
+    TableOptions,
+    chosen_key,
+    files,
+    quoted,
+)
 
 MOST_STEPS = 100_000_000
 """The limit of any axis. A header that declares more is taken to be damaged."""
@@ -128,7 +137,7 @@ def of_array(array: Array, origin: str = "the array", **fields: Any) -> Part:
     return Part(origin, array.shape, lambda start, stop: array[start:stop], **fields)
 
 
-def of_npz(path: Path, key: str | None, closing: ExitStack) -> Part:
+def of_npz(path: Location, key: str | None, closing: ExitStack) -> Part:
     """Open the array `key` of an npz file, which stays open until `closing` ends."""
     from zipfile import ZipFile
 
@@ -139,7 +148,7 @@ def of_npz(path: Path, key: str | None, closing: ExitStack) -> Part:
     return of_npy(path, member, archive.getinfo(f"{key}.npy").file_size, "npz")
 
 
-def of_npy(path: Path, member: IO[bytes], size: int, layout: str) -> Part:
+def of_npy(path: Location, member: IO[bytes], size: int, layout: str) -> Part:
     """Open `size` bytes in npy format. They are streamed, since `np.load` would hold them beside ours."""
     try:
         if np.lib.format.read_magic(member) == (1, 0):

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from unidata.plugin import DataError, PathLike, Reading, ambiguity, files, listed, table_files, text
+from unidata.plugin import DataError, Location, PathLike, Reading, ambiguity, files, listed, table_files, text
 
 ARRAY_SUFFIXES = (".npz", ".h5", ".hdf5", ".hdf", ".npy")
 
@@ -79,7 +79,7 @@ def named(name: str) -> Preset:
     return preset
 
 
-def locate(source: PathLike, root: PathLike | None) -> Path:
+def locate(source: PathLike, root: PathLike | None) -> Location:
     """The file that a path, a preset's folder or a preset's name stands for."""
     path = files.absolute(source, root or "")
     preset = matching(path.stem)
@@ -102,7 +102,7 @@ def locate(source: PathLike, root: PathLike | None) -> Path:
     )
 
 
-def _table_folder(folder: Path) -> Path:
+def _table_folder(folder: Location) -> Location:
     """A folder that is one Parquet table, as Spark writes them."""
     if table_files.is_partitioned(folder) or table_files.format_of(folder) == "Parquet":
         return files.existing(folder)
@@ -113,7 +113,7 @@ def _table_folder(folder: Path) -> Path:
     )
 
 
-def _folders_to_search(path: Path) -> list[Path]:
+def _folders_to_search(path: Location) -> list[Location]:
     if files.is_dir(path):
         return [path]
     if path.suffix:  # it names one file, which is absent
@@ -121,7 +121,7 @@ def _folders_to_search(path: Path) -> list[Path]:
     return [path.parent, path.parent / "data"]
 
 
-def _files_of(preset: Preset, folder: Path, depth: int) -> list[Path]:
+def _files_of(preset: Preset, folder: Location, depth: int) -> list[Location]:
     """The preset's series in `folder`, or in a folder of its name there. A CSV of that name is its graph."""
     if not files.is_dir(folder):
         return []

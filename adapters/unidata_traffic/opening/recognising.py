@@ -1,14 +1,12 @@
 """Whether a path looks like a series, for `load_dataset`."""
 
-from pathlib import Path
-
-from unidata.plugin import DataError, Likeness, files, table_files
+from unidata.plugin import DataError, Likeness, Location, files, table_files
 from unidata_traffic.opening import headings, presets
 
 _TARGETS = ("label", "click", "clicked", "target", "task")
 
 
-def score(path: Path) -> Likeness:
+def score(path: Location) -> Likeness:
     """A preset surely fits, and an array or a table of readings possibly does."""
     is_array = path.suffix.lower() in presets.ARRAY_SUFFIXES
     is_table = table_files.is_partitioned(path) if files.is_dir(path) else table_files.format_of(path)

@@ -52,6 +52,7 @@ def roles_of(table: tables.Table, options: FileOptions) -> Roles:
         readings = _readings_among(table, others, has_times=found is not None)
         if times is not None and times.clock is not None:
             readings = _without_calendar(table, times.clock, readings)
+        readings = _without_places(table, sensor, readings)
         if sensor is not None:
             readings = sensor_column.without_labels(table, sensor, readings)
     if not readings:
@@ -122,6 +123,15 @@ def _without_calendar(table: tables.Table, local: Array, readings: dict[str, Arr
         return readings
     table.inferences.leave_out("further columns about the time", repeats)
     return {name: values for name, values in readings.items() if name not in repeats}
+
+
+def _without_places(table: tables.Table, sensor: str | None, readings: dict[str, Array]) -> dict[str, Array]:
+    """Leave out the coordinates of sensors that stay where they are."""
+    sensor_count = 1 if sensor is None else len(table.columns[sensor].unique())
+    coordinates = filter(headings.is_coordinate, readings)
+    fixed = [name for name in coordinates if len(np.unique(readings[name])) <= sensor_count < len(table)]
+    table.inferences.leave_out("the places of the sensors", fixed)
+    return {name: values for name, values in readings.items() if name not in fixed}
 
 
 def _as_years(local: Array) -> Array:

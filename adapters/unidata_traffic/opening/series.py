@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
-from unidata.plugin import Allocate, Array, Cache, JsonObject, Store, digest, files, table_files
+from unidata.plugin import Allocate, Array, Cache, JsonObject, Location, Store, digest, files, table_files
 from unidata_traffic.opening import converting, missing, parts
 from unidata_traffic.opening.clock import Clock
 from unidata_traffic.opening.converting import Facts
@@ -167,18 +166,18 @@ def _converted(
     return Store(build, cache, "traffic", _members_of(sources), (options, shaping))
 
 
-def _files_among(sources: Sequence[Source]) -> list[Path]:
+def _files_among(sources: Sequence[Source]) -> list[Location]:
     """The sources if all are files, and otherwise none, as the cache cannot tell whether a frame has changed."""
-    paths = [source for source in sources if isinstance(source, Path)]
+    paths = [source for source in sources if isinstance(source, Location)]
     return paths if len(paths) == len(sources) else []
 
 
-def _members_of(sources: Sequence[Source]) -> list[Path]:
+def _members_of(sources: Sequence[Source]) -> list[Location]:
     return [member for path in _files_among(sources) for member in table_files.members(path)]
 
 
 def _stamps_of(sources: Sequence[Source]) -> list[object]:
-    return [files.stamp(str(path)) for path in _members_of(sources)]
+    return [files.stamp(path) for path in _members_of(sources)]
 
 
 def _times(store: Store, name: str) -> Array | None:

@@ -4,10 +4,9 @@ import os
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from unidata.plugin import DataError, PathLike, Tensor, files, switch, table_files, to_numpy
+from unidata.plugin import DataError, Location, PathLike, Tensor, files, switch, table_files, to_numpy
 from unidata_traffic.opening import parts, presets
 from unidata_traffic.opening.parts import FileOptions, Part
 from unidata_traffic.opening.presets import Preset
@@ -21,7 +20,7 @@ class Found(NamedTuple):
 
     sources: list[Source]
     """The series' files, frames or one array, in sequence."""
-    first_file: Path | None
+    first_file: Location | None
     preset: Preset | None
     is_preset_asked_for: bool
     """If not, only the file's name suggests it, and its shape must fit too."""
@@ -33,7 +32,7 @@ def find(source: Source | Sequence[Source], root: PathLike | None, preset: str |
     if not any(_is_path(item) or _is_frame(item) for item in items):
         items = [source]  # any other list holds the rows of one array
     sources = [presets.locate(item, root) if _is_path(item) else item for item in items]
-    first_file = sources[0] if isinstance(sources[0], Path) else None
+    first_file = sources[0] if isinstance(sources[0], Location) else None
 
     if isinstance(preset, str):
         return Found(sources, first_file, presets.named(preset), is_preset_asked_for=True)
@@ -45,7 +44,7 @@ def find(source: Source | Sequence[Source], root: PathLike | None, preset: str |
 
 def open_part(source: Source, options: FileOptions, resample: int | None, closing: ExitStack) -> Part:
     """Open one source. Its file stays open until `closing` ends."""
-    if isinstance(source, Path):
+    if isinstance(source, Location):
         with blaming(source):
             return _open_array_file(source, options, closing) or _open_table(source, options, resample)
     if _is_frame(source):
@@ -78,7 +77,7 @@ def _is_path(source: Source) -> bool:
 # Each reader is imported when it is needed, as the first batch should not wait for the others.
 
 
-def _open_array_file(path: Path, options: FileOptions, closing: ExitStack) -> Part | None:
+def _open_array_file(path: Location, options: FileOptions, closing: ExitStack) -> Part | None:
     """A file that can be streamed, or None for a table."""
     suffix = path.suffix.lower()
     if suffix == ".npz":

@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from unidata.io import mounts, table_files, text
+from unidata.io import table_files, text
+from unidata.io.files import Location
 from unidata.io.table_options import TableOptions
 from unidata.io.tables import spelled
 from unidata.io.tables.headers import Hints, Top, top_of
@@ -29,7 +30,7 @@ _FEWEST_SAMPLE_LINES = 20
 _BLOCK_BYTES = 1 << 24  # the longest line that Arrow takes
 
 
-def read(path: Path, options: TableOptions, hints: Hints, only_sample: bool = False) -> Table:
+def read(path: Location, options: TableOptions, hints: Hints, only_sample: bool = False) -> Table:
     """A text file as a table. With `only_sample`, just its first rows."""
     lines = _first_lines(path, options.encoding)
     separator = options.separator or _separator(path, lines, hints)
@@ -47,7 +48,7 @@ def read(path: Path, options: TableOptions, hints: Hints, only_sample: bool = Fa
     return replace(table, separator=separator)
 
 
-def _first_lines(path: Path, encoding: str | None) -> list[str]:
+def _first_lines(path: Location, encoding: str | None) -> list[str]:
     lines: list[str] = []
     characters = 0
     for line in text.lines(path, encoding):
@@ -59,7 +60,7 @@ def _first_lines(path: Path, encoding: str | None) -> list[str]:
     return lines
 
 
-def _separator(path: Path, lines: list[str], hints: Hints) -> str:
+def _separator(path: Location, lines: list[str], hints: Hints) -> str:
     """The one that cuts the most rows into the same number of cells. Spaces count only if no other does."""
     agreement = {separator: _agreement(lines, separator) for separator in _SEPARATORS}
     separator = max(_SEPARATORS, key=agreement.__getitem__)
@@ -93,7 +94,7 @@ def _agreement(lines: list[str], separator: str) -> int:
     return most if 2 * most >= whole else 0
 
 
-def _unless_part_of_numbers(path: Path, lines: list[str], separator: str) -> str:
+def _unless_part_of_numbers(path: Location, lines: list[str], separator: str) -> str:
     """A line such as `1,5` or `1 234` may be one number, if no other line shows that there are two."""
     cut = [line.strip() for line in lines if separator in line.strip()]
     if not cut or any(type_of_cell(line) != "number" or line.count(",") > 1 for line in cut):
@@ -106,14 +107,14 @@ def _unless_part_of_numbers(path: Path, lines: list[str], separator: str) -> str
 
 
 @contextmanager
-def stream_of(path: Path) -> Iterator[IO[bytes]]:
+def stream_of(path: Location) -> Iterator[IO[bytes]]:
     """A file's content for Arrow, whose threads can abort the interpreter if they hold a Python file at exit."""
-    is_plain = not table_files.is_compressed(path) and not mounts.find(str(path))
+    is_plain = isinstance(path, Path) and not table_files.is_compressed(path)
     with pa.OSFile(str(path)) if is_plain else table_files.unpacked(path) as stream:
         yield stream
 
 
-def _parsed_by_arrow(path: Path, separator: str, encoding: str | None, top: Top) -> list[Column] | None:
+def _parsed_by_arrow(path: Location, separator: str, encoding: str | None, top: Top) -> list[Column] | None:
     """The body's columns, or None for a file that needs Python's parser, which is slower and takes more forms."""
     if len(separator.encode()) > 1 or separator == " ":
         return None

@@ -8,7 +8,8 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet
 
-from unidata.io import files, mounts, table_files
+from unidata.io import files, table_files
+from unidata.io.files import Location
 from unidata.io.table_options import TableOptions
 from unidata.io.tables.column_types import ids
 from unidata.io.tables.table import Table
@@ -23,7 +24,7 @@ _BUFFER_BYTES = 1 << 20
 class ParquetTable:
     """Reads only the files' footers until it is asked for rows."""
 
-    def __init__(self, path: Path, options: TableOptions) -> None:
+    def __init__(self, path: Location, options: TableOptions) -> None:
         self._source = str(path)
         self._options = options
         self._files = table_files.members(path)
@@ -73,11 +74,11 @@ class ParquetTable:
         return of_arrow(self._source, columns.select(names) if names else columns, self._options, first_row)
 
 
-def _partitions(root: Path, members: list[Path]) -> dict[str, pa.ChunkedArray]:
+def _partitions(root: Location, members: list[Location]) -> dict[str, pa.ChunkedArray]:
     """The columns that the folders' names hold, with a value for each file."""
     values_by_member = []
     for member in members:
-        folders = member.relative_to(root).parts[:-1]
+        folders = files.relative(member, root).split("/")[:-1]
         if not all("=" in folder for folder in folders):
             raise DataError(
                 f"{member} lies in a folder that is no partition, such as year=2024. Give that folder, or a "
@@ -95,13 +96,15 @@ def _partitions(root: Path, members: list[Path]) -> dict[str, pa.ChunkedArray]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[pyarrow.parquet.ParquetFile]:
+def _opened(path: Location) -> Iterator[pyarrow.parquet.ParquetFile]:
     try:
         with (
-            files.open_binary(path) if mounts.find(str(path)) else pa.OSFile(str(path)) as stream,
+            pa.OSFile(str(path)) if isinstance(path, Path) else files.open_binary(path) as stream,
             pyarrow.parquet.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file,
         ):
             yield file
+    except ConnectionError:
+        raise
     except (pa.ArrowException, OSError) as error:
         raise DataError(
             f"{path} cannot be read as Parquet ({quoted(error)}). Write or download it again."

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import pyarrow as pa
 
 from unidata.io import files, pickles, table_files
+from unidata.io.files import Location
 from unidata.io.table_options import TableOptions
 from unidata.io.tables import delimited
 from unidata.io.tables.headers import Hints
@@ -17,7 +17,7 @@ from unidata.support.errors import DataError
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Source: TypeAlias = "Path | DataFrame"
+Source: TypeAlias = "Location | DataFrame"
 
 _SPELLING = ("decimal", "time_format")  # any format may have numbers and times in columns of text
 _OPTIONS_OF = {
@@ -86,7 +86,7 @@ class _Frame:
 
 def open_table(source: Source, options: TableOptions = _NO_OPTIONS, hints: Hints = _NO_HINTS) -> OpenTable:
     """Open a file, a folder of Parquet files or a DataFrame. Parquet is read only as its rows are asked for."""
-    if not isinstance(source, Path):
+    if not isinstance(source, Location):
         options.require_only("a DataFrame", *_SPELLING)
         return _Frame("the DataFrame", source, options)
 
@@ -126,7 +126,7 @@ def read_table(source: Source, options: TableOptions = _NO_OPTIONS, hints: Hints
     return open_table(source, options, hints).read()
 
 
-def peek(path: Path, options: TableOptions = _NO_OPTIONS) -> Table:
+def peek(path: Location, options: TableOptions = _NO_OPTIONS) -> Table:
     """The first rows, for `recognise`. Of text and Parquet no more is read."""
     if not files.is_dir(path) and table_files.format_of(path) in ("text", None):
         return delimited.read(path, options, _NO_HINTS, only_sample=True)

@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -10,6 +9,7 @@ import pyarrow.feather
 import pyarrow.json
 
 from unidata.io import text
+from unidata.io.files import Location
 from unidata.io.table_options import TableOptions
 from unidata.io.tables.delimited import stream_of
 from unidata.io.tables.table import Column, Table
@@ -89,7 +89,7 @@ def of_series(source: str, series: list[tuple[str, pd.Series | pd.Index]], optio
     return of_arrow(source, pa.table(columns, names=[name for name, _ in series]), options)
 
 
-def read_feather(path: Path, options: TableOptions) -> Table:
+def read_feather(path: Location, options: TableOptions) -> Table:
     try:
         with stream_of(path) as stream:
             columns = pyarrow.feather.read_table(stream, use_threads=False)
@@ -99,7 +99,7 @@ def read_feather(path: Path, options: TableOptions) -> Table:
     return of_arrow(str(path), columns, options)
 
 
-def read_json_lines(path: Path, options: TableOptions) -> Table:
+def read_json_lines(path: Location, options: TableOptions) -> Table:
     content = "".join(text.lines(path, options.encoding)).encode()
     if b"NaN" in content or b"Infinity" in content:  # Python writes these, though JSON does not have them
         content = _STRING_OR_NOT_FINITE.sub(lambda found: found["string"] or b"null", content)

@@ -1,10 +1,9 @@
 """Excel and OpenDocument workbooks. Their cells go the way of a text file's, titles and all."""
 
-from pathlib import Path
-
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from unidata.io import files
+from unidata.io.files import Location
 from unidata.io.table_options import TableOptions, chosen_key
 from unidata.io.tables import spelled
 from unidata.io.tables.headers import Hints, top_of
@@ -14,7 +13,7 @@ from unidata.support.errors import DataError
 from unidata.support.messages import quoted
 
 
-def read(path: Path, options: TableOptions, hints: Hints) -> Table:
+def read(path: Location, options: TableOptions, hints: Hints) -> Table:
     """The one sheet that has cells, or the one that `key` names."""
     try:
         with files.open_binary(path) as file:

@@ -1,12 +1,11 @@
 """Putting what a graph's file holds in the order of the series' sensors."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array, DataError, files, listed
+from unidata.plugin import Array, DataError, Location, files, listed
 from unidata_traffic.opening.graphs.ids import SensorOrder
 from unidata_traffic.opening.graphs.reading import EdgeList, Matrix
 
@@ -33,7 +32,7 @@ class Graph(NamedTuple):
     """Whether the values serve as weights. Lengths and mere links do not."""
 
 
-def aligned(path: Path, content: Matrix | EdgeList, order: SensorOrder, *, skip_unknown: bool) -> Graph:
+def aligned(path: Location, content: Matrix | EdgeList, order: SensorOrder, *, skip_unknown: bool) -> Graph:
     """The graph of the sensors in `order`. `skip_unknown` drops an edge list's edges of other sensors."""
     if isinstance(content, Matrix):
         values = _matrix_in_order(path, content, order).astype(np.float32)
@@ -51,7 +50,7 @@ def _rows_by_name(names: Iterable[object]) -> dict[str, int]:
     return {str(name): row for row, name in enumerate(names)}
 
 
-def _matrix_in_order(path: Path, matrix: Matrix, order: SensorOrder) -> Array:
+def _matrix_in_order(path: Location, matrix: Matrix, order: SensorOrder) -> Array:
     """Go by id where both sides have ids, and by position otherwise."""
     size = len(matrix.values)
     positions = _rows_by_name(range(size))
@@ -72,7 +71,7 @@ def _matrix_in_order(path: Path, matrix: Matrix, order: SensorOrder) -> Array:
     return matrix.values
 
 
-def _edges_in_order(path: Path, edges: EdgeList, order: SensorOrder, skip_unknown: bool) -> Array:
+def _edges_in_order(path: Location, edges: EdgeList, order: SensorOrder, skip_unknown: bool) -> Array:
     connected = {*edges.starts, *edges.ends}
     row_of = _rows_of_sensors(path, connected, order)
     unknown = sorted(connected - row_of.keys())
@@ -92,7 +91,7 @@ def _edges_in_order(path: Path, edges: EdgeList, order: SensorOrder, skip_unknow
     return values
 
 
-def _rows_of_sensors(path: Path, connected: set[str], order: SensorOrder) -> dict[str, int]:
+def _rows_of_sensors(path: Location, connected: set[str], order: SensorOrder) -> dict[str, int]:
     """The row of each sensor, under the name that the edges use: its id, or its position."""
     size = _guessed_size(connected) if order.size is None else order.size
     positions = _rows_by_name(range(min(size, MOST_SENSORS)))
@@ -111,7 +110,7 @@ def _rows_of_sensors(path: Path, connected: set[str], order: SensorOrder) -> dic
     return positions
 
 
-def _require_known_order(path: Path, order: SensorOrder) -> None:
+def _require_known_order(path: Location, order: SensorOrder) -> None:
     if order.is_accidental:
         raise DataError(
             f"{path} has no ids, and the long table has its sensors in no certain order: it begins with "
@@ -124,7 +123,7 @@ def _guessed_size(connected: set[str]) -> int:
     return min(highest + 1, _POSITIONS_PER_CONNECTED_SENSOR * len(connected) + _SPARE_POSITIONS)
 
 
-def _ids_beside(path: Path, size: int | None) -> list[str] | None:
+def _ids_beside(path: Location, size: int | None) -> list[str] | None:
     """The ids in a text file of the edge list's name, as PEMS03 comes, if they are as many as the sensors."""
     beside = path.with_suffix(".txt")
     if beside == path or not files.is_file(beside):

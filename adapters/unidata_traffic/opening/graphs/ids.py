@@ -3,12 +3,11 @@
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from unidata.plugin import Array, PathLike, files, whole_number
+from unidata.plugin import Array, Location, PathLike, files, whole_number
 from unidata_traffic.opening import headings
 
 Sensors: TypeAlias = Sequence[str | int] | Array | int | PathLike | None
@@ -72,7 +71,7 @@ def _by_number(sensor: str) -> list[str | int]:
     return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", sensor)]
 
 
-def _ids_in_file(path: Path) -> list[str]:
+def _ids_in_file(path: Location) -> list[str]:
     """The file's one line of ids, or its column with a heading such as "sensor_id", or else its first."""
     from unidata.plugin import tables
 

@@ -1,13 +1,12 @@
 """Reading a graph's file as it is, in the file's own order."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unidata.plugin import Array, DataError, TableOptions, files, table_files, text
+from unidata.plugin import Array, DataError, Location, TableOptions, files, table_files, text
 from unidata_traffic.opening.graphs import formats
 from unidata_traffic.opening.graphs.ids import SensorOrder, id_of
 
@@ -34,7 +33,7 @@ class EdgeList(NamedTuple):
     """Whether the file calls those numbers weights."""
 
 
-def read_graph(path: Path, order: SensorOrder, options: TableOptions) -> Matrix | EdgeList:
+def read_graph(path: Location, order: SensorOrder, options: TableOptions) -> Matrix | EdgeList:
     """Read a pickle, an npy file or a table. `order` only helps to tell a table's format."""
     if path.suffix.lower() == ".npy":
         options.require_only(path)
@@ -53,7 +52,7 @@ def read_graph(path: Path, order: SensorOrder, options: TableOptions) -> Matrix 
             return _matrix(path, content, getattr(content, "columns", None))
 
 
-def _of_table(path: Path, order: SensorOrder, options: TableOptions) -> Matrix | EdgeList:
+def _of_table(path: Location, order: SensorOrder, options: TableOptions) -> Matrix | EdgeList:
     from unidata.plugin import tables
 
     table = tables.read_table(path, options, tables.Hints([headings.start for headings in formats.EDGE_ENDS]))
@@ -85,7 +84,7 @@ def _edges_of_table(table: "tables.Table", ends: formats.Ends) -> EdgeList:
     )
 
 
-def _matrix_of_table(path: Path, table: "tables.Table") -> Matrix:
+def _matrix_of_table(path: Location, table: "tables.Table") -> Matrix:
     from unidata.plugin import tables
 
     names = table.names[1:] if formats.has_row_labels(table) else table.names
@@ -101,7 +100,7 @@ def _matrix_of_table(path: Path, table: "tables.Table") -> Matrix:
     return _matrix(path, values)
 
 
-def _matrix(path: Path, content: ArrayLike, ids: Iterable[object] | None = None) -> Matrix:
+def _matrix(path: Location, content: ArrayLike, ids: Iterable[object] | None = None) -> Matrix:
     values = np.asarray(content)
     if values.ndim != 2 or values.shape[0] != values.shape[1] or values.dtype.kind not in "biuf":
         raise DataError(

@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from unidata.plugin import Array, DataError
+from unidata.plugin import Array, DataError, Location
 from unidata_traffic.opening.graphs.aligning import Graph
 
 Weights: TypeAlias = Literal["binary", "distance", "gaussian"] | None
 Normalize: TypeAlias = Literal["symmetric", "random_walk"] | None
 
 
-def weighted(path: Path, graph: Graph, weights: Weights, threshold: float) -> Array:
+def weighted(path: Location, graph: Graph, weights: Weights, threshold: float) -> Array:
     """The weights as float32 `[sensors, sensors]`, with 0 where there is no edge."""
     if weights is None:
         weights = "distance" if graph.are_weights else "binary"

@@ -16,6 +16,7 @@ from unidata.cache.stores import MOST_BYTES, Allocate, Store
 from unidata.dataset.base import BaseDataset
 from unidata.dataset.likeness import Likeness
 from unidata.dataset.options import Options
+from unidata.dataset.planning import OrderName
 from unidata.frameworks import framework_of, to_numpy, to_tensor
 from unidata.inspection.colours import SPLIT_COLOURS
 from unidata.inspection.findings import Finding, split_of_each_sample
@@ -72,6 +73,7 @@ __all__ = [
     "Location",
     "Options",
     "Order",
+    "OrderName",
     "Packed",
     "Pairs",
     "PathLike",

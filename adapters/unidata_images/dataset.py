@@ -282,6 +282,10 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         order = super().training_order(indices, seed, weights)
         return order if self.options.repeats == 1 else Repeated(order, self.options.repeats)
 
+    @property
+    def mixes_pairs(self) -> bool:
+        return self.options.mixes
+
     def fit(self) -> JsonObject:
         return self.fit_images(lambda chunk: self._evaluation_reader(chunk).pixels)
 

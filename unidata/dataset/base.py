@@ -19,7 +19,7 @@ from unidata.dataset import saving
 from unidata.dataset.attributes import require_free_name
 from unidata.dataset.likeness import Likeness
 from unidata.dataset.options import Options
-from unidata.dataset.planning import Planner
+from unidata.dataset.planning import OrderName, Planner
 from unidata.dataset.state import KeptStatistics, State
 from unidata.inspection import findings, summaries
 from unidata.inspection.findings import Finding, Report
@@ -130,6 +130,20 @@ class BaseDataset(Generic[Batch]):
         if lineage is not None and lineage.mix is not None:
             return lineage.mix.order(indices, seed, length, weights)
         return random_order(len(indices), seed, length, weights)
+
+    def sample_shards(self) -> Indices | None:
+        """A number for each sample, equal for those that are fetched together. The local order keeps them together."""
+        return None
+
+    @property
+    def default_order(self) -> OrderName:
+        """That of shuffled loaders, unless the user names one."""
+        return "global"
+
+    @property
+    def mixes_pairs(self) -> bool:
+        """Whether `read` uses `context.pairs` in training. The local order then takes both of a pair from one lane."""
+        return False
 
     # What a kind may define: splitting
 
@@ -452,6 +466,7 @@ class BaseDataset(Generic[Batch]):
         batch_size: int | None = None,
         training: bool | None = None,
         shuffle: bool | None = None,
+        order: OrderName | None = None,
         drop_last: bool = False,
         seed: int | None = None,
         epoch: int | None = None,
@@ -470,6 +485,8 @@ class BaseDataset(Generic[Batch]):
             split: "all", "train", "validation" (or "val") or "test".
             training: shuffle and augment; by default on for "train" alone.
             shuffle: overrides `training` for the order.
+            order: how to shuffle: "global", or "local" to keep each rank to its own part of the data in every
+                epoch. It is "local" by default for remote shards.
             epoch: that of the first pass; by default the first that no loader of this dataset has used.
             weights: one for each sample of the dataset, or of the split; picks with replacement.
             threads: threads that read ahead; 0 reads in the caller's, and None chooses.
@@ -485,6 +502,7 @@ class BaseDataset(Generic[Batch]):
             batch_size=batch_size,
             training=training,
             shuffle=shuffle,
+            order=order,
             drop_last=drop_last,
             seed=seed,
             epoch=epoch,
@@ -546,11 +564,18 @@ class BaseDataset(Generic[Batch]):
         candidates = (self.validation_loader, self.test_loader, self.train_loader)
         return self.train_loader, next(loader for loader in candidates if loader is not None)
 
-    def to_ray(self, split: str = "all", *, training: bool | None = None, epoch: int | None = None) -> Any:
+    def to_ray(
+        self,
+        split: str = "all",
+        *,
+        training: bool | None = None,
+        epoch: int | None = None,
+        order: OrderName | None = None,
+    ) -> Any:
         """One epoch as a lazy `ray.data.Dataset`: a column for each field, `ids`, and `position` in the epoch."""
         from unidata.loading.ray import to_ray
 
-        return to_ray(self._planner.plan(split, training=training, epoch=epoch))
+        return to_ray(self._planner.plan(split, training=training, epoch=epoch, order=order))
 
     @derived
     def _planner(self) -> Planner:

@@ -1,7 +1,7 @@
 """From the arguments of `BaseDataset.loader` to the `Plan` that a framework builds its loader from."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,12 +12,15 @@ from unidata.loading.loader import Plan
 from unidata.loading.prefetch import Prefetch
 from unidata.loading.reader import Readable, Reader, Transform
 from unidata.sampling.epochs import EpochLedger, Series
+from unidata.sampling.lanes import LaneSchedule, Local
 from unidata.sampling.orders import InOrder, Order, random_order
 from unidata.sampling.schedule import OrderSchedule, Shard
 from unidata.sampling.tracker import Tracker
 from unidata.splits.names import split_named
-from unidata.support.arguments import whole_number
+from unidata.support.arguments import one_of, whole_number
 from unidata.support.types import Array, Indices
+
+OrderName: TypeAlias = Literal["global", "local"]
 
 
 class Loadable(Readable, Protocol):
@@ -27,6 +30,11 @@ class Loadable(Readable, Protocol):
     def required_indices(self, split: str) -> Indices: ...
     def served(self, indices: Indices) -> Indices: ...
     def training_order(self, indices: Indices, seed: int, weights: Array | None) -> Order: ...
+    def sample_shards(self) -> Indices | None: ...
+    @property
+    def default_order(self) -> OrderName: ...
+    @property
+    def mixes_pairs(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,7 @@ class Planner:
         batch_size: int | None = None,
         training: bool | None = None,
         shuffle: bool | None = None,
+        order: OrderName | None = None,
         drop_last: bool = False,
         seed: int | None = None,
         epoch: int | None = None,
@@ -64,6 +73,7 @@ class Planner:
             raise TypeError(f"transform={transform!r} is not valid: give a function of (batch, context).")
         if weights is not None and shuffle is False:
             raise ValueError("weights pick samples at random, so they cannot go with shuffle=False.")
+        one_of("order", order, (None, "global", "local"))
         indices = self.data.required_indices(split)
         split = split_named(split) or split
         training = split == "train" if training is None else bool(training)
@@ -75,14 +85,13 @@ class Planner:
 
         served = self._served(indices)
         served_weights = None if weights is None else self._weights_of_served(weights, indices, served)
-        order: Order
-        if shuffle and training:
-            order = self.data.training_order(served, seed, served_weights)
-        elif shuffle:
-            order = random_order(len(served), seed, len(served), served_weights)
-        else:
-            order = InOrder(len(served))
-        schedule = OrderSchedule(order, seed, batch_size, drop_last, shard, training, served)
+        sequence: Order = InOrder(len(served))
+        if shuffle:
+            sequence = self._shuffled(
+                served, seed, served_weights, training, order or self.data.default_order
+            )
+        schedule_class = LaneSchedule if isinstance(sequence, Local) else OrderSchedule
+        schedule = schedule_class(sequence, seed, batch_size, drop_last, shard, training, served)
         series = Series(split, seed, training, shard)
         tracker = Tracker(schedule)
         if schedule.varies_by_epoch:
@@ -90,7 +99,9 @@ class Planner:
         if epoch is not None:
             tracker.set_epoch(epoch)
         return Plan(
-            reader=Reader(self.data, served, training, seed, self.buffers, with_ids, transform, order=order),
+            reader=Reader(
+                self.data, served, training, seed, self.buffers, with_ids, transform, order=sequence
+            ),
             schedule=schedule,
             tracker=tracker,
             prefetch=Prefetch(threads, num_workers, start_worker=frameworks.start_worker),
@@ -101,6 +112,20 @@ class Planner:
         """The reader of a split's subset."""
         served = self._served(self.data.required_indices(split))
         return Reader(self.data, served, split == "train", self.seed, self.buffers)
+
+    def _shuffled(
+        self, served: Indices, seed: int, weights: Array | None, training: bool, name: OrderName
+    ) -> Order:
+        if training:
+            order = self.data.training_order(served, seed, weights)
+        else:
+            order = random_order(len(served), seed, len(served), weights)
+        if name == "global":
+            return order
+        shards = self.data.sample_shards()
+        return Local(
+            order, served if shards is None else shards[served], seed, training and self.data.mixes_pairs
+        )
 
     def _served(self, indices: Indices) -> Indices:
         return np.ascontiguousarray(self.data.served(indices))

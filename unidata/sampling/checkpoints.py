@@ -21,6 +21,11 @@ def read(checkpoint: Mapping[str, object], identity: JsonObject) -> Place:
             f"This is not a loader checkpoint that this unidata reads: its version is "
             f"{checkpoint.get('version')!r}, not {VERSION}. Pass what state_dict() returned, or upgrade unidata."
         )
+    if _order_in(checkpoint) != _order_in(identity) and checkpoint.get("shuffle") == identity["shuffle"]:
+        raise ValueError(
+            f"The checkpoint is of the {_order_in(checkpoint)} order, and this loader has the {_order_in(identity)} "
+            f"one. Make it with order={_order_in(checkpoint)!r}."
+        )
     changes = [
         f"{name} was {checkpoint.get(name)!r} and is {identity.get(name)!r}"
         for name in _IDENTITY_KEYS
@@ -34,3 +39,8 @@ def read(checkpoint: Mapping[str, object], identity: JsonObject) -> Place:
     epoch = whole_number("epoch", checkpoint.get("epoch"), 0)
     position = whole_number("position", checkpoint.get("position"), 0)
     return Place(epoch, min(position, identity["samples"]))
+
+
+def _order_in(identity: Mapping[str, object]) -> str:
+    order = identity.get("order")
+    return "local" if isinstance(order, Mapping) and "local" in order else "global"

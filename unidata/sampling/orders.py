@@ -1,5 +1,6 @@
 """The order of an epoch: which item stands at each position, as a pure function of the epoch."""
 
+import copy
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -9,11 +10,16 @@ import numpy as np
 from unidata.sampling import randomness
 from unidata.support.types import Array, Indices, JsonObject
 
+_FEWEST_ITEMS_TO_DIVIDE = 64
+"""For each lane. With fewer, lanes of unequal sizes would draw some items more often, so all lanes share them."""
+
 
 class Order(ABC):
     """Maps each of an epoch's `length` positions to an item: a place in the list of a split's samples."""
 
     length: int
+    run = 1
+    """How many positions in a row belong together, as an item's repeats do."""
 
     @abstractmethod
     def items(self, epoch: int, start: int, stop: int) -> Indices:
@@ -22,6 +28,16 @@ class Order(ABC):
     @abstractmethod
     def identity(self) -> JsonObject:
         """JSON values that tell this order from others. A checkpoint must have the same."""
+
+    def divided(self, places: Indices, lengths: Indices) -> list["Order"]:
+        """Lanes of these lengths, which together draw as this order does. Each keeps to items that lie together.
+
+        Args:
+            places: where each item lies, in a line along which the lanes follow one another.
+        """
+        raise ValueError(
+            f"An order of the class {type(self).__name__} has no local form. Pass order='global'."
+        )
 
 
 def checksum(array: Array) -> int:
@@ -40,6 +56,36 @@ class InOrder(Order):
 
     def identity(self) -> JsonObject:
         return {"shuffle": False}
+
+
+class Among(Order):
+    """Another order, whose items stand for `members`."""
+
+    def __init__(self, order: Order, members: Indices) -> None:
+        self._order = order
+        self._members = members
+        self.length = order.length
+
+    def items(self, epoch: int, start: int, stop: int) -> Indices:
+        return self._members[self._order.items(epoch, start, stop)]
+
+    def identity(self) -> JsonObject:
+        return self._order.identity()
+
+
+class Stretch(Order):
+    """`length` positions of another order, from `first` on."""
+
+    def __init__(self, order: Order, first: int, length: int) -> None:
+        self._order = order
+        self._first = first
+        self.length = length
+
+    def items(self, epoch: int, start: int, stop: int) -> Indices:
+        return self._order.items(epoch, self._first + start, self._first + stop)
+
+    def identity(self) -> JsonObject:
+        return {**self._order.identity(), "first": self._first}
 
 
 class Shuffled(Order):
@@ -62,6 +108,16 @@ class Shuffled(Order):
     def identity(self) -> JsonObject:
         return {"shuffle": True}
 
+    def divided(self, places: Indices, lengths: Indices) -> list[Order]:
+        starts = np.cumsum(lengths) - lengths
+        if self.length != self.size and self.size < _FEWEST_ITEMS_TO_DIVIDE * len(lengths):
+            return [Stretch(self, *span) for span in zip(starts.tolist(), lengths.tolist(), strict=True)]
+        members_of_lanes = np.split(np.argsort(places), starts[1:] * self.size // self.length)
+        lanes: list[Order] = []
+        for lane, (members, length) in enumerate(zip(members_of_lanes, lengths.tolist(), strict=True)):
+            lanes.append(Among(Shuffled(len(members), _seed_of_lane(self.seed, lane), length), members))
+        return lanes
+
 
 class Weighted(Order):
     """`length` items, each picked with replacement and in proportion to its weight."""
@@ -73,14 +129,34 @@ class Weighted(Order):
         self._upper_bounds = running_total / running_total[-1]
         self.seed = seed
         self.length = length
+        self._span = (0.0, 1.0)  # the part of the total weight that it picks from
 
     def items(self, epoch: int, start: int, stop: int) -> Indices:
         key = randomness.derive_key(self.seed, "order", epoch)
-        numbers = randomness.uniform(key, np.arange(start, stop))
+        low, high = self._span
+        numbers = low + (high - low) * randomness.uniform(key, np.arange(start, stop))
+        numbers = numbers.clip(max=np.nextafter(high, 0))
         return np.asarray(self._upper_bounds.searchsorted(numbers, "right"))
 
     def identity(self) -> JsonObject:
         return {"shuffle": True, "weights": checksum(self._upper_bounds)}
+
+    def divided(self, places: Indices, lengths: Indices) -> list[Order]:
+        in_line = np.argsort(places)
+        whole = Weighted(np.diff(self._upper_bounds, prepend=0)[in_line], self.seed, self.length)
+        borders = (np.cumsum([0, *lengths]) / self.length).tolist()
+        lanes: list[Order] = []
+        for lane, length in enumerate(lengths.tolist()):
+            part = copy.copy(whole)
+            part.seed = _seed_of_lane(self.seed, lane)
+            part.length = length
+            part._span = (borders[lane], borders[lane + 1])
+            lanes.append(Among(part, in_line))
+        return lanes
+
+
+def _seed_of_lane(seed: int, lane: int) -> int:
+    return randomness.derive_key(seed, "lane", lane)
 
 
 def random_order(size: int, seed: int, length: int, weights: Array | None) -> Order:
@@ -100,6 +176,7 @@ class Repeated(Order):
     def __init__(self, order: Order, repeats: int) -> None:
         self._order = order
         self._repeats = repeats
+        self.run = self._ROUNDS.shape[1] * repeats
         self.length = order.length
 
     def items(self, epoch: int, start: int, stop: int) -> Indices:
@@ -112,6 +189,9 @@ class Repeated(Order):
 
     def identity(self) -> JsonObject:
         return {**self._order.identity(), "repeats": self._repeats}
+
+    def divided(self, places: Indices, lengths: Indices) -> list[Order]:
+        return [Repeated(lane, self._repeats) for lane in self._order.divided(places, lengths)]
 
 
 class Interleaved(Order):
@@ -144,3 +224,17 @@ class Interleaved(Order):
     def identity(self) -> JsonObject:
         parts = [{"samples": order.length, **order.identity()} for order in self._orders]
         return {"shuffle": True, "parts": parts}
+
+    def divided(self, places: Indices, lengths: Indices) -> list[Order]:
+        lanes_by_part = []
+        room = lengths
+        for order, members in zip(self._orders, self._members, strict=True):
+            own_lengths = np.diff(np.cumsum(room) * order.length // room.sum(), prepend=0)
+            lanes_by_part.append(order.divided(places[members], own_lengths))
+            room = room - own_lengths
+        lanes: list[Order] = []
+        for parts in zip(*lanes_by_part, strict=True):
+            present = [number for number, part in enumerate(parts) if part.length]
+            members_of_parts = [self._members[number] for number in present]
+            lanes.append(Interleaved([parts[number] for number in present], members_of_parts))
+        return lanes

@@ -120,24 +120,17 @@ class OrderSchedule(Schedule):
         return full_steps * self.batch_size + sum(last_shares)
 
     def steps(self, start: Place) -> Iterator[Step]:
-        epoch, position = start
-        block_start = block_stop = position
-        size = self._step_size(position)
-        while size:
+        block_start = block_stop = start.position
+        for position, size, next_position in self._spans_from(start.position):
             first, stop = self._own_share(position, size)
-            position += size
-            size = self._step_size(position)
             if first == stop:
                 continue
             if stop > block_stop:
                 block_start = first
                 block_stop = min(max(stop, first + _POSITIONS_AT_A_TIME), self.order.length)
-                block = self.order.items(epoch, block_start, block_stop)
-            # After the last step the epoch is over, even if a smaller batch size could use what was dropped.
-            next_position = position if size else self.order.length
-            yield Step(
-                block[first - block_start : stop - block_start], np.arange(first, stop), epoch, next_position
-            )
+                block = self.order.items(start.epoch, block_start, block_stop)
+            items = block[first - block_start : stop - block_start]
+            yield Step(items, np.arange(first, stop), start.epoch, next_position)
 
     def is_finished(self, place: Place) -> bool:
         return self._step_size(place.position) == 0
@@ -152,6 +145,20 @@ class OrderSchedule(Schedule):
             "split": None if self.indices is None else checksum(self.indices),
         }
         return {**identity, "order": of_order} if of_order else identity
+
+    def _spans_from(self, position: int) -> Iterator[tuple[int, int, int]]:
+        """For each step of all ranks together: its first position, its size, and where the epoch goes on."""
+        size = self._step_size(position)
+        while size:
+            next_size = self._step_size(position + size)
+            # After the last step the epoch is over, even if a smaller batch size could use what was dropped.
+            yield position, size, position + size if next_size else self.order.length
+            position += size
+            size = next_size
+
+    def _share_size(self, position: int, size: int) -> int:
+        start, stop = self._own_share(position, size)
+        return stop - start
 
     def _step_size(self, position: int) -> int:
         """How many positions all ranks together take in the step at `position`; 0 at the epoch's end."""
@@ -178,11 +185,7 @@ class OrderSchedule(Schedule):
         """The number of steps that are surely full, and this rank's batch sizes in those after them."""
         full = self.batch_size * self.shard.world_size
         full_steps = max(self.order.length // full - 1, 0)
-        position = full_steps * full
-        last_shares = []
-        while size := self._step_size(position):
-            start, stop = self._own_share(position, size)
-            if stop > start:
-                last_shares.append(stop - start)
-            position += size
-        return full_steps, last_shares
+        shares = (
+            self._share_size(position, size) for position, size, _ in self._spans_from(full_steps * full)
+        )
+        return full_steps, list(filter(None, shares))

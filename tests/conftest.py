@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # it would look for a newer release online
+os.environ["HF_DATASETS_OFFLINE"] = "1"  # it would report each dataset that is loaded
 os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side, and OpenMP spins while it waits for a core
 
 

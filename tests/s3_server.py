@@ -26,6 +26,10 @@ def free_port():
 class Relay(socketserver.ThreadingTCPServer):
     daemon_threads, block_on_close, request_queue_size = True, False, 128
     requests, delay, drops = 0, 0.0, 0
+    sent = 0
+    """The bytes that clients got."""
+    waiting, most_waiting = 0, 0
+    counting = threading.Lock()
 
 
 class _Connection(socketserver.BaseRequestHandler):
@@ -36,16 +40,27 @@ class _Connection(socketserver.BaseRequestHandler):
             threading.Thread(target=self.answer, args=(upstream,), daemon=True).start()
             while chunk := self.request.recv(1 << 16):
                 if chunk.startswith((b"GET /", b"HEAD /")):
-                    self.server.requests += 1
-                    time.sleep(self.server.delay)
+                    self.wait()
                     if self.server.drops > 0:
                         self.server.drops -= 1
                         return
                 upstream.sendall(chunk)
 
+    def wait(self):
+        relay = self.server
+        with relay.counting:
+            relay.requests += 1
+            relay.waiting += 1
+            relay.most_waiting = max(relay.most_waiting, relay.waiting)
+        time.sleep(relay.delay)
+        with relay.counting:
+            relay.waiting -= 1
+
     def answer(self, upstream):
         with suppress(OSError):
-            while chunk := upstream.recv(1 << 16):
+            while chunk := upstream.recv(1 << 20):
+                with self.server.counting:
+                    self.server.sent += len(chunk)
                 self.request.sendall(chunk)
 
 
@@ -56,7 +71,9 @@ def s3_server(folder):
 
     keys = [{"accessKey": "dummy", "secretKey": "dummy-secret"}]
     identity = {"name": "test", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    reader_keys = [{"accessKey": "reader", "secretKey": "dummy-secret"}]
+    reader = {"name": "may not list", "credentials": reader_keys, "actions": ["Read"]}
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity, reader]}))
     ports = {name: free_port() for name in ("master", "volume", "filer", "s3")}
     command = ["weed", "server", "-s3", f"-dir={folder}", f"-s3.config={folder}/s3.json", "-ip=127.0.0.1"]
     command += ["-master.telemetry=false", "-s3.port.iceberg=0", "-master.volumeSizeLimitMB=500"]

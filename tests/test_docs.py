@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from helpers import metaheac_frame
+from shard_writers import dataset_of, samples_in, write_parquet, write_webdataset
 from unidata_change.sample_data import write_towns
 from unidata_episodes.sample_data import write_ads
 from unidata_images.sample_data import write_shapes
@@ -30,6 +31,11 @@ def workplace(tmp_path, monkeypatch):
     table = {"path": photos, "height_cm": np.linspace(5, 90, len(photos)), "age": 3, "garden": "north"}
     pd.DataFrame(table).to_csv("plants.csv", index=False)
     Path("photo.jpg").write_bytes(photos[0].read_bytes())
+    samples, classes = samples_in(Path("flowers"))
+    write_webdataset(Path("shards"), samples, 3)
+    for split, own in {"train": samples[::2], "test": samples[1::2]}.items():
+        write_parquet(Path("repository"), dataset_of(own, classes), 1, split)
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "hugging face")
     Path("data").mkdir()
     speeds = np.nan_to_num(np.load(write_speeds(tmp_path, days=12))["data"], nan=60)
     np.savez("data/PEMS04.npz", data=np.stack([speeds] * 3, axis=2))

@@ -8,6 +8,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from unidata.cache.blocks import Blocks
 from unidata.cache.folder import Cache
 from unidata.cache.memos import storage_with
 from unidata.cache.notes import notes
@@ -21,8 +22,11 @@ from unidata.frameworks import framework_of, to_numpy, to_tensor
 from unidata.inspection.colours import SPLIT_COLOURS
 from unidata.inspection.findings import Finding, split_of_each_sample
 from unidata.io import files, table_files, text, time_headings
+from unidata.io.compression import decompressed
 from unidata.io.files import Location
 from unidata.io.paths import Paths
+from unidata.io.patterns import matching_files
+from unidata.io.storage import tars
 from unidata.io.table_options import TableOptions, chosen_key
 from unidata.loading.batches import UnevenBatchError, named_tuple
 from unidata.loading.context import Context, Pairs
@@ -30,6 +34,7 @@ from unidata.loading.loader import Loader, worker_batches
 from unidata.loading.packed import Arrays, Packed
 from unidata.loading.rows import Picks
 from unidata.loading.unscaled import may_return_unscaled
+from unidata.parallel.cores import machines
 from unidata.parallel.threads import thread_map
 from unidata.parallel.workers import stop_if_abandoned
 from unidata.sampling.orders import Order, Repeated
@@ -61,6 +66,7 @@ __all__ = [
     "Array",
     "Arrays",
     "BaseDataset",
+    "Blocks",
     "Cache",
     "Context",
     "DataError",
@@ -91,6 +97,7 @@ __all__ = [
     "UnevenBatchError",
     "ambiguity",
     "chosen_key",
+    "decompressed",
     "derive_key",
     "derived",
     "differences",
@@ -101,6 +108,8 @@ __all__ = [
     "hdf",
     "kernel",
     "listed",
+    "machines",
+    "matching_files",
     "may_return_unscaled",
     "named_tuple",
     "notes",
@@ -117,6 +126,7 @@ __all__ = [
     "switch",
     "table_files",
     "tables",
+    "tars",
     "text",
     "thread_map",
     "time_headings",

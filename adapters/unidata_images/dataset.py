@@ -21,6 +21,7 @@ from unidata.plugin import (
     JsonObject,
     Location,
     Order,
+    OrderName,
     PathLike,
     Paths,
     Repeated,
@@ -64,8 +65,8 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
 
     Args:
         source: a folder (flat, by class, by split and class, or with tables of labels); a manifest (a table
-            or a DataFrame); a `path label` list; a list of files; an array of images; a map-style dataset
-            of (image, label); or a dict of those by split.
+            or a DataFrame); a `path label` list; a list of files; WebDataset or Parquet shards; a Hugging Face
+            dataset; an array of images; a map-style dataset of (image, label); or a dict of those by split.
         labels: one for each image of an array or a list; for any files, a dict by path or a function of it.
         classes: the class names, in the order of their ids.
         targets: numbers to predict, in place of classes: a table's column, a list of columns, or values as `labels`.
@@ -281,6 +282,13 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
     def training_order(self, indices: Indices, seed: int, weights: Array | None) -> Order:
         order = super().training_order(indices, seed, weights)
         return order if self.options.repeats == 1 else Repeated(order, self.options.repeats)
+
+    def sample_shards(self) -> Indices | None:
+        return self._source.shards()
+
+    @property
+    def default_order(self) -> OrderName:
+        return "local" if self._source.has_remote_shards else "global"
 
     @property
     def mixes_pairs(self) -> bool:

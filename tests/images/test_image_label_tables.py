@@ -295,10 +295,9 @@ def test_a_first_row_of_words_that_names_an_image_is_not_lost(tmp_path):
     assert ImageDataset(file, **as_data).class_counts() == {"cat": 1, "dog": 2}
 
 
-def test_image_bytes_are_no_paths(tmp_path):
-    pd.DataFrame({"image": [b"\xff" * 50_000], "label": [1]}).to_parquet(tmp_path / "m.parquet")
+def test_image_bytes_are_no_paths():
     with pytest.raises(DataError, match="holds bytes values") as error:
-        ImageDataset(tmp_path / "m.parquet", path_column="image")
+        ImageDataset(pd.DataFrame({"image": [b"\xff" * 50_000], "label": [1]}), path_column="image")
     assert len(str(error.value)) < 500
 
 
@@ -471,3 +470,23 @@ def test_a_table_that_agrees_with_the_folders_still_gives_its_groups(tmp_path):
 
     assert data.class_names == ["c0", "c1"]
     assert drivers(data.train_indices).isdisjoint(drivers(data.validation_indices))
+
+
+def test_tables_that_agree_with_the_folders_still_give_their_splits(tmp_path):
+    paths = [f"{name}/{number}.png" for number in range(6) for name in "ab"]
+    write_images(tmp_path, paths)
+    for split, own in {"train": paths[:8], "test": paths[8:]}.items():
+        rows = {"Filename": own, "Label": [int(path[0] == "b") for path in own]}
+        pd.DataFrame(rows).to_csv(tmp_path / f"{split}.csv")
+    data = ImageDataset(tmp_path)
+    assert data.class_names == ["a", "b"]
+    assert sorted(data.paths.relative(data.test_indices)) == sorted(paths[8:])
+
+
+def test_a_faulty_table_beside_images_without_labels_is_an_error(tmp_path):
+    write(
+        write_images(tmp_path, ["images/1.jpg", "images/2.jpg"]) / "styles.csv", "id,kind\n1,a\n2,b\n3,c,d\n"
+    )
+    with pytest.raises(unidata.DataError, match="line 4 has 3 cells") as caught:
+        ImageDataset(tmp_path)
+    assert len(ImageDataset(tmp_path, **caught.value.choices[-1])) == 2

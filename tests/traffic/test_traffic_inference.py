@@ -235,7 +235,7 @@ def test_a_file_for_each_sensor_with_counters_and_a_second_id():
     expected[0, 1] = np.nan
     for source in ([parts[0].drop(columns="code"), parts[1][1:].drop(columns="code")], wide):
         assert np.array_equal(TrafficDataset(source).values, expected[..., None], equal_nan=True)
-    with pytest.raises(DataError, match="mostly the same times"):
+    with pytest.raises(DataError, match="mostly the same period"):
         TrafficDataset([WIDE, WIDE])
 
 
@@ -329,3 +329,9 @@ def test_parts_of_a_day_are_not_taken_for_sensors(parts):
 def test_fixed_coordinates_are_no_readings():
     assert TrafficDataset(WIDE.assign(LATITUDE=40.7, Elevation=3.0)).sensors == TrafficDataset(WIDE).sensors
     assert "lat" in TrafficDataset(WIDE.assign(lat=READINGS[:, 0])).sensors
+
+
+def test_files_of_one_period_are_no_sequence_even_if_their_times_differ():
+    frame = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=48, freq="h"), "value": READINGS[:, 0]})
+    with pytest.raises(DataError, match="same period"):
+        TrafficDataset([frame, frame.assign(time=frame["time"] + pd.Timedelta("7min"))], resample="2h")

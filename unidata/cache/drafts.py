@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 
 from unidata.cache.folder import SUFFIX, Cache, try_lock
 from unidata.cache.seals import Place, write_footer_and_seal
+from unidata.support.memory import memory_bytes
 from unidata.support.types import Array, JsonObject
 
 MOST_BYTES = 1 << 38
@@ -94,7 +95,7 @@ class Draft:
                 return self.arrays[name]
             except OSError:
                 self.close()
-        if size > _memory_bytes():
+        if size > memory_bytes():
             raise ValueError(
                 f"An array of shape {shape} takes {size / 1e9:.0f} GB, and fits neither in the cache nor in "
                 "memory. Raise UNIDATA_CACHE_GB, or use a part of the data."
@@ -107,9 +108,3 @@ class Draft:
         if self.file is not None:
             self.file.close()
             self.file = None
-
-
-def _memory_bytes() -> float:
-    if not hasattr(os, "sysconf"):
-        return math.inf
-    return os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE

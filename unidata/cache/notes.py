@@ -17,7 +17,12 @@ _MOST_NOTES_IN_A_JOB = 64  # enough to spread the cost of a fetch, and few enoug
 
 
 def notes(
-    paths: Paths, note: Callable[[int], str], cache: Cache | None, key: object, what: str
+    paths: Paths,
+    note: Callable[[int], str],
+    cache: Cache | None,
+    key: object,
+    what: str,
+    only: Indices | None = None,
 ) -> Generator[str, None, None]:
     """Yield `note(index)` for each of the paths in order. They are worked out on threads.
 
@@ -26,6 +31,7 @@ def notes(
         cache: the dataset's `cache`, which may be None.
         key: what else the notes depend on, as for `Records`.
         what: the title of the progress bar.
+        only: the indices to go through, if not all.
     """
     records = Records(cache, "notes", key, paths, np.uint8, paths.requests_at_once)
 
@@ -35,8 +41,9 @@ def notes(
     def chunk_of_notes(chunk: Indices) -> list[str]:
         return [record.tobytes().decode() for record in records.fetch(chunk, paths.stamps, encoded)]
 
-    size = min(max(len(paths) // default_threads(), 1), _MOST_NOTES_IN_A_JOB)
-    chunks = (np.arange(first, min(first + size, len(paths))) for first in range(0, len(paths), size))
+    indices = np.arange(len(paths)) if only is None else only
+    size = min(max(len(indices) // default_threads(), 1), _MOST_NOTES_IN_A_JOB)
+    chunks = (indices[first : first + size] for first in range(0, len(indices), size))
     with closing(thread_map(chunk_of_notes, chunks)) as results:
-        for found in tracked(results, what, len(paths), len):
+        for found in tracked(results, what, len(indices), len):
             yield from found

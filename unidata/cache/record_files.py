@@ -12,6 +12,7 @@ import mmap
 import os
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +27,7 @@ from unidata.support.types import Array, Indices
 
 _CLOCK_TICK_NS = 10**9  # file times can be this coarse, so a younger file may change unseen
 _TOLERATED_WASTE_BYTES = 1 << 28  # fewer outdated bytes are not worth filling the entry again
+_SECONDS_BEFORE_ASKING_AGAIN = 1  # for room, which means a look at every entry
 _MOST_FILE_BYTES = 1 << 60
 _ROW_SHIFT = 20  # keeps a row's number from cancelling a small change in its stamp
 
@@ -36,6 +38,14 @@ class Found(NamedTuple):
     is_hit: Array
     arrays: Arrays
     """Those of the hits, in order."""
+
+
+class Allowance(NamedTuple):
+    """How far an entry may grow, within the cache's budget."""
+
+    most_bytes: float
+    to_leave: Callable[[], int]
+    """The part of the budget that another entry is yet to take."""
 
 
 class _Record:
@@ -53,10 +63,14 @@ class _Record:
 class RecordFile:
     """An open entry, which threads and processes read and append to at once. Opening it may raise OSError."""
 
-    def __init__(self, cache: Cache, path: Path, names: Array, dtype: np.dtype[np.generic]) -> None:
+    def __init__(
+        self, cache: Cache, path: Path, names: Array, dtype: np.dtype[np.generic], allowance: Allowance
+    ) -> None:
         """`names` has the int64 by which each slot's record is found."""
         self._cache = cache
         self._dtype = dtype
+        self._allowance = allowance
+        self._full_until = 0.0
         self._mapped = np.frombuffer(b"", np.uint8)
         # For each slot, the version of its source and of this file at which its checksum last matched.
         self._verified_versions = np.zeros(len(names), np.int64)
@@ -106,6 +120,16 @@ class RecordFile:
             return True
         largest = int(min(record_bytes.max(), size))
         return self._cache.make_room(largest) >= largest or is_open_elsewhere(self._file)
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return os.fstat(self._file.fileno()).st_size
+
+    @property
+    def is_full(self) -> bool:
+        """Whether a record has lately found no room."""
+        return time.monotonic() < self._full_until
 
     def _rows_of(self, slots: Indices) -> Indices:
         return slots if self._row_of_slot is None else self._row_of_slot[slots]
@@ -179,7 +203,7 @@ class RecordFile:
                 else:  # the old one then counts as waste, even if this one finds no room
                     self._write_row(record, None)
                     new.append(record)
-            if not new:
+            if not new or self.is_full:
                 return
             with self._cache.locked():
                 offsets = self._reserve([record.array.nbytes for record in new])
@@ -192,11 +216,11 @@ class RecordFile:
         """Grow the file by pieces of these sizes, and return the offsets of the first that fit. Hold the lock."""
         borders = np.cumsum([0, *map(index.aligned, sizes)])
         status = os.fstat(self._file.fileno())
-        was_deleted = status.st_nlink == 0
-        if was_deleted:
-            return []
-        room = self._cache.make_room(int(borders[-1]), least=int(borders[1]))
-        fitting = int(borders[1:].searchsorted(room, "right"))
+        fitting = int(
+            borders[1:].searchsorted(self._room(status, int(borders[1]), int(borders[-1])), "right")
+        )
+        if fitting < len(sizes):
+            self._full_until = time.monotonic() + _SECONDS_BEFORE_ASKING_AGAIN
         if fitting == 0:
             return []
         first = index.aligned(max(status.st_size, self._reserved_end(), HEADER_BYTES))
@@ -205,6 +229,15 @@ class RecordFile:
             os.pwrite(self._file.fileno(), b"\0", end - 1)
             os.pwrite(self._file.fileno(), np.int64(end).tobytes(), END_PLACE)
         return [first + border for border in borders[:fitting].tolist()]
+
+    def _room(self, status: os.stat_result, least: int, wanted: int) -> int:
+        """How many of the `wanted` bytes the file may grow by."""
+        wanted = int(min(wanted, self._allowance.most_bytes - status.st_size))
+        was_deleted = status.st_nlink == 0
+        if was_deleted or wanted < least:
+            return -1
+        to_leave = self._allowance.to_leave()
+        return self._cache.make_room(wanted + to_leave, least + to_leave) - to_leave
 
     def _reserve_whole(self, size: int) -> int:
         for offset in self._reserve([size]):

@@ -1,5 +1,6 @@
 """`Records`: a cache entry that fills as it is read, with one array for each numbered slot."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,13 +11,16 @@ from numpy.typing import DTypeLike
 
 from unidata.cache.folder import Cache, key_digest
 from unidata.cache.index import MOST_AXES
-from unidata.cache.record_files import RecordFile
+from unidata.cache.record_files import Allowance, RecordFile
 from unidata.io.paths import Paths
 from unidata.loading.packed import Arrays
+from unidata.parallel.cores import machines
 from unidata.parallel.threads import thread_map
+from unidata.support.memory import memory_bytes
 from unidata.support.types import Array, Indices
 
 _NUMBER_KINDS = "biufc"
+_SHARE_OF_MEMORY = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class _Recipe:
     names: int | Paths | Array
     dtype: np.dtype[np.generic]
     at_once: int
+    source_bytes: int
+    behind: "Records | None"
 
 
 def _numbers_of(names: int | Paths | Array) -> Array:
@@ -58,6 +64,9 @@ class Records:
             found by that, whichever others the dataset has. Or only their number, and a key that tells what they are.
         dtype: that of every array.
         at_once: how many threads produce the missing arrays of one call. That pays if they wait for a network.
+        source_bytes: if the arrays are a remote source's own bytes, how many it has in all. Any other entry takes
+            at most half of the memory, as reading it from a disk could be slower than producing it.
+        behind: an entry with `source_bytes`. This one leaves it the room that it still needs on this machine.
     """
 
     def __init__(
@@ -68,6 +77,9 @@ class Records:
         slots: int | Paths | Array,
         dtype: DTypeLike,
         at_once: int = 0,
+        *,
+        source_bytes: int = 0,
+        behind: "Records | None" = None,
     ) -> None:
         dtype = np.dtype(dtype)
         if dtype.kind not in _NUMBER_KINDS:
@@ -77,7 +89,11 @@ class Records:
         elif not isinstance(slots, np.ndarray):
             slots = int(slots)
             key = (slots, key)
-        self._open(_Recipe(cache, label, key_digest(key) if cache else "", slots, dtype, at_once))
+        self._open(
+            _Recipe(
+                cache, label, key_digest(key) if cache else "", slots, dtype, at_once, source_bytes, behind
+            )
+        )
 
     def _open(self, recipe: _Recipe) -> None:
         self._recipe = recipe
@@ -85,8 +101,17 @@ class Records:
         if recipe.cache is None:
             return
         path = recipe.cache.path(recipe.label, recipe.key_digest, recipe.dtype.str)
+        allowance = Allowance(
+            most_bytes=math.inf if recipe.source_bytes else _SHARE_OF_MEMORY * memory_bytes(),
+            to_leave=partial(_bytes_to_come, recipe.behind),
+        )
         with suppress(OSError):
-            self._file = RecordFile(recipe.cache, path, _numbers_of(recipe.names), recipe.dtype)
+            self._file = RecordFile(recipe.cache, path, _numbers_of(recipe.names), recipe.dtype, allowance)
+
+    @property
+    def has_room(self) -> bool:
+        """Whether it is likely to keep further arrays."""
+        return self._file is not None and not self._file.is_full
 
     def __getstate__(self) -> _Recipe:
         return self._recipe
@@ -175,3 +200,10 @@ class Records:
         read_only = array.view(np.ndarray)
         read_only.flags.writeable = False
         return read_only
+
+
+def _bytes_to_come(records: Records | None) -> int:
+    """What is missing of this machine's part of a remote source."""
+    if records is None or records._file is None:
+        return 0
+    return max(records._recipe.source_bytes // machines() - records._file.size, 0)

@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 
 from unidata.io import files, table_files
+from unidata.io.patterns import matching_files
 from unidata.support.messages import listed
 from unidata.support.types import JsonObject
 
@@ -13,6 +14,8 @@ _MOST_NAMES = 20
 
 def contents_of(source: str) -> JsonObject:
     """A folder's subfolders and its files by suffix, or a table's columns with their types."""
+    if matching := matching_files(source):
+        return {"files": listed([path.name for path in matching], _MOST_NAMES)}
     path = files.existing(source)
     if files.is_dir(path):
         subfolders, _ = files.children(path)

@@ -11,6 +11,7 @@ from unidata import frameworks
 from unidata.dataset import saving
 from unidata.dataset.base import BaseDataset
 from unidata.io import files, table_files
+from unidata.io.patterns import matching_files
 from unidata.support.arguments import one_of
 from unidata.support.errors import DataError
 from unidata.support.types import PathLike
@@ -50,7 +51,8 @@ def dataset_class(kind: str) -> type[BaseDataset]:
 
 def recognise(path: PathLike) -> str:
     """The kind that fits `path` best."""
-    path = files.existing(path)
+    matching = matching_files(path)
+    path = matching[0] if matching else files.existing(path)
     scores = {}
     fault_by_kind = {}
     for kind in kinds():

@@ -39,7 +39,7 @@ class Paths:
         return cls(root, (path[root_length:] for path in paths))
 
     def __len__(self) -> int:
-        return len(self._borders) - 1
+        return len(self.packed()[1]) - 1
 
     def __getitem__(self, index: SupportsIndex) -> str:
         """The full path."""
@@ -50,14 +50,29 @@ class Paths:
         return f"Paths({len(self)} under {str(self.root)!r})"
 
     def relative(self, indices: Indices) -> list[str]:
-        starts, stops = self._borders[indices].tolist(), self._borders[indices + 1].tolist()
-        joined = b"".join([self._text[start:stop] for start, stop in zip(starts, stops, strict=True)])
+        array, borders = self.packed()
+        text = array.data
+        starts, stops = borders[indices].tolist(), borders[indices + 1].tolist()
+        joined = b"".join([text[start:stop] for start, stop in zip(starts, stops, strict=True)])
         return os.fsdecode(joined).split("\0")[1:]
 
     def full(self, indices: Indices) -> list[str]:
         prefix = files.join(self.root, "")
         paths = [prefix + path for path in self.relative(indices)]
         return [files.Url(path, prefix.storage) for path in paths] if isinstance(prefix, files.Url) else paths
+
+    def ending_in(self, suffixes: Iterable[str]) -> Indices:
+        """The paths that have one of these suffixes, such as ".tif", in any letter case."""
+        text, borders = self.packed()
+        found = []
+        for suffix in suffixes:
+            rows = np.flatnonzero(np.diff(borders) > len(suffix))
+            for back, letter in enumerate(reversed(suffix), 1):
+                rows = rows[
+                    np.isin(text[borders[rows + 1] - back], list(f"{letter}{letter.upper()}".encode()))
+                ]
+            found.append(rows)
+        return np.unique(np.concatenate(found))
 
     def stamps(self, indices: Indices) -> Array:
         """`files.stamp` of each of these files."""
@@ -83,7 +98,7 @@ class Paths:
 
     def digest(self) -> str:
         """A fingerprint of the relative paths."""
-        return digest(np.frombuffer(self._text, np.uint8))
+        return digest(self.packed()[0])
 
     def identity(self) -> dict[str, str]:
         """For saved state. It leaves out the root and the times, so a copied dataset is the same."""

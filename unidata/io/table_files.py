@@ -11,7 +11,7 @@ from unidata.io.files import Location
 from unidata.support.errors import DataError
 from unidata.support.messages import listed
 
-__all__ = ["format_of", "is_partitioned", "members"]
+__all__ = ["format_of", "is_compressed", "is_partitioned", "members"]
 
 Format: TypeAlias = Literal["text", "JSON Lines", "Excel", "Parquet", "Feather", "HDF5", "pickle"]
 
@@ -51,6 +51,7 @@ def format_of(path: Location) -> Format | None:
 
 
 def is_compressed(path: Location) -> bool:
+    """Whether a file's suffix is that of a compression."""
     return path.suffix.lower() in compression.METHOD_OF
 
 

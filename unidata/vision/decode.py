@@ -67,7 +67,7 @@ class UnreadableImageError(DataError):
         return error_number is not None and error_number not in _LASTING_ERRORS
 
     def __str__(self) -> str:
-        return f"Cannot read the image {self.path!r}: {self.reason}. {self.remedy}"
+        return f"Cannot read the image {self.path!r}: {self.reason}. {self.remedy}".rstrip()
 
 
 @contextmanager

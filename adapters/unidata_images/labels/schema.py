@@ -46,6 +46,8 @@ def _under(names: list[str], labels: Labels, were_ids: bool | None) -> Labels:
     """
     if labels.names_are_codes and were_ids is not False:  # a few samples of very many classes look like codes
         labels = replace(labels.with_classes(spelled_ids(int(labels.names[-1]) + 1)), numbered=True)
+    if labels.names_given_ids and were_ids is not False and names == spelled_ids(len(names)):
+        labels = labels.with_named_ids(spelled_ids(len(labels.names)))  # the saved data had them bare
     if labels.numbered and were_ids is not None:
         if were_ids or not all(name.isdecimal() for name in names):
             _require_known([name for name in labels.used_classes() if int(name) >= len(names)], names)

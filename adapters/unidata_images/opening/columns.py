@@ -44,8 +44,8 @@ def cells_of(table: tables.Table, name: str) -> list[str | None]:
     for row, cell in enumerate(cells):
         if isinstance(cell, bytes | dict | list):
             raise DataError(
-                f"{table.where(row)}: {quoted(name)} holds {type(cell).__name__} values, not paths. Images inside "
-                "a table are not read: write them to files, or pass a dataset of (image, label)."
+                f"{table.where(row)}: {quoted(name)} holds {type(cell).__name__} values, not paths. Of images "
+                "inside a table, only those in Parquet files are read. Save the table as one."
             )
     return [None if cell is None else str(cell) for cell in cells]
 
@@ -101,6 +101,8 @@ def split_column(table: tables.Table, taken: Collection[str | None]) -> str | No
     found = []
     for name, column in zip(table.names, table.columns.columns, strict=True):
         if name not in taken and tables.is_text(column) and not is_called_label(name):
+            if not len(column) or not split_named(column[0].as_py() or ""):  # which spares a million captions
+                continue
             splits = {split_named(cell or "") for cell in column.unique().to_pylist()}
             if len(splits) > 1 and None not in splits:
                 found.append(name)

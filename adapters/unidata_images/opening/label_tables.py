@@ -106,11 +106,46 @@ class LabelTables:
         kept = [row for row, path in enumerate(self._relative(whole)) if path not in excluded]
         return whole if len(kept) == len(whole) else whole.take(kept)
 
-    def with_groups(self, by_folders: Listing) -> Listing:
-        """Tables that add no labels may still say which images are of one patient."""
+    def beside(self, by_folders: Listing) -> Listing:
+        """Tables that add no labels may still give the splits, and say which images are of one patient."""
+        if by_folders.splits is None and self._split is None:
+            by_folders = self._with_own_splits(by_folders)
+        return self._with_groups(by_folders)
+
+    def _with_own_splits(self, by_folders: Listing) -> Listing:
+        split_of: dict[str | None, int] = {}
+        giving = []
+        for found in self._found:
+            splits = found.manifest.annotations.splits()
+            if splits is None and found.split is None:
+                continue
+            paths = self._images_of(found.manifest)
+            numbers = (
+                [SPLIT_NAMES.index(str(found.split))] * len(paths) if splits is None else splits.tolist()
+            )
+            giving.append(found.file)
+            for path, number in zip(paths, numbers, strict=True):
+                if path and split_of.setdefault(path, number) != number:
+                    raise DataError(
+                        f"{self._tree.root} has {quoted(path)} in two splits, in {listed(giving)}. Keep the tables of "
+                        "one split or fold, and leave the others out with exclude=."
+                    )
+        if len(set(split_of.values())) < 2:
+            return by_folders
+        images = self._relative(by_folders)
+        if strays := [path for path in images if path not in split_of]:
+            raise DataError(
+                f"{listed(giving)} in {self._tree.root} give splits, but not to {listed(strays)}. Leave out those "
+                "images or those tables with exclude=.",
+                self._tree.excluding(giving),
+            )
+        by_folders.inferences.choose("splits from", giving)
+        return replace(by_folders, splits=np.array([split_of[path] for path in images]))
+
+    def _with_groups(self, by_folders: Listing) -> Listing:
         group_of: dict[str | None, str | None] = {}
         for found in self._found:
-            groups = found.manifest.groups()
+            groups = found.manifest.annotations.groups()
             if groups is None:
                 continue
             paths = self._images_of(found.manifest)
@@ -132,9 +167,13 @@ class LabelTables:
         split = split_in(os.path.basename(file)) or split_of_image(file)
         try:
             table = read_table(self._tree.root / file, self._options)
-        except DataError:
-            if self._is_asked_for or (_is_meant_as_labels(file) and not self._class_of):
+        except DataError as error:
+            if self._is_asked_for:
                 raise
+            if not self._class_of:  # nothing else gives labels
+                raise DataError(
+                    f"{error} Or leave it out with exclude=.", [*error.choices, *self._tree.excluding([file])]
+                ) from None
             return None
         given = self._options.path_column
         if given and not table.find(given):
@@ -178,7 +217,7 @@ class LabelTables:
     def _adds_labels(self, found: _Found) -> bool:
         """Whether it labels images that the folders do not. If it labels them in another way, that is a doubt."""
         manifest = found.manifest
-        candidates = manifest.label_candidates()
+        candidates = manifest.annotations.label_candidates()
         if not candidates or not self._class_of:
             return bool(candidates)
         paths = self._images_of(manifest)

@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 import numpy as np
@@ -17,10 +18,11 @@ from unidata.plugin import (
     Tensor,
     files,
     listed,
+    quoted,
     to_numpy,
 )
 from unidata_images.labels.cells import read_cells, require_no_decimals
-from unidata_images.labels.class_map import Labels
+from unidata_images.labels.class_map import UNLABELLED, Labels, spelled_ids
 from unidata_images.labels.parsing import parse_labels
 from unidata_images.opening.listing import Listing
 
@@ -51,12 +53,16 @@ class Labeller:
         """The labels of files."""
         if given is not None:
             return self.of_values(in_order_of(listing, given, "labels"), len(listing))
-        if listing.where is None:
-            return parse_labels(listing.labels, listing.labels_are_names).take(listing.label_of_file)
+        where, label_of_file = listing.where, listing.label_of_file
+        if listing.class_names and where:
+            return _of_declared_ids(listing, listing.class_names, where).take(label_of_file)
+        if where is None:
+            return parse_labels(listing.labels, listing.labels_are_names).take(label_of_file)
         cells = _numbers_spelled_alike(listing.labels) if listing.labels_are_names else listing.labels
-        labels = self._of_cells(cells, listing.where, listing.labels_are_names)
+        labels = self._of_cells(cells, partial(_first_with, listing, where), listing.labels_are_names)
+        labels = labels.take(label_of_file)
         if not labels.multi:
-            _require_labels(listing, listing.where)
+            _require_labels(listing, where)
         columns = listing.label_column
         return labels.with_classes(columns) if isinstance(columns, list) and columns else labels
 
@@ -73,8 +79,16 @@ class Labeller:
             else self._of_cells(cells, "labels[{}]".format)
         )
 
-    def numbers_settled(self, labels: Labels, are_folders: bool) -> Labels:
-        """Numbers that are names, those of folders and sparse codes, in the order of their values."""
+    def numbers_settled(self, labels: Labels, are_folders: bool, declared: list[str] | None = None) -> Labels:
+        """Numbers that are names, those of folders and sparse codes, in the order of their values.
+
+        `declared` is what the source calls each id. `classes` may reorder those names, or give others.
+        """
+        if declared:
+            named = labels.with_named_ids(declared)
+            if self.classes is None:
+                return named
+            labels = labels if named.classes_outside(list(map(str, self.classes))) else named
         if self.classes is not None:
             return labels.with_classes(self.classes)
         if are_folders and labels.names and all(name.isdecimal() for name in labels.names):
@@ -111,13 +125,39 @@ def _numbers_spelled_alike(cells: Sequence[object]) -> Sequence[object]:
     return [None if cell is None else spelling_of[int(str(cell))] for cell in cells]
 
 
+def _first_with(listing: Listing, where: Callable[[int], str], place: int) -> str:
+    """Names the first row that has one of the listing's labels."""
+    return where(int(np.argmax(listing.label_of_file == place)))
+
+
+def _of_declared_ids(listing: Listing, names: list[str], where: Callable[[int], str]) -> Labels:
+    """The listing's labels, where its schema says that they are class ids, or lists of them."""
+    lists = [label if isinstance(label, list) else [label] for label in listing.labels]
+    ids = np.full((len(lists), max(1, *map(len, lists))), UNLABELLED)
+    for place, own in enumerate(lists):
+        present = {label for label in own if label not in (None, UNLABELLED)}
+        if not all(label in range(len(names)) for label in present):
+            raise DataError(
+                f"{_first_with(listing, where, place)} has the label {quoted(listing.labels[place])}, but the "
+                f"schema names {len(names)} classes. Correct one of them."
+            )
+        ids[place, : len(present)] = np.sort(np.array(list(present), np.int64))
+    is_multi = any(isinstance(label, list) for label in listing.labels)
+    missing = np.array([label is None for label in listing.labels]) if is_multi else None
+    return Labels(spelled_ids(len(names)), ids, is_multi, numbered=True, missing=missing)
+
+
 def _require_labels(listing: Listing, where: Callable[[int], str]) -> None:
     """Where each row has one label, only those of test may lack it."""
-    if all(label is None for label in listing.labels):
+    is_none = np.array([label is None for label in listing.labels])
+    if is_none.all() or not is_none.any():
         return
-    for row, label in enumerate(listing.labels):
-        if label is None and (listing.splits is None or SPLIT_NAMES[listing.splits[row]] != "test"):
-            raise DataError(f"{where(row)} has no label. Fill it in, or put the row in the test split.")
+    is_lacking = is_none[listing.label_of_file]
+    if listing.splits is not None:
+        is_lacking &= listing.splits != SPLIT_NAMES.index("test")
+    if is_lacking.any():
+        row = int(is_lacking.argmax())
+        raise DataError(f"{where(row)} has no label. Fill it in, or put the row in the test split.")
 
 
 def values_of(values: Sequence[object] | Tensor) -> Sequence[object] | Array:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from unidata.plugin import Array, Inferences, Paths
+from unidata_images.reading.contents import Contents
 
 _PATHS_AT_A_TIME = 1 << 14  # unpacking takes several times their memory for a moment
 
@@ -38,12 +39,18 @@ class Listing:
     has_order: bool = True
     """Whether the user chose the order of the files, which a folder does not let them."""
     where: Callable[[int], str] | None = None
-    """Names a row in a message, if the files came as rows. There is then a label for each."""
+    """Names a row in a message, if the files came as rows. """
     inferences: Inferences = field(default_factory=Inferences)
     used_options: frozenset[str] = frozenset()
     """The names of the options that applied to it."""
     exclusions: frozenset[str] = frozenset()
     """The entries of `exclude` that left something out."""
+    class_names: list[str] | None = None
+    """What the source calls each id, if the labels are such."""
+    contents: Contents | None = None
+    """Where the images lie, if they are no files of their own. `paths` then only names them."""
+    has_folder: bool = True
+    """Whether the root of `paths` is one."""
 
     def __len__(self) -> int:
         return len(self.paths)

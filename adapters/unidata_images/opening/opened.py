@@ -31,8 +31,10 @@ from unidata_images.opening.options import OpeningOptions
 from unidata_images.opening.screening import unreadable
 from unidata_images.opening.sources import FileSource, Lister
 from unidata_images.opening.valuing import Wanted
-from unidata_images.reading.image_files import Files
+from unidata_images.reading.contents import FileContents
+from unidata_images.reading.encoded import Encoded
 from unidata_images.reading.in_memory import InMemory
+from unidata_images.reading.picked import Picked
 from unidata_images.reading.sources import Source
 from unidata_images.reading.wrapped import Wrapped
 
@@ -124,7 +126,7 @@ def open_files(
 ) -> Opened:
     """Open anything that `names_files`. With `skip`, each file is decoded, and unreadable ones are left out."""
     needs_labels = labels is None and (wanted.targets is None or wanted.target_columns is not None)
-    listing = Lister(options, not skip, needs_labels, storage_with(cache)).listing(source)
+    listing = Lister(options, not skip, needs_labels, storage_with(cache), cache).listing(source)
     _require_options_apply(options, listing, has_given_labels=labels is not None)
     paths = listing.paths
     splits = listing.splits
@@ -135,8 +137,10 @@ def open_files(
     if wanted.target_columns:
         _require_targets(values, listing)
 
-    faults = unreadable(paths, cache, max_skipped) if skip else {}
-    skipped = {paths[index]: reason for index, reason in faults.items()}
+    contents = listing.contents or FileContents(paths)
+    images: Source = Encoded(contents, parsed, cache)
+    faults = unreadable(contents, cache, max_skipped) if skip else {}
+    skipped = {str(paths[index]): reason for index, reason in faults.items()}
     if skipped:
         warnings.warn(
             f"Left out {len(skipped)} unreadable images: {listed(skipped)}. `skipped` has the reasons.",
@@ -144,8 +148,11 @@ def open_files(
         )
         listing.inferences.leave_out("unreadable images", skipped)
         kept = np.delete(np.arange(len(paths)), list(faults))
-        paths = Paths(paths.root, paths.relative(kept))
         parsed = parsed.take(kept)
+        if contents.are_files:
+            images = Encoded(FileContents(Paths(paths.root, paths.relative(kept))), parsed, cache)
+        else:
+            images = Picked.selection(images, kept)
         values = values.take(kept)
         splits = None if splits is None else splits[kept]
         groups = None if groups is None else groups[kept]
@@ -154,10 +161,13 @@ def open_files(
     if splits is not None:
         split = {name: np.flatnonzero(splits == number) for number, name in enumerate(SPLIT_NAMES)}
         _require_one_spelling(parsed, split["train"])
-    settled = labeller.numbers_settled(parsed, are_folders=listing.labels_are_names and labels is None)
-    images = Files(paths, parsed, cache)
+    are_own = labels is None and wanted.targets is None
+    settled = labeller.numbers_settled(
+        parsed, are_own and listing.labels_are_names, listing.class_names if are_own else None
+    )
+    root = paths.root if listing.has_folder else None
     return Opened(
-        images, settled, values, listing.inferences, paths.root, split=split, groups=groups, skipped=skipped
+        images, settled, values, listing.inferences, root, split=split, groups=groups, skipped=skipped
     )
 
 

@@ -1,8 +1,9 @@
 """Whether a path looks like image data, for `load_dataset`."""
 
-from unidata.plugin import DataError, Likeness, Location, files, table_files, vision
+from unidata.plugin import DataError, Likeness, Location, files, table_files, tars, vision
 from unidata_images.opening.path_lists import LIST_SUFFIXES
 from unidata_images.opening.tree import is_image_name
+from unidata_images.shards import finding
 
 _HEAD_BYTES = 1 << 14
 _PEEKED_FORMATS = ("text", "JSON Lines", "Excel", "Parquet", "Feather")
@@ -10,14 +11,26 @@ _PEEKED_FORMATS = ("text", "JSON Lines", "Excel", "Parquet", "Feather")
 
 def score(path: Location) -> Likeness:
     """How well `path` fits. Folders and lists only may: other kinds are made of images too, and know better."""
+    if finding.among([path], None):
+        return Likeness.SURELY
     if files.is_dir(path):
-        names = (name for _, names in files.walk(path) for name in names)
-        return Likeness.POSSIBLY if any(map(is_image_name, names)) else Likeness.NOT_AT_ALL
+        return _score_of_folder(path)
     if path.suffix.lower() in LIST_SUFFIXES:
         return Likeness.POSSIBLY if _mentions_images(path) else Likeness.NOT_AT_ALL
     if table_files.format_of(path) in _PEEKED_FORMATS:
         return Likeness.SURELY if _names_images(path) else Likeness.NOT_AT_ALL
     return Likeness.POSSIBLY if is_image_name(path.name) else Likeness.NOT_AT_ALL
+
+
+def _score_of_folder(folder: Location) -> Likeness:
+    shards = []
+    for prefix, names in files.walk(folder):
+        if any(map(is_image_name, names)):
+            return Likeness.POSSIBLY
+        shards += [folder / (prefix + name) for name in names if finding.may_be_shard(name)]
+    if any(tars.is_tar(shard.name) for shard in shards):
+        return Likeness.POSSIBLY
+    return Likeness.SURELY if shards and finding.among(shards[:1], None) else Likeness.NOT_AT_ALL
 
 
 def _mentions_images(path: Location) -> bool:

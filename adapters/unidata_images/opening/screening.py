@@ -1,20 +1,23 @@
 """`on_error="skip"`: finding the unreadable files when a dataset is opened."""
 
 from contextlib import closing
+from functools import partial
 
-from unidata.plugin import Cache, DataError, Paths, listed, notes, vision
+from unidata.plugin import Cache, DataError, listed, notes, vision
+from unidata_images.reading.contents import Contents, Fetcher
 
 _ALWAYS_ALLOWED = 10  # so that 1% of a small dataset is not none
 
 
-def unreadable(paths: Paths, cache: Cache | None, max_skipped: int | None) -> dict[int, str]:
+def unreadable(contents: Contents, cache: Cache | None, max_skipped: int | None) -> dict[int, str]:
     """Why each unreadable file is so, by its index. More than `max_skipped` of them, or all, are an error."""
+    paths = contents.names
     if max_skipped is None:
         max_skipped = max(_ALWAYS_ALLOWED, len(paths) // 100)
     reasons: dict[int, str] = {}
     faults = notes(
         paths,
-        lambda index: _fault(paths[index]),
+        partial(_fault, contents, contents.fetcher(cache)),
         cache,
         ("faults at full depth", vision.DECODER_VERSIONS),
         "Screening the images",
@@ -32,10 +35,10 @@ def unreadable(paths: Paths, cache: Cache | None, max_skipped: int | None) -> di
     return reasons
 
 
-def _fault(path: str) -> str:
+def _fault(contents: Contents, fetcher: Fetcher, index: int) -> str:
     """Why the file cannot be read, or nothing if it can."""
     try:
-        vision.read_rgb(path, keep_depth=True)
+        contents.decoded(fetcher, index)
     except vision.UnreadableImageError as error:
         if error.is_passing:
             raise

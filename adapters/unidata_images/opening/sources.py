@@ -11,13 +11,16 @@ import numpy as np
 
 from unidata.plugin import (
     SPLIT_NAMES,
+    Cache,
     DataError,
     Inferences,
     Location,
     PathLike,
     files,
     listed,
+    matching_files,
     table_files,
+    tars,
     vision,
 )
 from unidata_images.opening.by_split import split_names
@@ -28,11 +31,18 @@ from unidata_images.opening.path_lists import LIST_SUFFIXES, is_list, read_list
 from unidata_images.opening.published import list_published
 from unidata_images.opening.split_lists import with_split_lists
 from unidata_images.opening.tree import Tree, is_image_name
+from unidata_images.shards import finding
+from unidata_images.shards.finding import Shards
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from unidata_images.shards.hugging_face import Dataset
+
 FileSource: TypeAlias = "PathLike | DataFrame | Sequence[PathLike] | Mapping[str, FileSource]"
+
+_Located: TypeAlias = "DataFrame | Location | Tree | list[str]"
+"""A table, a single file, a folder, or a list of image files."""
 
 _LABEL_TABLE_FORMATS = ("text", "JSON Lines", "Excel", "Parquet", "Feather")
 _NO_LABEL_TABLE = (*LIST_SUFFIXES, ".json", ".dat", ".data")  # mostly notes, boxes and settings
@@ -43,7 +53,9 @@ _MOST_TABLES_IN_A_FOLDER = 12  # more are one for each image or fold
 
 
 def names_files(source: object) -> bool:
-    """Whether `source` is a path, a DataFrame, a list or column of paths, or a dict of those."""
+    """Whether `source` is a path, a DataFrame, a list or column of paths, encoded images, or a dict of those."""
+    if _is_hugging_face(source):
+        return True
     is_pandas = hasattr(source, "iloc")
     if is_pandas and hasattr(source, "columns"):
         return True
@@ -56,6 +68,14 @@ def names_files(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def _is_hugging_face(source: object) -> bool:
+    if not type(source).__module__.startswith("datasets."):
+        return False
+    from unidata_images.shards.hugging_face import holds_encoded_images  # which loads Arrow
+
+    return holds_encoded_images(source)
+
+
 @dataclass(frozen=True)
 class Lister:
     """Lists a source, or one split of a dict of sources."""
@@ -66,6 +86,7 @@ class Lister:
     needs_labels: bool
     """False if the user gave `labels=`, or the values of `targets=`."""
     storage: files.Storage
+    cache: Cache | None
     split: str | None = None
     label_of_train: str | list[str] | None = None
     """The column that had the labels in the table of train."""
@@ -73,40 +94,103 @@ class Lister:
     def listing(self, source: FileSource) -> Listing:
         """The files of anything that `names_files`."""
         if isinstance(source, Mapping):
-            return self._splits(source)
+            return self._of_splits(source)
+        if _is_hugging_face(source):
+            return self._of_datasets({"": source})
+        found = self._located(source)
+        if isinstance(found, Shards):
+            return self._of_shards(found, finding.splits_of(found.paths))
+        return self._of_located(found)
+
+    def _located(self, source: FileSource) -> "_Located | Shards":
+        """What a source that is no dict turns out to be."""
         if hasattr(source, "columns"):
-            return self._table(cast("DataFrame", source))
+            return cast("DataFrame", source)
+        column = self.options.path_column
         if not isinstance(source, str | os.PathLike):
-            paths = [files.resolved(path, self.options.root or Path.cwd(), self.storage) for path in source]
-            unlabelled = Listing.of_files(paths, [None] * len(paths))
+            folder = self.options.root or Path.cwd()
+            paths = [files.resolved(path, folder, self.storage) for path in source]
+            if not finding.may_be_shard(files.located(paths[0]).name):
+                return paths
+            return finding.among([files.existing(path) for path in paths], column) or self._lone(paths)
+        if matching := matching_files(source, self.storage):
+            return self._located([os.fspath(path) for path in matching])
+        path = files.existing(source, self.storage)
+        if shards := finding.among([path], column):
+            return shards
+        if not files.is_dir(path):
+            return path
+        tree = Tree.of(path, self.options.exclude or ())
+        if shards := finding.in_tree(tree, column):
+            return shards
+        names = finding.names_in(tree)
+        is_one_packed_folder = not tree.folders and len(names) == 1 and tars.is_tar(names[0])
+        return self._located(os.fspath(path / names[0])) if is_one_packed_folder else tree
+
+    def _lone(self, paths: Sequence[str]) -> "_Located | Shards":
+        if len(paths) > 1:
+            raise DataError(
+                f"{listed(paths)} hold no images. If they are the parts of a manifest, give their folder."
+            )
+        return self._located(paths[0])
+
+    def _of_located(self, found: "_Located") -> Listing:
+        if isinstance(found, Tree):
+            return self._folder(found)
+        if isinstance(found, list):
+            unlabelled = Listing.of_files(found, [None] * len(found))
             return replace(
                 unlabelled, inferences=Inferences({"layout": "files"}), used_options=frozenset({"root"})
             )
-        path = files.existing(source, self.storage)
-        if files.is_dir(path):
-            return self._folder(path)
-        if is_image_name(path.name):
-            return self.listing([path])
-        if is_list(path, self.options):
-            rows = read_list(path, self._table_options())
+        if isinstance(found, Location) and is_image_name(found.name):
+            return self._of_located([os.fspath(found)])
+        if isinstance(found, Location) and is_list(found, self.options):
+            rows = read_list(found, self._table_options())
             return rows.listing(rows.files(self.must_exist))
-        return self._table(path)
+        return self._table(found)
 
-    def _splits(self, sources: Mapping[str, FileSource]) -> Listing:
-        split_of = dict(zip(sources, split_names(sources), strict=True))
+    def _of_shards(self, shards: Shards, splits: Sequence[str] | None) -> Listing:
+        from unidata_images.shards.listing import list_shards  # which loads Arrow
+
+        listing = list_shards(shards, splits, self._table_options(), self.cache)
+        return replace(listing, used_options=listing.used_options | {"root"})
+
+    def _of_datasets(self, parts: Mapping[str, object]) -> Listing:
+        from unidata_images.shards.listing import list_datasets
+
+        return list_datasets(cast("Mapping[str, Dataset]", parts), self._table_options())
+
+    def _of_splits(self, sources: Mapping[str, FileSource]) -> Listing:
+        by_split = dict(zip(split_names(sources), sources.values(), strict=True))
+        if all(map(_is_hugging_face, by_split.values())):
+            return self._of_datasets(by_split)
+        if any(_is_hugging_face(source) or isinstance(source, Mapping) for source in by_split.values()):
+            raise ValueError(
+                "The splits of source are of different kinds. Open each, and join them with unidata.concat."
+            )
+        located = {split: self._located(source) for split, source in by_split.items()}
+        shards = {split: found for split, found in located.items() if isinstance(found, Shards)}
+        if not shards:
+            return self._of_files_by_split(cast("dict[str, _Located]", located))
+        if len(shards) < len(located):
+            raise ValueError(
+                "Only some splits of source are shards. Open each, and join them with unidata.concat."
+            )
+        return self._of_shards(*finding.joined(shards))
+
+    def _of_files_by_split(self, sources: "Mapping[str, _Located]") -> Listing:
         part_by_split: dict[str, Listing] = {}
         label_of_train = None
-        for key in sorted(sources, key=lambda key: split_of[key] != "train"):
-            split = split_of[key]
-            part = replace(self, split=split, label_of_train=label_of_train).listing(sources[key])
+        for split in sorted(sources, key=lambda split: split != "train"):
+            part = replace(self, split=split, label_of_train=label_of_train)._of_located(sources[split])
             number = SPLIT_NAMES.index(split)
             if part.splits is not None and (part.splits != number).any():
-                raise ValueError(f"source[{key!r}] has splits of its own. Open it alone.")
+                raise ValueError(f"source[{split!r}] has splits of its own. Open it alone.")
             part_by_split[split] = replace(part, splits=np.full(len(part), number))
             label_of_train = label_of_train or part.label_column
             if split == "train" and self.needs_labels and self.options.label_column is None:
-                _require_labels_of_list(part, sources[key])
-        return Listing.joined([part_by_split[split] for split in split_of.values()])
+                _require_labels_of_list(part, sources[split])
+        return Listing.joined([part_by_split[split] for split in sources])
 
     def _table(self, source: "Location | DataFrame") -> Listing:
         from unidata_images.opening.manifests import list_manifest  # which loads Arrow
@@ -118,15 +202,15 @@ class Lister:
             return self.options
         return replace(self.options, label_column=[])
 
-    def _folder(self, root: Location) -> Listing:
-        tree = Tree.of(root, self.options.exclude or ())
+    def _folder(self, tree: Tree) -> Listing:
+        root = tree.root
         if not tree.folders:
             others = [prefix + name for prefix, names in tree.other_files.items() for name in names]
             if others and all(table_files.format_of(Path(path)) == "Parquet" for path in others):
                 return self._table(root)
             raise DataError(
                 f"{root} holds no images ({' '.join(vision.IMAGE_SUFFIXES)}), but {listed(others) or 'nothing'}. "
-                "Check the path, unpack the archive, or convert the files."
+                "Check the path, or convert the files."
             )
         listing = list_published(tree) or self._by_tables_or_names(tree)
         if self.needs_labels and self.split is None:
@@ -155,10 +239,10 @@ class Lister:
         if by_tables:
             return by_tables
         names = names or read_folder_names(tree, self.split)
-        return label_tables.with_groups(names.listing(tree, label_tables.files))
+        return label_tables.beside(names.listing(tree, label_tables.files))
 
 
-def _require_labels_of_list(train: Listing, source: FileSource) -> None:
+def _require_labels_of_list(train: Listing, source: object) -> None:
     if train.inferences.chosen["layout"] != "list" or any(label is not None for label in train.labels):
         return
     if len(set(map(os.path.dirname, train.path_list(full=False)))) > 1:

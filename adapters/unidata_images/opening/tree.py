@@ -1,7 +1,7 @@
 """`Tree`: all that lies under a folder, before any meaning is given to it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -79,7 +79,7 @@ class Tree:
         """The `choices` of an error that leaving out these folders or files gets past."""
         return [{"exclude": [*self.exclude, *paths]}] if len(paths) <= _MOST_EXCLUSIONS else []
 
-    def inferences(self, layout: str, used_files: Sequence[str] = ()) -> Inferences:
+    def inferences(self, layout: str, used_files: Collection[str] = ()) -> Inferences:
         """The record of a layout that read `used_files` beside the images. Images of other formats are an error."""
         others = [prefix + name for prefix, names in self.other_files.items() for name in names]
         if unread := [path for path in others if path.lower().endswith(UNREAD_IMAGE_SUFFIXES)]:

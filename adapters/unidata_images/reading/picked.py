@@ -84,9 +84,22 @@ class Picked(Source):
 
     def name_of(self, index: int) -> str | int:
         if self.paths is not None:
-            return super().name_of(index)
-        own_paths = self._sources[self._picks.sources[index]].paths
-        return index if own_paths is None else own_paths[self._picks.rows[index]]
+            return self.paths.relative(np.array([index]))[0]
+        source = self._sources[self._picks.sources[index]]
+        row = int(self._picks.rows[index])
+        return source.origins(np.array([row]))[0] if source.folders else index
+
+    @property
+    def has_remote_shards(self) -> bool:
+        return any(source.has_remote_shards for source in self._sources)
+
+    def shards(self) -> Indices:
+        by_source = [source.shards() for source in self._sources]
+        numbers = np.empty(len(self), np.int64)
+        for number, places, rows in self._picks.by_source(np.arange(len(self))):
+            own = by_source[number]
+            numbers[places] = (rows if own is None else own[rows]) * len(self._sources) + number
+        return numbers
 
     def origins(self, indices: Indices) -> list[str]:
         return self._gathered(indices, lambda number, rows: self._sources[number].origins(rows))

@@ -77,12 +77,20 @@ class Source(ABC):
 
     @property
     def folders(self) -> list[Location]:
-        """The folders that its files lie under, if any of the images are files."""
-        return [] if self.paths is None else [self.paths.root]
+        """The folders that its files or shards lie under, if it has any."""
+        return []
+
+    @property
+    def has_remote_shards(self) -> bool:
+        return False
+
+    def shards(self) -> Indices | None:
+        """A number for each image, which is equal for those that are fetched together."""
+        return None
 
     def name_of(self, index: int) -> str | int:
         """What a message calls an image: its file, or else its index."""
-        return index if self.paths is None else self.paths.relative(np.array([index]))[0]
+        return index
 
     def origins(self, indices: Indices) -> list[str]:
         """Text for each image that is the same only for that image, in whichever dataset it turns up."""

@@ -104,9 +104,13 @@ def _side_by_side(parts: list[Part]) -> Part:
 def _require_other_periods(earlier: Part, later: Part) -> None:
     if earlier is later or earlier.instants is None or later.instants is None:
         return
-    if np.isin(later.instants, earlier.instants).mean() > _MOST_SHARED_TIMES:
+    if earlier.layout == LONG_TABLE:  # whose rows may have been dealt to the files at random
+        is_shared = np.isin(later.instants, earlier.instants)
+    else:
+        is_shared = later.instants <= earlier.instants.max()
+    if is_shared.mean() > _MOST_SHARED_TIMES:
         raise DataError(
-            f"{earlier.origin} and {later.origin} have the same columns and mostly the same times. If each file "
+            f"{earlier.origin} and {later.origin} have the same columns and mostly the same period. If each file "
             "is a sensor, read them with pandas, and name each one's column after its sensor."
         )
 

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple, TypeAlias
 
@@ -28,6 +28,10 @@ class Found(NamedTuple):
 
 def find(source: Source | Sequence[Source], root: PathLike | None, preset: str | bool) -> Found:
     """Locate the files of `source`, and take the preset that `preset` or the first file's name spells."""
+    if isinstance(source, Mapping):
+        raise ValueError(
+            "A series is split by time, so source takes no dict. Give its files as a list, and split that."
+        )
     items: list[Tensor] = list(source) if isinstance(source, list | tuple) and source else [source]
     if not any(_is_path(item) or _is_frame(item) for item in items):
         items = [source]  # any other list holds the rows of one array

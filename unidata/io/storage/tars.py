@@ -7,11 +7,13 @@ was cut between two files from a whole one.
 import errno
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from typing import IO, NamedTuple
 
 from unidata.support.errors import DataError
+
+__all__ = ["Member", "content_of", "is_tar", "members"]
 
 SUFFIXES = r"\.(?:tar(?:\.(?:gz|bz2|xz|zst))?|tgz)"
 """A regular expression."""
@@ -45,7 +47,12 @@ class Member(NamedTuple):
     size: int
 
 
-def members(file: IO[bytes], origin: str) -> Iterator[Member]:
+def is_tar(name: str) -> bool:
+    """Whether a file's name is that of a tar, which may be compressed."""
+    return re.search(f"{SUFFIXES}$", name, re.IGNORECASE) is not None
+
+
+def members(file: IO[bytes], origin: str) -> Generator[Member, None, None]:
     """Each file in order, and then the links. The caller may read from `file` in between."""
     member_of: dict[str, Member] = {}
     target_of: dict[str, str] = {}

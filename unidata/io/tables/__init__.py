@@ -12,6 +12,7 @@ from unidata.io.tables.row_times import RowTimes, row_times
 from unidata.io.tables.sources import OpenTable, open_table, peek, read_table
 from unidata.io.tables.table import Column, Table, first_true, is_text
 from unidata.io.tables.times import Times, times
+from unidata.io.tables.typed_formats import of_arrow
 
 __all__ = [
     "Column",
@@ -27,6 +28,7 @@ __all__ = [
     "is_text",
     "lists",
     "numbers",
+    "of_arrow",
     "open_table",
     "peek",
     "read_table",

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,6 +15,7 @@ from unidata.io.tables import spellings
 from unidata.support.errors import DataError
 from unidata.support.inference import Inferences
 from unidata.support.messages import listed, quoted
+from unidata.support.types import Indices
 
 Column: TypeAlias = pa.ChunkedArray
 
@@ -83,6 +85,14 @@ class Table:
     def values(self, name: str) -> list[Any]:
         """A column as Python values; an empty cell is None."""
         return list(self.columns[name].to_pylist())
+
+    def distinct(self, name: str) -> tuple[list[object], Indices]:
+        """A column's different values, and the place of each row's among them. Each list counts as different."""
+        column = self.columns[name]
+        if pa.types.is_nested(column.type):
+            return column.to_pylist(), np.arange(len(column))
+        values = pc.unique(column)
+        return values.to_pylist(), pc.index_in(column, values).to_numpy()
 
     def with_columns(self, columns: dict[str, Column]) -> "Table":
         """The same rows, with other columns."""

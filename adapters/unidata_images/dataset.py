@@ -85,7 +85,7 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
 
     kind = "images"
     options: ImageOptions
-    inferred_since_version_1 = ("groups",)  # a column of patients gave none
+    inferred_since_version_1 = ("groups", "some images")  # patients gave no groups, and a `Dataset` no bytes
 
     def __init__(
         self,

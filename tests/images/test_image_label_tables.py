@@ -490,3 +490,20 @@ def test_a_faulty_table_beside_images_without_labels_is_an_error(tmp_path):
     with pytest.raises(unidata.DataError, match="line 4 has 3 cells") as caught:
         ImageDataset(tmp_path)
     assert len(ImageDataset(tmp_path, **caught.value.choices[-1])) == 2
+
+
+def test_lists_give_the_split_also_beside_given_labels(tmp_path):
+    write_images(tmp_path, [f"JPEGImages/{name}_{number}.jpg" for name in "ab" for number in range(3)])
+    (tmp_path / "ImageSplits").mkdir()
+    for split, numbers in {"train": "01", "test": "2"}.items():
+        for prefix, names in {"": "ab", "a_": "a", "b_": "b"}.items():
+            lines = [f"{name}_{number}.jpg\n" for name in names for number in numbers]
+            write(tmp_path / f"ImageSplits/{prefix}{split}.txt", "".join(lines))
+    assert ImageDataset(tmp_path, lambda path: path.name[0]).test_indices.tolist() == [2, 5]
+
+
+def test_a_table_of_pixels_is_named_for_what_it_is(tmp_path):
+    write(write_images(tmp_path, ["figure.png"]) / "signs.csv", "label,pixel1,pixel2\n3,0,255\n4,9,9\n")
+    for source in (tmp_path, tmp_path / "signs.csv"):
+        with pytest.raises(DataError, match="holds pixels"):
+            ImageDataset(source)

@@ -5,6 +5,7 @@ import json
 import pickle
 import shutil
 import tarfile
+from pathlib import Path
 
 import datasets
 import numpy as np
@@ -18,9 +19,10 @@ from helpers import noise, write_photos
 from shard_writers import dataset_of, samples_in, write_parquet, write_tar, write_webdataset
 from unidata import Cache, DataError, ImageDataset, frameworks, testing
 from unidata.cli import main
-from unidata.plugin import vision
+from unidata.plugin import files, vision
 from unidata.testing.tools import epoch
 from unidata_images.shards import groups, webdataset
+from unidata_images.shards.parquet import ParquetContents
 
 FORMS = ["tars", "tgz", "parquet", "snappy", "dataset", "packed", "packed tgz"]
 
@@ -141,6 +143,8 @@ def test_a_repository_has_its_splits_and_a_secret_test(folder, tmp_path):
         assert data.labels[data.train_indices].tolist() == [label for _, label in samples[::2]]
         assert set(data.labels[data.test_indices]) == {-1}
     assert ImageDataset(tmp_path / "repo", classes=names[::-1]).labels[-1] == 0
+    with pytest.raises(DataError, match="'a', which classes= lacks"):
+        ImageDataset(tmp_path / "repo", classes=["c", "b", "A"])
 
 
 def test_several_configurations_or_an_odd_split_are_an_error(forms, tmp_path):
@@ -195,12 +199,17 @@ def test_a_dataset_keeps_its_selection_its_paths_and_its_transform(folder, forms
     assert not ImageDataset(black).preprocess(dtype="uint8").get_batch().images.any()
 
 
-def test_the_state_of_a_dataset_that_was_read_item_by_item_still_loads(forms, tmp_path):
-    by_items = ImageDataset(forms["dataset"].with_transform(lambda rows: rows)).shuffle_split()
-    by_items.save_state(tmp_path / "state.json")
-    data = ImageDataset(forms["dataset"]).load_state(tmp_path / "state.json")
-    assert np.array_equal(data.train_indices, by_items.train_indices)
-    assert np.array_equal(data.labels, by_items.labels)
+def test_the_state_that_version_1_saved_for_a_dataset_still_loads(forms):
+    stored = Path(__file__).parent.parent / "stored/images-1-state-of-a-dataset.json"
+    data = ImageDataset(forms["dataset"]).load_state(stored)
+    assert data.validation_indices.tolist() == list(range(27, 36))
+    assert data.labels.tolist() == list(forms["dataset"]["label"])
+
+
+def test_saved_state_tells_datasets_with_the_same_labels_apart(forms, tmp_path):
+    ImageDataset(forms["dataset"]).shuffle_split().save_state(tmp_path / "state.json")
+    with pytest.raises(ValueError, match="has changed"):
+        ImageDataset(forms["dataset"].select([1, 0, *range(2, 36)])).load_state(tmp_path / "state.json")
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -264,6 +273,7 @@ def test_a_damaged_image_is_named_found_and_skipped(tmp_path):
         ({"1.png": png(), "1.seg.png": png(), "1.cls": "0"}, "path_column='seg.png'"),
         ({"1.png": png(), "1.cls": "0", "2.heic": "", "2.cls": "1"}, "'2.cls', but no image"),
         ({"1.png": png(), "1.cls": "0", "2.png": png()}, "2.png has no label"),
+        ({"1.png": png(), "1.txt": "a", "1.cls.pyd": ""}, "format that is not read"),
         ({"1.png": png(), "1.json": "{oops"}, "1.json cannot be read"),
     ],
 )
@@ -324,3 +334,90 @@ def test_the_command_line_and_show(forms, form, monkeypatch, capsys):
             main()
     assert "ImageDataset(" in capsys.readouterr().out
     assert len(ImageDataset(forms[form]).show(count=4).axes) == 4
+
+
+@pytest.mark.parametrize(
+    ("options", "are_alone"),
+    [
+        ({"compression": "none"}, True),
+        ({"compression": "snappy"}, True),
+        (
+            {"compression": "snappy", "use_dictionary": False, "data_page_size": 1, "write_batch_size": 3},
+            True,
+        ),
+        ({"compression": "snappy", "use_dictionary": False, "data_page_version": "2.0"}, True),
+        ({"compression": "snappy", "use_dictionary": False, "data_page_version": "1.0"}, True),
+        ({"compression": "zstd"}, False),
+    ],
+)
+def test_an_image_is_fetched_without_its_row_group(tmp_path, monkeypatch, options, are_alone):
+    rng = np.random.default_rng(0)
+    contents = [
+        rng.bytes(rng.integers(1, 150_000))
+        + b"ab" * rng.integers(9000)
+        + bytes(rng.integers(0, 4, 5000).tolist())
+        for _ in range(30)
+    ]
+    contents += contents[3:6]
+    table = pa.table({"image": [{"bytes": content, "path": None} for content in contents]})
+    pq.write_table(table, tmp_path / "a.parquet", row_group_size=20, **options)
+    read = ParquetContents([tmp_path / "a.parquet"], None, [], None).fetcher(None).read
+    assert [read(0), read(20)] == [contents[0], contents[20]]
+    fetched, read_bytes = [], files.read_bytes
+    monkeypatch.setattr(
+        files,
+        "read_bytes",
+        lambda path, start, stop: fetched.append(stop - start) or read_bytes(path, start, stop),
+    )
+    assert list(map(read, range(len(contents)))) == contents
+    assert not are_alone or (len(fetched) == len(contents) and max(fetched) < 170_000 + 2 * 65_536)
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["train-00000-of-00003", "train-00002-of-00003"], "has 2 shards"),
+        (["train-00000-of-00001-aa", "train-00000-of-00001-bb"], "has 2 shards"),
+        (["test-00000-of-00001", "test_corrupt-00000-of-00001"], "several sets"),
+    ],
+)
+def test_an_incomplete_or_doubled_repository_is_an_error(forms, tmp_path, names, message):
+    for name in names:
+        shutil.copy(forms["snappy"], tmp_path / f"{name}.parquet")
+    with pytest.raises(DataError, match=message):
+        ImageDataset(tmp_path)
+    assert len(ImageDataset([f"{tmp_path}/*.parquet"])) == 72
+
+
+def test_a_split_column_that_contradicts_the_shards_is_a_doubt(forms):
+    dataset = forms["dataset"].add_column("split", ["train"] * 36)
+    source = {"train": dataset.select(range(30)), "test": dataset.select(range(30, 36))}
+    with pytest.raises(DataError, match="more than one way") as caught:
+        ImageDataset(source)
+    assert ImageDataset(source, **caught.value.choices[0]).split_sizes == {"train": 30, "test": 6}
+
+
+def test_the_places_of_bare_images_are_read_as_folders_are(tmp_path):
+    for name in ("St. Johns", "St. Bernard", "train"):
+        write_tar(tmp_path / f"classes/{name}.tar", {f"dog.{n}.png": png(n) for n in range(2)})
+    assert ImageDataset(tmp_path / "classes", label_column="shard").class_names == [
+        "St. Bernard",
+        "St. Johns",
+        "train",
+    ]
+    for number, split in enumerate(["train", "test"]):
+        write_tar(tmp_path / f"deep/{number}.tar", {f"all/{split}/{name}/sub/0.png": png() for name in "ab"})
+    data = ImageDataset(tmp_path / "deep", label_column="folder")
+    assert data.class_names == ["a", "b"] and data.split_sizes == {"train": 2, "test": 2}
+
+
+@pytest.mark.parametrize("name", ["a.tar", "a.tgz"])
+@pytest.mark.parametrize("other", ["{}.cls", "notes/{}.md"])
+def test_a_tar_that_is_replaced_by_one_of_the_same_layout_is_an_error(tmp_path, name, other):
+    contents = {"1.png": png(), other.format(1): "0"}
+    mode = "w:gz" if name == "a.tgz" else "w"
+    ImageDataset(write_tar(tmp_path / name, contents, mode))
+    data = ImageDataset(tmp_path / name)
+    write_tar(tmp_path / "new", contents, mode).replace(tmp_path / name)
+    with pytest.raises(DataError, match="has changed since"):
+        data.get_batch()

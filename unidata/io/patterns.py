@@ -19,8 +19,12 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 def matching_files(source: PathLike, storage: Storage | None = None) -> list[Location] | None:
     """The files that a pattern names; None if `source` is none, or if something has that very name."""
-    storage = storage or Storage()
+    storage = source.storage if isinstance(source, files.Url) else storage or Storage()
     text = os.fspath(source)
+    if re.match(r"https?://[^?]*\*", text):
+        raise ValueError(
+            f"A web server does not list its files, so {text} cannot be matched. Use braces, as in {{0..9}}."
+        )
     if not (_BRACES.search(text) or _has_wildcard(text)) or files.exists(
         files.absolute(text, storage=storage)
     ):

@@ -163,6 +163,14 @@ def _require_named_folders(home: Location, fits: Sequence[search.Fit], named: Se
 
 
 def _no_layout(matcher: Matcher, root: Location, named: Sequence[str] | None) -> DataError:
+    if unread := [
+        name
+        for name in matcher.entries(os.fspath(root)).files
+        if name.lower().endswith(leftovers.OTHER_RASTERS)
+    ]:
+        return DataError(
+            f"{root} has {listed(unread)}, in a format that is not read. Save each date and mask as a TIFF."
+        )
     if named:
         return DataError(f"{root} has no images in {named[0]!r} and {named[1]!r}. Check folders=.")
     if lists := list_choice.path_lists(root):

@@ -11,7 +11,7 @@ from unidata_change.opening.pairs import Found, is_image
 from unidata_change.opening.search import Fit
 from unidata_change.opening.words import MASK_MARK
 
-_OTHER_RASTERS = (".npy", ".npz", ".mat", ".jp2", ".img", ".nc", ".h5", ".hdf5")
+OTHER_RASTERS = (".npy", ".npz", ".mat", ".jp2", ".img", ".nc", ".h5", ".hdf5")
 _MOST_MASK_FOLDERS_OFFERED = 3
 
 
@@ -102,7 +102,7 @@ def _with_each_as_masks(leftovers: Leftovers, fits: Sequence[Fit]) -> Iterator[t
 
 
 def _is_raster(name: str) -> bool:
-    return is_image(name) or name.lower().endswith(_OTHER_RASTERS)
+    return is_image(name) or name.lower().endswith(OTHER_RASTERS)
 
 
 def _with_ancestors(folders: Collection[str]) -> set[str]:

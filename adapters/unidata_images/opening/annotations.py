@@ -41,9 +41,9 @@ class Annotations:
 
     def splits(self) -> Array | None:
         """Each row's split as an index into `SPLIT_NAMES`, if a column has them."""
-        if not self._split_column:
+        if not self.split_column:
             return None
-        cells, places = self.table.distinct(self._split_column)
+        cells, places = self.table.distinct(self.split_column)
         numbers = []
         for place, cell in enumerate(cells):
             name = split_named(str(cell))
@@ -79,7 +79,7 @@ class Annotations:
         """Which column got which role, and which got none."""
         inferences = Inferences.merged([self.table.inferences])
         path = self.image_columns[0] if self.image_columns else None
-        used = {"path": path, "label": label, "split": self._split_column, "group": self._group_column}
+        used = {"path": path, "label": label, "split": self.split_column, "group": self._group_column}
         for role, name in used.items():
             if name:
                 inferences.choose(f"{role} column", name)
@@ -88,7 +88,8 @@ class Annotations:
         return inferences
 
     @cached_property
-    def _split_column(self) -> str | None:
+    def split_column(self) -> str | None:
+        """The one that the user named, or that was found."""
         given = self.options.split_column
         if given is not None:
             return self.table.require(given, "split_column") if given else None
@@ -108,7 +109,7 @@ class Annotations:
         return columns.group_column(self.table, self.options.label_column)
 
     def _taken(self) -> list[str | None]:
-        return [*self.image_columns, self._split_column, self._group_column, *self._value_columns()]
+        return [*self.image_columns, self.split_column, self._group_column, *self._value_columns()]
 
     def _value_columns(self) -> list[str | None]:
         return [

@@ -8,7 +8,7 @@ import numpy as np
 
 from unidata.plugin import Array, DataError, Reading, ambiguity, listed, quoted, split_named, tables, text
 from unidata_images.opening.locating import Locator
-from unidata_images.opening.tree import is_image_name
+from unidata_images.reading.contents import is_image_name
 
 USUAL_PATH_COLUMNS = ("path", "file_name", "image", "image_id", "id")
 """They show which row is the header."""
@@ -81,6 +81,15 @@ def path_column(table: tables.Table, given: str | None, locators: Iterable[Locat
             )
         return PathColumn(best[0], locator, twins=best[1:])
     return None
+
+
+def require_no_pixels(table: tables.Table) -> None:
+    """For a table that names no file. It may hold the images themselves, as those of MNIST do."""
+    if table.find("pixels", "pixel1", "pixel 0001", "1x1"):
+        raise DataError(
+            f"{table.source} holds pixels, not paths. Reshape them to an array of [images, height, width], and pass "
+            "that with labels=."
+        )
 
 
 def _files_named(cells: Sequence[object], locator: Locator) -> list[str | None]:

@@ -25,7 +25,8 @@ from unidata_images.opening.listing import Listing
 from unidata_images.opening.locating import FromFolder, Locator, searches, split_in, split_of_image
 from unidata_images.opening.manifests import Manifest, read_table
 from unidata_images.opening.options import COLUMN_OPTIONS, OpeningOptions
-from unidata_images.opening.tree import Tree, is_image_name
+from unidata_images.opening.tree import Tree
+from unidata_images.reading.contents import is_image_name
 
 _MEANT_AS_LABELS = re.compile("metadata|label|train", re.IGNORECASE)
 _FEWEST_ROWS_PER_CLASS = 3
@@ -181,6 +182,8 @@ class LabelTables:
         path = columns.path_column(table, given, self._locators(file, split))
         if path is not None:
             return _Found(file, Manifest(table, path, self._options), split)
+        if not self._class_of:
+            columns.require_no_pixels(table)
         self._require_no_labels_by_folder(file, table)
         named = [str(column[0]) for column in table.columns.columns if is_image_name(str(column[0]))]
         if named and _is_meant_as_labels(file) and "://" not in named[0]:

@@ -88,7 +88,8 @@ class Labeller:
             named = labels.with_named_ids(declared)
             if self.classes is None:
                 return named
-            labels = labels if named.classes_outside(list(map(str, self.classes))) else named
+            are_other_names = set(map(str, self.classes)).isdisjoint(declared)
+            labels = labels if are_other_names else named
         if self.classes is not None:
             return labels.with_classes(self.classes)
         if are_folders and labels.names and all(name.isdecimal() for name in labels.names):

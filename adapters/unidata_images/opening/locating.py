@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Protocol
 
 from unidata.plugin import Location, files, split_named
-from unidata_images.opening.tree import Tree, is_image_name
+from unidata_images.opening.tree import Tree
+from unidata_images.reading.contents import is_image_name
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HOLDS_IMAGES = re.compile("image|img|jpe?g|png|tif|photo|pic|data", re.IGNORECASE)

@@ -82,6 +82,7 @@ def list_manifest(
     folder = options.root or (file.parent if file else Path.cwd())
     path = columns.path_column(table, options.path_column, locators(file, options.root, split))
     if path is None:
+        columns.require_no_pixels(table)
         named = table.find(options.path_column or "path")
         if named is None:
             raise DataError(

@@ -9,7 +9,8 @@ import numpy as np
 from unidata.plugin import SPLIT_NAMES, Array, DataError, listed, quoted, text
 from unidata_images.opening.layouts import LAYOUTS, Layout, Lookup, Part
 from unidata_images.opening.listing import Listing
-from unidata_images.opening.tree import Folder, Tree, is_image_name
+from unidata_images.opening.tree import Folder, Tree
+from unidata_images.reading.contents import is_image_name
 
 
 def list_published(tree: Tree) -> Listing | None:

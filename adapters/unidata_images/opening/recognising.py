@@ -1,9 +1,9 @@
 """Whether a path looks like image data, for `load_dataset`."""
 
 from unidata.plugin import DataError, Likeness, Location, files, table_files, tars, vision
+from unidata_images.opening import shard_sets
 from unidata_images.opening.path_lists import LIST_SUFFIXES
-from unidata_images.opening.tree import is_image_name
-from unidata_images.shards import finding
+from unidata_images.reading.contents import is_image_name
 
 _HEAD_BYTES = 1 << 14
 _PEEKED_FORMATS = ("text", "JSON Lines", "Excel", "Parquet", "Feather")
@@ -11,7 +11,7 @@ _PEEKED_FORMATS = ("text", "JSON Lines", "Excel", "Parquet", "Feather")
 
 def score(path: Location) -> Likeness:
     """How well `path` fits. Folders and lists only may: other kinds are made of images too, and know better."""
-    if finding.among([path], None):
+    if shard_sets.among([path], None):
         return Likeness.SURELY
     if files.is_dir(path):
         return _score_of_folder(path)
@@ -27,10 +27,10 @@ def _score_of_folder(folder: Location) -> Likeness:
     for prefix, names in files.walk(folder):
         if any(map(is_image_name, names)):
             return Likeness.POSSIBLY
-        shards += [folder / (prefix + name) for name in names if finding.may_be_shard(name)]
+        shards += [folder / (prefix + name) for name in names if shard_sets.may_be_shard(name)]
     if any(tars.is_tar(shard.name) for shard in shards):
         return Likeness.POSSIBLY
-    return Likeness.SURELY if shards and finding.among(shards[:1], None) else Likeness.NOT_AT_ALL
+    return Likeness.SURELY if shards and shard_sets.among(shards[:1], None) else Likeness.NOT_AT_ALL
 
 
 def _mentions_images(path: Location) -> bool:

@@ -23,16 +23,17 @@ from unidata.plugin import (
     tars,
     vision,
 )
+from unidata_images.opening import shard_sets
 from unidata_images.opening.by_split import split_names
 from unidata_images.opening.folders import FolderNames, read_folder_names
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.options import OpeningOptions
 from unidata_images.opening.path_lists import LIST_SUFFIXES, is_list, read_list
 from unidata_images.opening.published import list_published
+from unidata_images.opening.shard_sets import Shards
 from unidata_images.opening.split_lists import with_split_lists
-from unidata_images.opening.tree import Tree, is_image_name
-from unidata_images.shards import finding
-from unidata_images.shards.finding import Shards
+from unidata_images.opening.tree import Tree
+from unidata_images.reading.contents import is_image_name
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -99,7 +100,8 @@ class Lister:
             return self._of_datasets({"": source})
         found = self._located(source)
         if isinstance(found, Shards):
-            return self._of_shards(found, finding.splits_of(found.paths))
+            are_classes = self.options.label_column == shard_sets.SHARD_COLUMN
+            return self._of_shards(found, None if are_classes else shard_sets.splits_of(found.paths))
         return self._of_located(found)
 
     def _located(self, source: FileSource) -> "_Located | Shards":
@@ -110,20 +112,23 @@ class Lister:
         if not isinstance(source, str | os.PathLike):
             folder = self.options.root or Path.cwd()
             paths = [files.resolved(path, folder, self.storage) for path in source]
-            if not finding.may_be_shard(files.located(paths[0]).name):
+            if not shard_sets.may_be_shard(files.located(paths[0]).name):
                 return paths
-            return finding.among([files.existing(path) for path in paths], column) or self._lone(paths)
+            named = [
+                one for path in paths for one in matching_files(path, self.storage) or [files.existing(path)]
+            ]
+            return shard_sets.among(named, column) or self._lone([os.fspath(path) for path in named])
         if matching := matching_files(source, self.storage):
             return self._located([os.fspath(path) for path in matching])
         path = files.existing(source, self.storage)
-        if shards := finding.among([path], column):
+        if shards := shard_sets.among([path], column):
             return shards
         if not files.is_dir(path):
             return path
         tree = Tree.of(path, self.options.exclude or ())
-        if shards := finding.in_tree(tree, column):
+        if shards := shard_sets.in_tree(tree, column):
             return shards
-        names = finding.names_in(tree)
+        names = shard_sets.names_in(tree)
         is_one_packed_folder = not tree.folders and len(names) == 1 and tars.is_tar(names[0])
         return self._located(os.fspath(path / names[0])) if is_one_packed_folder else tree
 
@@ -150,13 +155,13 @@ class Lister:
         return self._table(found)
 
     def _of_shards(self, shards: Shards, splits: Sequence[str] | None) -> Listing:
-        from unidata_images.shards.listing import list_shards  # which loads Arrow
+        from unidata_images.opening.shard_listing import list_shards  # which loads Arrow
 
         listing = list_shards(shards, splits, self._table_options(), self.cache)
         return replace(listing, used_options=listing.used_options | {"root"})
 
     def _of_datasets(self, parts: Mapping[str, object]) -> Listing:
-        from unidata_images.shards.listing import list_datasets
+        from unidata_images.opening.shard_listing import list_datasets
 
         return list_datasets(cast("Mapping[str, Dataset]", parts), self._table_options())
 
@@ -176,7 +181,7 @@ class Lister:
             raise ValueError(
                 "Only some splits of source are shards. Open each, and join them with unidata.concat."
             )
-        return self._of_shards(*finding.joined(shards))
+        return self._of_shards(*shard_sets.joined(shards))
 
     def _of_files_by_split(self, sources: "Mapping[str, _Located]") -> Listing:
         part_by_split: dict[str, Listing] = {}
@@ -208,13 +213,17 @@ class Lister:
             others = [prefix + name for prefix, names in tree.other_files.items() for name in names]
             if others and all(table_files.format_of(Path(path)) == "Parquet" for path in others):
                 return self._table(root)
+            if any(path.endswith("dataset_info.json") for path in others):
+                raise DataError(
+                    f"{root} was saved by `datasets`. Pass what datasets.load_from_disk() makes of it."
+                )
             raise DataError(
                 f"{root} holds no images ({' '.join(vision.IMAGE_SUFFIXES)}), but {listed(others) or 'nothing'}. "
                 "Check the path, or convert the files."
             )
         listing = list_published(tree) or self._by_tables_or_names(tree)
-        if self.needs_labels and self.split is None:
-            listing = with_split_lists(listing, tree)
+        if self.split is None:
+            listing = with_split_lists(listing, tree, self.needs_labels)
         if self.needs_labels and self.split in (None, "train") and not self.options.targets:
             _require_no_unread_labels(listing, tree, self.options)
         used_options = (listing.used_options - {"root"}) | {"exclude"}

@@ -2,30 +2,34 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, DataError, files, listed, text
+from unidata.plugin import SPLIT_NAMES, DataError, files, listed, split_named, text
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.locating import Among, split_in
 from unidata_images.opening.path_lists import LIST_SUFFIXES
-from unidata_images.opening.tree import NO_IMAGES, Tree, is_image_name
+from unidata_images.opening.tree import NO_IMAGES, Tree
+from unidata_images.reading.contents import is_image_name
 
 _MOST_LISTS_IN_A_FOLDER = 40  # more are one for each image
 _LINES_TRIED = 5  # a count and a header may stand above the first image
 
 
-def with_split_lists(listing: Listing, tree: Tree) -> Listing:
+def with_split_lists(listing: Listing, tree: Tree, needs_labels: bool) -> Listing:
     """Take the split that lists give to a folder without one. Other lists that matter are an error.
 
     Those are lists that are named for a split, lists of labels that the folders do not follow, and any list of
     images that would otherwise have no labels.
     """
-    has_labels = any(label is not None for label in listing.labels)
+    has_labels = not needs_labels or any(label is not None for label in listing.labels)
     paths = [
-        path for path in _text_files(tree) if _split_of_list(path) or not has_labels or _is_of_labels(path)
+        path
+        for path in _text_files(tree)
+        if _split_of_list(path) or not has_labels or (needs_labels and _is_of_labels(path))
     ]
     if not paths or (listing.splits is not None and has_labels):
         return listing
@@ -38,7 +42,10 @@ def with_split_lists(listing: Listing, tree: Tree) -> Listing:
     if not lists:
         return listing
 
+    plain = [path for path in lists if split_named(os.path.splitext(os.path.basename(path))[0])]
     split_of = _split_of_each(tree, lists, locator)
+    if split_of is None and has_labels and plain and _only_repeat(tree, lists, plain, locator):
+        lists, split_of = plain, _split_of_each(tree, plain, locator)
     if not has_labels or split_of is None or len(split_of) < len(images):
         raise DataError(
             f"{tree.root} has the lists {listed(lists)}, which name its images and may hold their labels or "
@@ -49,6 +56,16 @@ def with_split_lists(listing: Listing, tree: Tree) -> Listing:
     listing.inferences.take_back(NO_IMAGES, lists)
     listing.inferences.choose("split lists", lists)
     return replace(listing, splits=np.array([SPLIT_NAMES.index(split_of[image]) for image in images]))
+
+
+def _only_repeat(tree: Tree, lists: list[str], plain: list[str], locator: Among) -> bool:
+    """Whether lists such as `cats_train.txt` together say just what `train.txt` and `test.txt` say."""
+
+    def entries(paths: Iterable[str]) -> set[tuple[str | None, str]]:
+        lines = ((path, line) for path in paths for line in text.lines(tree.root / path))
+        return {(_split_of_list(path), image) for path, line in lines for image in _named(line, locator)}
+
+    return entries(plain) == entries(lists)
 
 
 def _text_files(tree: Tree) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from unidata.plugin import DataError, Inferences, Location, Paths, files, listed, tracked, vision
+from unidata_images.reading.contents import is_image_name
 
 UNREAD_IMAGE_SUFFIXES = (
     *(".heic", ".heif", ".jp2", ".j2k", ".jxl", ".exr", ".hdr", ".tga", ".pcx", ".psd", ".pfm"),
@@ -114,11 +115,6 @@ class Tree:
             if not entries:
                 kept.append(name)
         return kept
-
-
-def is_image_name(name: str) -> bool:
-    """Whether a file is taken for an image."""
-    return name.lower().endswith(vision.IMAGE_SUFFIXES)
 
 
 def _excludes(entry: str, path: str) -> bool:

@@ -11,6 +11,11 @@ from unidata.plugin import Array, Cache, Indices, JsonObject, Paths, Records, fi
 _FILES_TO_ESTIMATE_FROM = 32
 
 
+def is_image_name(name: str) -> bool:
+    """Whether a file is taken for an image."""
+    return name.lower().endswith(vision.IMAGE_SUFFIXES)
+
+
 class Fetcher(NamedTuple):
     """Gets an image's bytes by its index. Several threads use it at once."""
 

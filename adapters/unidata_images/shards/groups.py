@@ -5,6 +5,7 @@ The first that is asked for brings all of them into the cache, or else into memo
 
 import errno
 import threading
+import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -91,3 +92,8 @@ class Groups:
             self._held[group] = (images, size)
             while sum(size for _, size in self._held.values()) > _MOST_HELD_BYTES:
                 self._held.popitem(last=False)
+                warnings.warn(
+                    f"The shards in {self._index.root} are compressed, and their bytes do not fit in the cache, so "
+                    "many are unpacked for each image. Raise UNIDATA_CACHE_GB, or write them without compression.",
+                    stacklevel=1,
+                )

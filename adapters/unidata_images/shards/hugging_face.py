@@ -14,6 +14,8 @@ from unidata.plugin import Array, Cache, DataError, Indices, JsonObject, Paths, 
 from unidata_images.reading.contents import Contents, Fetcher
 from unidata_images.shards import features
 
+_IMAGES_IN_AN_IDENTITY = 256
+
 
 class _Features(Protocol):
     arrow_schema: pa.Schema
@@ -56,7 +58,10 @@ class DatasetContents(Contents):
         self.names: _Rows = _Rows(parts, self.column)
 
     def identity(self) -> JsonObject:
-        return {"source": "Dataset"}
+        """Reading every image would take too long, so some that are spread evenly stand for all."""
+        probes = np.unique(np.linspace(0, len(self.names) - 1, _IMAGES_IN_AN_IDENTITY).astype(np.int64))
+        checksums = [zlib.crc32(self.names.content(index)) for index in probes.tolist()]
+        return {"source": "Dataset", "some images": digest(np.array(checksums))}
 
     def fetcher(self, cache: Cache | None) -> Fetcher:
         return Fetcher(self.names.content)

@@ -184,7 +184,9 @@ def _serialized(table: pa.Table) -> pa.Buffer:
 
 def _write_names(shards: Paths, parts: Sequence[Part], allocate: Allocate) -> None:
     """In the form of `Paths`: with a NUL before, between and after them."""
-    prefixes = [f"{name}/" for name in shards.relative(np.arange(len(shards)))]
+    names = shards.relative(np.arange(len(shards)))
+    unsigned = [name.partition("?")[0] for name in names]  # a web address gets a new signature now and then
+    prefixes = [f"{name}/" for name in (unsigned if len(set(unsigned)) == len(names) else names)]
     lengths = [
         pc.binary_length(part.names).to_numpy() + len(prefix.encode()) + 1
         for part, prefix in zip(parts, prefixes, strict=True)

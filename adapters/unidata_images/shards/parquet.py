@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from unidata.plugin import Array, Cache, DataError, Indices, Inferences, Location, files, quoted, text
 from unidata_images.reading.contents import Contents, Fetcher
-from unidata_images.shards import features
+from unidata_images.shards import features, pages
 from unidata_images.shards.groups import Groups
 from unidata_images.shards.index import Index, Part, Scan
 
@@ -25,7 +25,6 @@ _TAIL_BYTES = 8  # the footer's length, and the mark
 _MOST_BYTES_IN_A_CELL = 1024  # on average; a wider column, such as an embedding, is read only on request
 _MOST_CHUNK_BYTES = 1 << 28  # a larger row group is streamed
 _ROWS_AT_A_TIME = 128
-_UNKNOWN = 0
 
 
 def holds_images(file: Location, given_column: str | None) -> bool:
@@ -64,52 +63,47 @@ class ParquetContents(Contents):
 
 
 class _Reader:
-    """Parquet gives only whole row groups. But images that are not compressed again lie in the file as they are.
-
-    So the first read of a row group notes where each image lies, and later ones fetch just that.
-    """
+    """Arrow gives only whole row groups. So the first read of one notes where its images lie, for later reads."""
 
     def __init__(self, index: Index, cache: Cache | None) -> None:
         self._index = index
         self._column = index.facts[IMAGE_COLUMN]
         self._footers: dict[int, pq.FileMetaData] = {}
-        self._spans = np.zeros((len(index), 2), np.int64)
+        self._spans = np.zeros((len(index), len(pages.Span._fields)), np.int64)
+        self._surveyed: set[int] = set()
         self.groups = Groups(index, self._unpacked, cache)
 
     def read(self, image: int) -> bytes:
         group = image - int(self._index.places[image, 1])
-        content = self.groups.find(image, group)
-        if content is None and self._spans[image, 1] == _UNKNOWN:
-            with self.groups.lock(group):
-                content = self.groups.find(image, group)
-                if content is None and self._spans[image, 1] == _UNKNOWN:
-                    content = self._located(group).get(image)
-        if content is not None:
+        if (content := self.groups.find(image, group)) is not None:
             return content
-        start, stop = self._spans[image].tolist()
-        if stop == _UNKNOWN:
+        if group not in self._surveyed:
+            with self.groups.lock(group):
+                if group not in self._surveyed and (images := self._survey(group)):
+                    return images[image]
+            return self.read(image)
+        span = pages.Span(*self._spans[image].tolist())
+        if not span.length:
             return self.groups.read(image, group)
-        return files.read_bytes(self._unchanged_shard(image), start, stop)
+        return span.image_in(files.read_bytes(self._unchanged_shard(image), span.start, span.stop))
 
-    def _located(self, group: int) -> dict[int, bytes]:
-        """The images of a row group, if it is plain and not too large. Remote ones go into the cache too."""
+    def _survey(self, group: int) -> dict[int, bytes]:
+        """Note the spans of a row group, if it can have any, and give its images. Remote ones go into the cache."""
         chunk = self._chunk(group)
-        if chunk.compression != "UNCOMPRESSED" or chunk.total_compressed_size > _MOST_CHUNK_BYTES:
-            return {}
-        start = _start_of(chunk)
-        stored = files.read_bytes(self._unchanged_shard(group), start, start + chunk.total_compressed_size)
-        images = dict(self._images(group, _Chunk(stored, start)))
-        position = 0
-        for image, content in images.items():
-            found = stored.find(content, position)
-            if found < 0:  # a dictionary holds a repeated image once
-                found = stored.find(content)
-            if found >= 0 and content:
-                self._spans[image, 0] = start + found
-                self._spans[image, 1] = start + found + len(content)  # last, as other threads go by it
-                position = max(position, found + len(content))
-        if self._index.requests_at_once:
-            self.groups.keep(images)
+        images = {}
+        if chunk.compression in pages.CODECS and chunk.total_compressed_size <= _MOST_CHUNK_BYTES:
+            start = _start_of(chunk)
+            stored = files.read_bytes(
+                self._unchanged_shard(group), start, start + chunk.total_compressed_size
+            )
+            images = dict(self._images(group, _Chunk(stored, start)))
+            for image, span in zip(
+                images, pages.spans_of(images.values(), stored, start, chunk.compression), strict=True
+            ):
+                self._spans[image] = span or 0
+            if self._index.requests_at_once:
+                self.groups.keep(images)
+        self._surveyed.add(group)
         return images
 
     def _unpacked(self, group: int) -> Iterator[tuple[int, bytes]]:
@@ -243,7 +237,7 @@ def _read(file: pq.ParquetFile, columns: list[str]) -> pa.Table:
 
 def _is_wide(name: str, chunks: Sequence[pq.ColumnChunkMetaData], rows: int) -> bool:
     own = (chunk for chunk in chunks if f"{chunk.path_in_schema}.".startswith(f"{name}."))
-    return bool(sum(chunk.total_uncompressed_size for chunk in own) > _MOST_BYTES_IN_A_CELL * rows)
+    return bool(sum(chunk.total_uncompressed_size for chunk in own) > _MOST_BYTES_IN_A_CELL * max(rows, 1))
 
 
 def _is_empty(chunk: pq.ColumnChunkMetaData) -> bool:

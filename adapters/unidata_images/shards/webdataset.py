@@ -1,9 +1,9 @@
 """WebDataset: tars in which the files that share a name up to its first dot are one sample."""
 
 import json
-import os
+import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
@@ -29,14 +29,18 @@ from unidata.plugin import (
     table_files,
     tars,
 )
-from unidata_images.opening.tree import is_image_name
-from unidata_images.reading.contents import Contents, Fetcher
+from unidata_images.reading.contents import Contents, Fetcher, is_image_name
 from unidata_images.shards.groups import Groups
 from unidata_images.shards.index import Index, Part, Scan, as_text
 
 FOLDER_COLUMN = "folder"
+HAS_FOLDERS = "has folders"
+HAS_UNREAD_LABELS = "has unread labels"
+"""The keys of two facts. With the first, the column "folder" is ours, and has the whole path of each image's."""
 
 _TEXT_SUFFIXES = (".cls", ".cls2", ".class", ".label", ".id", ".index", ".txt", ".text", ".json")
+_UNREAD_LABEL = re.compile(r"\.(cls|class|label|target)s?\.[^/]+$", re.IGNORECASE)
+_COUNTED = re.compile(r"[^.]*\.\d+\.[^.]+")
 _MOST_TEXT_BYTES = 1 << 20
 _MEMBERS_IN_A_GLANCE = 200
 _PIECE_BYTES = 1 << 25  # the local order moves pieces of this size, so that a lane holds many classes
@@ -68,7 +72,7 @@ class TarContents(Contents):
             number = int(index.shard_of(image))
             if groups and is_compressed[number]:
                 return groups.read(image, number)
-            shard = index.shards[number]
+            shard = index.unchanged_shard(number)
             fetch = partial(blocks.read, number) if blocks else partial(files.read_bytes, shard)
             offset, size = index.places[image].tolist()
             return tars.content_of(fetch, offset, size, shard.name)
@@ -79,7 +83,7 @@ class TarContents(Contents):
         index = self.names
         first, stop = index.starts[number : number + 2].tolist()
         places = index.places[first:stop]
-        shard = index.shards[number]
+        shard = index.unchanged_shard(number)
         with _content(shard) as file:
             fetch = _Onwards(file)
             for row in np.argsort(places[:, 0], kind="stable").tolist():
@@ -164,11 +168,14 @@ def _part(shard: Location, file: IO[bytes], image_field: str | None) -> Part:
 
     columns = {name: _column([by_key.get(key) for key in image_of]) for name, by_key in cells.items()}
     names = [member.name for member in image_of.values()]
-    if "cls" not in columns and any("/" in name for name in names):
-        folders = [os.path.basename(os.path.dirname(name)) or None for name in names]
-        columns.setdefault(FOLDER_COLUMN, pa.array(folders, pa.string()))
+    facts = {}
+    if "cls" not in columns and FOLDER_COLUMN not in columns and any("/" in name for name in names):
+        columns[FOLDER_COLUMN] = pa.array([name.rpartition("/")[0] for name in names])
+        facts[HAS_FOLDERS] = True
+    if any(_UNREAD_LABEL.search(name) for name in others):
+        facts[HAS_UNREAD_LABELS] = True
     places = np.array([(member.offset, member.size) for member in image_of.values()], np.int64).reshape(-1, 2)
-    return Part(names, places, pa.table(columns), {}, inferences)
+    return Part(names, places, pa.table(columns), facts, inferences)
 
 
 def _key_of(name: str) -> str:
@@ -180,8 +187,10 @@ def _stem_of(name: str) -> str:
     return name.rpartition(".")[0]
 
 
-def _go_by_stems(images: Sequence[tars.Member], texts: Iterable[str]) -> bool:
+def _go_by_stems(images: Sequence[tars.Member], texts: Collection[str]) -> bool:
     """Names such as `cat.1.jpg` and `cat.1.cls` break the convention, but leave no doubt."""
+    if not texts:
+        return all(_COUNTED.fullmatch(image.name.rpartition("/")[2]) for image in images)
     return {_stem_of(image.name) for image in images} == set(map(_stem_of, texts))
 
 

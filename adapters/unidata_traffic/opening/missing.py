@@ -61,7 +61,8 @@ def markers_of(missing_value: MissingValue, names: Sequence[str] | None, count: 
     unknown = [feature for feature in given if str(feature) not in position_of]
     if unknown:
         raise ValueError(
-            f"missing_value= names {listed(unknown)}, but the features are {listed(names or range(count), 20)}."
+            f"missing_value= names {listed(unknown)}, but the features are {listed(names or range(count), 20)}. The "
+            "columns of a wide table are sensors of one feature. To mark cells of one, pass a DataFrame with NaN there."
         )
     markers: list[float | None] = [None] * count
     for feature, marker in given.items():

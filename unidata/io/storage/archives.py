@@ -71,7 +71,8 @@ class Archive(Volume):
 
     def entry(self, path: str) -> Entry | None:
         if not path:
-            return self._holder.entry._replace(is_folder=True)
+            entry = self._holder.volume.entry(self._holder.path)
+            return entry and entry._replace(is_folder=True)
         if path in self._listings:
             return FOLDER
         folder, _, name = path.rpartition("/")
@@ -201,7 +202,15 @@ class Tar(Archive):
         return self._window(member.offset, member.size)
 
     def _bytes(self, start: int, stop: int) -> bytes:
-        return self._unpacked[start:stop] if self._is_compressed else super()._bytes(start, stop)
+        if self._is_compressed:
+            return self._unpacked[start:stop]
+        self._require_unchanged()
+        return super()._bytes(start, stop)
+
+    def _require_unchanged(self) -> None:
+        """Unlike a zip, a tar has no checksums that would show it."""
+        if self._holder.volume.entry(self._holder.path) != self._holder.entry:
+            raise tars.changed(self._holder.url)
 
     @contextmanager
     def _plain_content(self) -> Iterator[IO[bytes]]:
@@ -210,6 +219,7 @@ class Tar(Archive):
 
     @derived
     def _unpacked(self) -> mmap.mmap | bytes:
+        self._require_unchanged()
         with self.open("") as file, tempfile.TemporaryFile() as copy:
             with compression.decompressed(file, self._suffix, self._holder.url) as content:
                 shutil.copyfileobj(content, copy)

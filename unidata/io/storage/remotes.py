@@ -197,7 +197,9 @@ class Remote(Volume):
     def _asking(self, path: str) -> Iterator[_Client]:
         """Whatever a client raises becomes FileNotFoundError, or a ConnectionError that is never remembered."""
         client = self._client()
-        url = f"{self._origin}/{path}"
+        url = (
+            f"{self._origin}/{path.partition('?')[0] if self._is_web else path}"  # a query may hold a secret
+        )
         try:
             with client.turn:
                 yield client
@@ -209,7 +211,7 @@ class Remote(Volume):
             status = getattr(cause, "status", None)
             if isinstance(cause, FileNotFoundError) or status in (404, 410):
                 raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), url) from None
-            reason = shortened(str(cause).rstrip(".") or type(cause).__name__)
+            reason = f"HTTP {status}" if status else shortened(str(cause).rstrip(".") or type(cause).__name__)
             if isinstance(cause, PermissionError) or status in _REFUSED:
                 raise ConnectionRefusedError(
                     f"{url} was refused ({reason}). Check the credentials."

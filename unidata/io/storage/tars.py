@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 
 from unidata.support.errors import DataError
 
-__all__ = ["Member", "content_of", "is_tar", "members"]
+__all__ = ["SUFFIXES", "Member", "content_of", "is_tar", "members"]
 
 SUFFIXES = r"\.(?:tar(?:\.(?:gz|bz2|xz|zst))?|tgz)"
 """A regular expression."""
@@ -80,7 +80,11 @@ def content_of(fetch: Callable[[int, int], bytes], offset: int, size: int, origi
     with suppress(ValueError):
         if len(stored) == _BLOCK + size and _number(stored[_SIZE]) == size:
             return stored[_BLOCK:]
-    raise OSError(errno.ESTALE, f"{origin} has changed since the dataset was opened. Open it again.")
+    raise changed(origin)
+
+
+def changed(origin: str) -> OSError:
+    return OSError(errno.ESTALE, f"{origin} has changed since the dataset was opened. Open it again.")
 
 
 class _Header(NamedTuple):
@@ -131,7 +135,9 @@ def _size_in(block: bytes, longer: dict[bytes, bytes], origin: str) -> int:
             return size
     except ValueError:
         pass
-    raise DataError(f"{origin} is damaged, or is no tar. Download it again.")
+    raise DataError(
+        f"{origin} is damaged, or is no tar. Download it again, or add the suffix of its compression."
+    )
 
 
 def _number(field: bytes) -> int:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from unidata.plugin import (
     files,
     listed,
     quoted,
+    split_named,
     tables,
     tars,
 )
@@ -29,13 +31,13 @@ from unidata_images.opening import columns
 from unidata_images.opening.annotations import Annotations
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.options import COLUMN_OPTIONS, OpeningOptions
+from unidata_images.opening.shard_sets import SHARD_COLUMN, Shards
 from unidata_images.reading.contents import Contents
 from unidata_images.shards import hugging_face, parquet, webdataset
 from unidata_images.shards.features import CLASS_NAMES_OF
-from unidata_images.shards.finding import Shards
 from unidata_images.shards.index import Index, joined_columns
 
-_SHARD_COLUMN = "shard"
+_SPLIT_COLUMN = "split"
 _USUAL_LABEL_COLUMNS = ("cls", "label", "labels", "fine_label")
 
 
@@ -62,8 +64,8 @@ def list_shards(
         contents = parquet.ParquetContents(shards.paths, options.path_column, _named_columns(options), cache)
     index = contents.names
     table = index.columns
-    if are_tars and set(table.column_names) <= {webdataset.FOLDER_COLUMN}:
-        table = _with_places_as_columns(index, table, options)
+    if are_tars:
+        table = _of_tars(index, table, options)
     inferences = Inferences.merged(
         [index.inferences, shards.inferences, Inferences({"shards": len(shards.paths)})]
     )
@@ -107,15 +109,67 @@ def _named_columns(options: OpeningOptions) -> list[str]:
     return [*names, *filter(None, (options.split_column, options.group_column))]
 
 
+def _of_tars(index: Index, table: pa.Table, options: OpeningOptions) -> pa.Table:
+    """The columns, with what the places of the images may say."""
+    if (
+        index.facts.get(webdataset.HAS_UNREAD_LABELS)
+        and options.label_column is None
+        and "cls" not in table.column_names
+    ):
+        raise DataError(
+            f"The labels in {index.root} are in a format that is not read, such as .npy or .pyd. Write them as .cls "
+            "or .json, give them with labels=, or pass label_column=[].",
+            [{"label_column": []}],
+        )
+    has_only_images = not table.column_names
+    if index.facts.get(webdataset.HAS_FOLDERS):
+        has_only_images = len(table.column_names) == 1
+        table = _with_class_folders(table)
+    return _with_places_as_columns(index, table, options) if has_only_images else table
+
+
+def _with_class_folders(table: pa.Table) -> pa.Table:
+    """As in a folder, the class is the first level that differs and is no split, which gets a column of its own."""
+    name = webdataset.FOLDER_COLUMN
+    paths, path_of_image = tables.Table("", table).distinct(name)
+    levels = [str(path or "").split("/") for path in paths]
+    splits = [next(filter(None, map(split_named, own)), None) for own in levels]
+    are_split = all(splits)
+    levels = [[level for level in own if not (are_split and split_named(level))] for own in levels]
+    depth = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*levels, strict=False))))
+    classes = [own[min(depth, len(own) - 1)] or None if own else None for own in levels]
+    table = table.set_column(
+        table.column_names.index(name), name, pa.array(classes, pa.string()).take(path_of_image)
+    )
+    if are_split and len(set(splits)) > 1 and _SPLIT_COLUMN not in table.column_names:
+        table = table.append_column(_SPLIT_COLUMN, pa.array(splits).take(path_of_image))
+    return table
+
+
+def _agreed_splits(of_shards: Array | None, annotations: Annotations) -> Array | None:
+    """Those of the shards, or of a column. Where they differ, the user must say which."""
+    of_rows = annotations.splits()
+    if of_shards is None or annotations.options.split_column:
+        return of_rows
+    if of_rows is not None and (of_rows != of_shards).any():
+        where = annotations.table.where(int(np.argmax(of_rows != of_shards)))
+        readings = [
+            Reading("in the split of its shard", {"split_column": ""}),
+            Reading("in that of its column", {"split_column": annotations.split_column}),
+        ]
+        raise ambiguity(where, readings)
+    return of_shards
+
+
 def _with_places_as_columns(index: Index, table: pa.Table, options: OpeningOptions) -> pa.Table:
     """Tars of nothing but images may hold a class in each folder, or be one for each class, as ImageNet's are."""
-    names = [shard.name.partition(".")[0] for shard in index.shards]
+    names = [re.sub(f"{tars.SUFFIXES}$", "", shard.name, flags=re.IGNORECASE) for shard in index.shards]
     numbers = sorted(int(digits[-1]) for name in names if (digits := re.findall(r"\d+", name)))
     are_counted = len(numbers) == len(names) and numbers[-1] - numbers[0] < len(numbers)
-    if not are_counted or _SHARD_COLUMN in _named_columns(options):
+    if not are_counted or SHARD_COLUMN in _named_columns(options):
         by_shard = pa.array(names).take(index.shard_of(np.arange(len(index))))
-        table = pa.table([*table.columns, by_shard], names=[*table.column_names, _SHARD_COLUMN])
-    telling = [name for name in table.column_names if len(table[name].unique()) > 1]
+        table = pa.table([*table.columns, by_shard], names=[*table.column_names, SHARD_COLUMN])
+    telling = [name for name in table.column_names if name != _SPLIT_COLUMN and len(table[name].unique()) > 1]
     if options.label_column is not None or options.targets:
         return table
     if telling:
@@ -125,7 +179,7 @@ def _with_places_as_columns(index: Index, table: pa.Table, options: OpeningOptio
         ]
         readings.append(Reading("without labels", {"label_column": []}))
         raise ambiguity(f"{index.root}, whose tars hold only images,", readings)
-    return pa.table({})
+    return table.select([name for name in table.column_names if name == _SPLIT_COLUMN])
 
 
 def _listing(found: _Found, options: OpeningOptions) -> Listing:
@@ -144,7 +198,7 @@ def _listing(found: _Found, options: OpeningOptions) -> Listing:
         labels=[None],
         label_of_file=np.broadcast_to(0, len(names)),
         label_column=label,
-        splits=found.splits if (own_splits := annotations.splits()) is None else own_splits,
+        splits=_agreed_splits(found.splits, annotations),
         groups=annotations.groups(),
         cells=annotations.cells(),
         where=table.where,

@@ -2,13 +2,18 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from unidata.plugin import DataError, Inferences, Location, files, listed, split_named, tars
+from unidata.plugin import DataError, Inferences, Location, files, listed, tars
 from unidata_images.opening.locating import split_in
 from unidata_images.opening.tree import Tree
 
+SHARD_COLUMN = "shard"
+"""Tars of nothing but images have a column of their own names."""
+
+_OF_A_SET = re.compile(r"(?P<set>.*)-(?P<number>\d+)-of-(?P<count>\d+)[^/]*")
 _MOST_FIGURES = 10  # a repository of shards may have so many images for its README
 _NUMBERED = re.compile(r"(^|[-_])\d+(-of-\d+.*)?\.")
 
@@ -66,10 +71,32 @@ def in_tree(tree: Tree, image_column: str | None) -> Shards | None:
             f"{tree.root} has shards in the folders {listed(sets)}, which look like several datasets or forms of one. "
             f"Open one of them, or all with a pattern such as '{files.join(tree.root, '**')}/*{found.paths[0].suffix}'."
         )
+    if not tree.excluded:
+        _require_whole_sets(tree.root, names)
     inferences = tree.inferences("shards", set(names))
     inferences.chosen.clear()
     inferences.leave_out("images beside the shards", tree.images())
     return Shards(found.paths, inferences, frozenset(tree.excluded))
+
+
+def _require_whole_sets(root: Location, names: Sequence[str]) -> None:
+    """Names such as `train-00001-of-00003` show a download that is incomplete, or that has older files in it."""
+    numbers_of: defaultdict[tuple[str, int], list[int]] = defaultdict(list)
+    for match in filter(None, map(_OF_A_SET.fullmatch, names)):
+        numbers_of[match["set"], int(match["count"])].append(int(match["number"]))
+    remedy = "Complete the download, leave files out with exclude=, or name those to use with a pattern."
+    for (name, count), numbers in numbers_of.items():
+        if len(set(numbers)) != count or len(numbers) != count:
+            raise DataError(
+                f"{root} has {len(numbers)} shards of {name!r}, whose names say that there are {count}. {remedy}"
+            )
+    splits = [_split_of(name) for name, _ in numbers_of]
+    if twice := [
+        f"{name}-*-of-{count}"
+        for (name, count), split in zip(numbers_of, splits, strict=True)
+        if splits.count(split) > 1
+    ]:
+        raise DataError(f"{root} has several sets of shards for one split: {listed(twice)}. {remedy}")
 
 
 def _set_of(name: str) -> str:
@@ -107,10 +134,7 @@ def _require_one_format(paths: Sequence[Location]) -> None:
 def splits_of(paths: Sequence[Location]) -> list[str] | None:
     """The split that each shard's name or folder speaks of; None unless they speak of several."""
     root = files.common_folder(path.parent for path in paths)
-    splits = []
-    for path in paths:
-        names = [path.name, *reversed(files.relative(path.parent, root).split("/"))]
-        splits.append(next(filter(None, map(_split_in, names)), None))
+    splits = [_split_of(f"{files.relative(path.parent, root)}/{path.name}") for path in paths]
     if len(set(splits)) == 1:
         return None
     if strays := [path.name for path, split in zip(paths, splits, strict=True) if split is None]:
@@ -121,6 +145,7 @@ def splits_of(paths: Sequence[Location]) -> list[str] | None:
     return list(map(str, splits))
 
 
-def _split_in(name: str) -> str | None:
-    """Hugging Face ends some names in a hash, whose letters are no word."""
-    return split_named(name) or split_in(re.sub(r"-of-\d+.*", "", name))
+def _split_of(path: str) -> str | None:
+    """That of the file's name, or else of its nearest folder. Some names end in a hash, whose letters are no word."""
+    names = reversed(re.sub(r"-of-\d+[^/]*$", "", path).split("/"))
+    return next(filter(None, map(split_in, names)), None)

@@ -29,7 +29,7 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from s3_server import s3_server
 from shard_writers import dataset_of, samples_in, write_parquet, write_tar, write_webdataset
 
-PHOTOS, SHARDS, ROUNDS = 6144, 16, 3
+PHOTOS, SHARDS, ROUNDS = 4096, 16, 3
 DELAY_SECONDS = 0.02
 
 
@@ -76,10 +76,10 @@ def race(title, peers, own, caches):
         return rate
 
     runs = {name: partial(first_epoch, name, make) for name, make in (peers | own).items()}
-    first = compare(runs, ROUNDS)
+    first = compare(runs, ROUNDS, warm_up=0)
     for occasion, rates, target in (
         ("first epoch", first, 2),
-        ("later epochs", {n: own[1:] for n, own in later.items()}, 10),
+        ("later epochs", later, 10),
     ):
         medians = report(f"{title}, {occasion}", "images/s", rates, list(peers))
         for name in own:

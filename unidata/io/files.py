@@ -235,7 +235,7 @@ def children(folder: PathLike) -> tuple[list[str], list[str]]:
 
 def is_litter(path: str) -> bool:
     """Whether `walk` would leave out this relative path."""
-    return any(name.startswith(".") or name.lower() in _LITTER for name in path.split("/"))
+    return "/." in f"/{path}" or not _LITTER.isdisjoint(path.lower().split("/"))
 
 
 def _wanted(names: list[str]) -> list[str]:

@@ -48,7 +48,7 @@ def store_with(shards, folder):
     ours, its = multiprocessing.Pipe()
     server = multiprocessing.get_context("spawn").Process(target=_serve, args=(folder, shards, its))
     server.start()
-    os.environ.update(ours.recv())
+    os.environ.update(ours.recv(), AWS_ALLOW_HTTP="true")  # for the client that LitData uses
     try:
         yield
     finally:

@@ -15,6 +15,7 @@ from unidata.plugin import Array, kernel
 CODECS = ("UNCOMPRESSED", "SNAPPY")
 
 _SNAPPY_BLOCK = 1 << 16
+_FIRST_BYTES = 16
 # Fields of a page's header. Those below 8 are of version 2, which keeps its levels in front of what is compressed.
 _STORED_SIZE = (3,)
 _LEVEL_SIZES = ((8, 5), (8, 6))
@@ -63,12 +64,20 @@ def spans_of(images: Iterable[bytes], chunk: bytes, first_byte: int, codec: str)
         ]
         span = None
         for own_number, own_position in places if pages and image else ():
-            found = pages[own_number].content.find(image, own_position)
+            found = _place_in(pages[own_number].content, image, own_position)
             if found >= 0:
                 span = _span(pages[own_number], found, len(image), first_byte)
                 number, position = max((number, position), (own_number, found + len(image)))
                 break
         yield span
+
+
+def _place_in(content: bytes, image: bytes, start: int) -> int:
+    """As `content.find`, which takes long to prepare a search for so many bytes."""
+    likely = content.find(image[:_FIRST_BYTES], start)
+    if likely < 0 or content.startswith(image, likely):
+        return likely
+    return content.find(image, likely)
 
 
 def _span(page: _Page, offset: int, length: int, first_byte: int) -> Span:

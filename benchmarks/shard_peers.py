@@ -80,6 +80,8 @@ def _of_lit_sample(sample):
 def lit_data(folder, cache, workers):
     import litdata
 
+    # The test server has no TLS, and LitData has no setting for that.
+    litdata.streaming.downloader._OBSTORE_CLIENT_OPTIONS["allow_http"] = "true"
     samples = litdata.StreamingDataset(folder, cache_dir=cache(), shuffle=True, transform=_of_lit_sample)
     return _passes(
         litdata.StreamingDataLoader(samples, batch_size=BATCH, num_workers=workers, persistent_workers=True)

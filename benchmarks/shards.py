@@ -48,7 +48,7 @@ def store_with(shards, folder):
     ours, its = multiprocessing.Pipe()
     server = multiprocessing.get_context("spawn").Process(target=_serve, args=(folder, shards, its))
     server.start()
-    os.environ.update(ours.recv(), AWS_ALLOW_HTTP="true")  # for the client that LitData uses
+    os.environ.update(ours.recv())
     try:
         yield
     finally:
@@ -88,7 +88,7 @@ def race(title, peers, own, caches):
             )
 
 
-def against_peers(photos, scratch):
+def against_peers(photos, scratch, places):
     samples, names = samples_in(photos)
     shards, caches = scratch / "shards", scratch / "caches"
     write_webdataset(shards / "tars", samples, SHARDS)
@@ -114,7 +114,10 @@ def against_peers(photos, scratch):
 
     peers, own = contenders(shards, [f"{shards}/tars/{name}" for name in tars])
     peers |= shard_peers.settings("datasets", shard_peers.hugging_face, dataset)
-    race("from the disk", peers, own | {"unidata on a Dataset": partial(ours, dataset, cache)}, caches)
+    if "disk" in places:
+        race("from the disk", peers, own | {"unidata on a Dataset": partial(ours, dataset, cache)}, caches)
+    if "s3" not in places:
+        return
     if not shutil.which("weed"):
         print("S3: absent, as SeaweedFS's `weed` is not on the path")
         return
@@ -199,7 +202,7 @@ def large_indexes(scratch):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, help="JPEGs in class folders; by default generated ones")
-    parser.add_argument("parts", nargs="*", default=["peers", "filling", "indexes"])
+    parser.add_argument("parts", nargs="*", default=["disk", "s3", "filling", "indexes"])
     arguments = parser.parse_args()
     datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False  # it would report each dataset that is loaded
     with tempfile.TemporaryDirectory() as temporary:
@@ -207,8 +210,8 @@ if __name__ == "__main__":
         photos = arguments.folder or scratch / "photos"
         if not arguments.folder and arguments.parts != ["indexes"]:
             write_photos(photos, PHOTOS)
-        if "peers" in arguments.parts:
-            against_peers(photos, scratch)
+        if places := {"disk", "s3"} & set(arguments.parts):
+            against_peers(photos, scratch, places)
         if "filling" in arguments.parts:
             filling(photos, scratch)
         if "indexes" in arguments.parts:

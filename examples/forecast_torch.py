@@ -16,7 +16,7 @@ optimizer = torch.optim.Adam(network.parameters(), 0.003)
 
 
 def repeat_last(x):
-    return x[:, -1:, :, :1]
+    return x[:, -1:, :, :1].expand(-1, 12, -1, -1)
 
 
 def forecast(x):
@@ -25,18 +25,17 @@ def forecast(x):
     return repeat_last(x) + network(inputs.transpose(1, 2)).transpose(1, 2)[..., None]
 
 
-def errors(predict, batch):
-    return (data.scaler.inverse_transform(predict(batch.x)) - batch.y).abs()[batch.mask]
+@torch.no_grad()
+def error_on_test(predict):
+    return data.score(
+        (data.scaler.inverse_transform(predict(batch.x)) for batch in data.test_loader), "test"
+    ).mae
 
 
 for _ in range(10):
     for batch in data.train_loader:
         optimizer.zero_grad()
-        errors(forecast, batch).mean().backward()
+        (data.scaler.inverse_transform(forecast(batch.x)) - batch.y).abs()[batch.mask].mean().backward()
         optimizer.step()
 
-with torch.no_grad():
-    model, repeat = (
-        torch.cat([errors(f, b) for b in data.test_loader]).mean() for f in (forecast, repeat_last)
-    )
-print(f"test MAE {model:.3f}; repeating the last value {repeat:.3f}")
+print(f"test MAE {error_on_test(forecast):.3f}; repeating the last value {error_on_test(repeat_last):.3f}")

@@ -22,6 +22,20 @@ PAGES = [
 ]
 
 
+def write_shops(hours):
+    """The last day has prices and offers, but no sales yet."""
+    rng = np.random.default_rng(0)
+    sales = pd.MultiIndex.from_product([hours, ["north", "south"]], names=["time", "shop"]).to_frame(
+        index=False
+    )
+    sales[["sales", "price", "visitors"]] = rng.uniform(1, 9, (len(sales), 3))
+    sales["offer"] = rng.choice(["half", "full"], len(sales))
+    sales.loc[len(sales) - 48 :, ["sales", "visitors"]] = np.nan
+    sales.to_csv("sales.csv", index=False)
+    pd.DataFrame({"time": hours, "heat": rng.normal(size=len(hours))}).to_csv("weather.csv", index=False)
+    Path("shops.csv").write_text("shop,area,district\nnorth,120,4\nsouth,85,11\n")
+
+
 @pytest.fixture
 def workplace(tmp_path, monkeypatch):
     """A folder that holds the files which the docs name."""
@@ -41,6 +55,9 @@ def workplace(tmp_path, monkeypatch):
     np.savez("data/PEMS04.npz", data=np.stack([speeds] * 3, axis=2))
     Path("data/PEMS04.csv").write_text("from,to,cost\n0,1,20.5\n1,2,300\n")
     pd.DataFrame(speeds).add_prefix("77").to_csv("speeds.csv", index=False)
+    hours = pd.date_range("2024-01-01", periods=len(speeds), freq="h", name="date")
+    pd.DataFrame(speeds[:, :3], hours, ["HUFL", "HULL", "OT"]).to_csv("oil.csv")
+    write_shops(hours[:400])
     write_ads(tmp_path)
     write_towns(tmp_path, scenes=4, side=320).rename("LEVIR")
     Path("LEVIR/list").mkdir()
@@ -84,6 +101,20 @@ def test_the_recipe_example_serves_a_photo_from_its_saved_state(workplace):
 def test_the_forecaster_beats_repeating_the_last_value(workplace, name):
     model, repeat = re.findall(r"\d+\.\d+", run_example(f"forecast_{name}.py", "speeds.csv").splitlines()[-1])
     assert float(model) < float(repeat)
+
+
+def test_a_linear_model_comes_within_2_percent_of_dlinear(real_data):
+    output = run_example("forecast_long_horizon.py", real_data / "traffic/ett/ETTh1.csv")
+    assert list(map(float, re.findall(r"\d+\.\d+", output))) == pytest.approx([0.375, 0.399], rel=0.02)
+
+
+def test_covariates_beat_repeating_the_last_value_and_give_the_next_day(real_data):
+    _, *hours, scores = run_example(
+        "forecast_with_covariates.py", real_data / "traffic/beijing_pm25/pollution.csv"
+    ).splitlines()
+    model, repeat = map(float, re.findall(r"\d+\.\d+", scores))
+    assert model < 0.9 * repeat
+    assert [line.split()[:2] for line in hours] == [["2015-01-01", f"{hour:02}:00:00"] for hour in range(24)]
 
 
 def test_adapting_to_held_out_ads_raises_the_auc():

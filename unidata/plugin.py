@@ -18,6 +18,7 @@ from unidata.dataset.base import BaseDataset
 from unidata.dataset.likeness import Likeness
 from unidata.dataset.options import Options
 from unidata.dataset.planning import OrderName
+from unidata.dataset.predictions import Predicted, Predictions, Samples, predicted
 from unidata.frameworks import framework_of, to_numpy, to_tensor
 from unidata.inspection.colours import SPLIT_COLOURS
 from unidata.inspection.findings import Finding, split_of_each_sample
@@ -85,9 +86,12 @@ __all__ = [
     "PathLike",
     "Paths",
     "Picks",
+    "Predicted",
+    "Predictions",
     "Reading",
     "Records",
     "Repeated",
+    "Samples",
     "Scaler",
     "SharedArray",
     "Store",
@@ -115,6 +119,7 @@ __all__ = [
     "notes",
     "one_of",
     "pickles",
+    "predicted",
     "printable",
     "quoted",
     "rasters",

@@ -1,6 +1,6 @@
 """`ChangeDataset`. `opening` makes its index and schema, and `reading` makes its batches."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast
 
@@ -18,11 +18,13 @@ from unidata.plugin import (
     JsonObject,
     Location,
     PathLike,
+    Predictions,
+    Samples,
     Tensor,
     derived,
     may_return_unscaled,
+    predicted,
     split_of_each_sample,
-    to_numpy,
     vision,
     whole_number,
 )
@@ -184,17 +186,14 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
             self._changed_shares = self._pixels.changed_shares()
         return self._changed_shares
 
-    def stitch(
-        self, predictions: Tensor | Iterable[Tensor], split: str | Sequence[int] | Indices = "all"
-    ) -> dict[str, Array]:
+    def stitch(self, predictions: Predictions, split: Samples = "all") -> dict[str, Array]:
         """Each pair's NumPy `[..., height, width]`, by name, from its tiles' predictions.
 
         `predictions` is `[tiles, ..., height, width]` in any framework, or an iterable of such batches, in
         the order of `split`, which may also be the tiles' ids. Floats are blended where tiles overlap, and
         NaN where there is none; whole numbers come from the tile in which the pixel lies deepest.
         """
-        indices = self.required_indices(split) if isinstance(split, str) else to_numpy(split)
-        return stitched(self._index, indices, predictions)
+        return stitched(self._index, predicted(self, predictions, split))
 
     # Reading
 

@@ -1,7 +1,8 @@
 """`TrafficDataset`: forecasting windows over one series."""
 
+import copy
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -17,31 +18,44 @@ from unidata.plugin import (
     JsonObject,
     Location,
     PathLike,
+    Predictions,
+    Samples,
     Scaler,
     Summary,
     TableOptions,
+    Tensor,
     derived,
     differences,
     one_of,
+    predicted,
     switch,
     whole_number,
 )
-from unidata_traffic import sample_data
+from unidata_traffic import sample_data, splitting
+from unidata_traffic.batches import LatestBatch, TrafficBatch
+from unidata_traffic.covariates.asking import Asked, Given
+from unidata_traffic.covariates.opening import opened
+from unidata_traffic.forecasts import matching
+from unidata_traffic.forecasts.scores import Scores, scores_of
 from unidata_traffic.inspection import checking
-from unidata_traffic.opening import graphs, recognising, sources
-from unidata_traffic.opening.clock import Duration, Moment, require_times
+from unidata_traffic.opening import calendar, graphs, recognising, sources
+from unidata_traffic.opening.calendar import TimeFeatures
+from unidata_traffic.opening.clock import Duration, Moment
 from unidata_traffic.opening.missing import MissingValue
 from unidata_traffic.opening.parts import LONG_TABLE, Columns, FileOptions
+from unidata_traffic.opening.presets import Dates, PublishedBy, Shares
 from unidata_traffic.opening.request import Request
 from unidata_traffic.opening.schema import Schema
 from unidata_traffic.opening.sources import Source
 from unidata_traffic.opening.windows import Windows
-from unidata_traffic.options import Normalizer, Targets, TrafficOptions, target_positions
+from unidata_traffic.options import Normalizer, Targets, TrafficOptions, checked_targets
 from unidata_traffic.reading import fitting, scaling
-from unidata_traffic.reading.batching import Batcher, TrafficBatch
+from unidata_traffic.reading.batching import Batcher
+from unidata_traffic.reading.encoding import Encoder, fit_covariates
 from unidata_traffic.reading.fitting import Statistics
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 _WINDOW_SHAPE = ("lag", "horizon", "single", "history")
@@ -51,7 +65,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     """Windows over a series of time x sensors x features.
 
     A batch is `x`, scaled, `[batch, lag, sensors, features]`, and `y`, raw, `[batch, horizon, sensors,
-    targets]`, both float32; then the boolean `mask` and `history`, if they were asked for.
+    targets]`, both float32; then the further fields of `TrafficBatch` that were asked for.
 
     Args:
         source: a preset's name; an npz or npy file, a table in any format, or a list of them in sequence;
@@ -59,6 +73,9 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         stride: steps from one window to the next.
         single: `y` holds only the horizon's last step.
         history: the length of an extra, long input that ends where `x` does.
+        past, known, static: covariates for the input, for the horizon too, and for each sensor. Each is a
+            column of the source, another table, or a list of those.
+        categories: the covariates whose numbers are codes. Text always gives categories.
         steps: use only the first so many, after resampling.
         sensors: ids or positions of the sensors to use.
         resample: a coarser step, such as "15min"; observed values are averaged.
@@ -79,7 +96,6 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     keep_order_because = (
         "neighbouring windows overlap, so a model would train on the steps that it is tested on"
     )
-    inferred_since_version_1 = ("times",)  # calendar columns gave none
     options: TrafficOptions
 
     def __init__(
@@ -91,6 +107,10 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         stride: int = 1,
         single: bool = False,
         history: int = 0,
+        past: Given = None,
+        known: Given = None,
+        static: Given = None,
+        categories: str | Sequence[str] | None = None,
         steps: int | None = None,
         sensors: Sequence[int | str] | None = None,
         resample: Duration | None = None,
@@ -127,9 +147,12 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         self.single = switch("single", single)
 
         found = sources.find(source, root, preset)
+        asked = Asked.of(past, known, static, categories, root)
         spelling = TableOptions(header, separator, decimal, encoding, time_format, key)
         request = Request(
-            FileOptions.of(spelling, time_column, sensor_column, value_columns),
+            FileOptions.of(
+                spelling, time_column, sensor_column, value_columns, [own.name for own in asked.own_columns]
+            ),
             steps=steps,
             sensors=sensors,
             resample=resample,
@@ -138,17 +161,20 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
             steps_per_day=steps_per_day,
             days_per_week=days_per_week,
             missing_value=missing_value,
+            is_published=protocol == "published",
         )
         self._is_missing_value_stated = request.states_missing_value
-        self._series, known, self._inferences = request.open(found, self.cache)
-        if known:
-            self.dataset_catalog = known.name
+        self._series, self._preset, self._inferences = request.open(found, self.cache)
+        self._covariates = opened(asked, found.sources, request, self._series, self.horizon, self.cache)
+        if self._preset:
+            self.dataset_catalog = self._preset.name
         if found.first_file:
             self.dataset_dir = found.first_file.parent
-            self.dataset_name = dataset_name or (known.name if known else found.first_file.stem)
+            self.dataset_name = dataset_name or (self._preset.name if self._preset else found.first_file.stem)
         self._loaded_schema: Schema | None = None
 
-        breaks = None if span_gaps or self._is_published else self._series.clock.breaks()
+        self._spans_gaps = switch("span_gaps", span_gaps) or self._followed_paper is not None
+        breaks = None if self._spans_gaps else self._series.clock.breaks()
         self._windows = Windows.between(
             breaks,
             len(self.values),
@@ -157,8 +183,8 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
             history=self.history,
             stride=self.stride,
         )
-        if known:
-            self.shuffle_split(*known.shares)
+        if self._preset:
+            self._split_as_published(self._preset.split)
 
     def __len__(self) -> int:
         return len(self._windows)
@@ -167,39 +193,48 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         self,
         batch_size: int = 64,
         normalizer: Normalizer = "std",
-        column_wise: bool = False,
+        column_wise: bool | None = None,
         input_dim: int | None = None,
-        time_features: bool = False,
-        future_time_features: bool = False,
+        time_features: TimeFeatures = False,
+        future_time_features: TimeFeatures = False,
         mask: bool = False,
         targets: Targets = None,
+        *,
+        scale_targets: bool = False,
+        input_mask: bool = False,
     ) -> Self:
         """Choose what a batch looks like.
 
         Args:
             normalizer: fitted by feature on train's observed values; "cmax" is "max01" by sensor.
-            column_wise: fit by sensor too.
+            column_wise: fit by sensor too; by default only where the preset does.
             input_dim: scale only so many leading features.
-            time_features: append to `x` the time of day (0 to 1) and the day of the week (Monday is 0).
-            future_time_features: append them to `y`.
+            time_features: append to `x` the time of day (0 to 1) and the day of the week (Monday is 0), or
+                those that are named, such as ["hour", "month"].
+            future_time_features: append them to `y`, or those that are named.
             mask: add which targets were observed, and set the others to 0.
-            targets: the features of `y`, by position or name; by default all.
+            targets: the features of `y`, by position or name, or some sensors by id; by default all.
+            scale_targets: scale `y` as `x` is.
+            input_mask: add which readings of `x` were observed.
         """
         feature_count = self.values.shape[2]
         if input_dim is not None:
             one_of("input_dim", input_dim, range(1, feature_count + 1))
-        if time_features or future_time_features:
-            require_times(self._series.clock.local, "time_features")
+        if column_wise is None:
+            column_wise = self._preset is not None and self._preset.column_wise
         options = TrafficOptions(
             batch_size,
             normalizer=normalizer,
             column_wise=column_wise,
             input_dim=input_dim,
-            time_features=time_features,
-            future_time_features=future_time_features,
+            time_features=calendar.checked("time_features", time_features),
+            future_time_features=calendar.checked("future_time_features", future_time_features),
             mask=mask,
-            targets=target_positions(targets, feature_count, self.features),
+            targets=checked_targets(targets, self._series),
+            scale_targets=scale_targets,
+            input_mask=input_mask,
         )
+        calendar.require_known(self._series.clock, options.times_in_x + options.times_in_y)
         return self.configure(options)
 
     # The series
@@ -234,6 +269,17 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     def origins(self) -> Indices:
         """For each window, the first step that it forecasts."""
         return self._windows.origins.copy()
+
+    @property
+    def covariates(self) -> dict[str, list[str]]:
+        """For each field of a batch that holds covariates, their names along its last axis."""
+        return self._covariates.schema()
+
+    @property
+    def vocabularies(self) -> dict[str, list[str | None]]:
+        """For each categorical covariate, what its ids stand for. 0 is None: no value, or one that train lacks."""
+        fitted = self.fitted.get("covariates", {})
+        return {name: [None, *own["vocabulary"]] for name, own in fitted.items() if "vocabulary" in own}
 
     def adjacency(
         self,
@@ -271,18 +317,52 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     # Splits and selections
 
     @property
-    def _is_published(self) -> bool:
-        return self.protocol == "published"
+    def _followed_paper(self) -> PublishedBy | None:
+        """The one whose windows and scaler stand in for the strict ones. Informer's are the strict ones."""
+        paper = self._preset.protocol if self._preset else "DCRNN"
+        return paper if self.protocol == "published" and paper != "Informer" else None
 
     def overlapping(self, indices: Indices, held_out: Indices) -> Array:
-        if self._is_published:
+        if self._followed_paper:
             return super().overlapping(indices, held_out)
         return self._windows.share_targets(indices, held_out)
 
     def split_by_days(self, val_days: float, test_days: float) -> Self:
         """Hold out the last `test_days` for test, and the `val_days` before them for validation."""
-        local = require_times(self._series.clock.local, "split_by_days")
-        return self.set_split(*self._windows.by_days(local, val_days, test_days, keep_all=self._is_published))
+        keep_all = self._followed_paper is not None
+        return self.set_split(
+            *splitting.by_days(self._windows, self._series.clock, val_days, test_days, keep_all=keep_all)
+        )
+
+    def split_by_dates(
+        self,
+        val_start: Moment | None = None,
+        test_start: Moment | None = None,
+        test_end: Moment | None = None,
+    ) -> Self:
+        """Each split runs up to the start of the next, and test up to `test_end`. One without a start is left out."""
+        keep_all = self._followed_paper is not None
+        clock = self._series.clock
+        masks = splitting.by_dates(self._windows, clock, val_start, test_start, test_end, keep_all=keep_all)
+        splitting.require_windows(masks, (val_start, test_start), clock)
+        return self.set_split(*masks)
+
+    def rolling_folds(self, n: int = 5, val_pct: float | None = None) -> list[Self]:
+        """`n` back-tests that share the series, each trained on all that comes before its validation.
+
+        A test split stays held out. Each validation has `val_pct` of the windows before it, by default 1 / (n + 1).
+        """
+        test = self.test_indices
+        folds = splitting.rolling(self._windows, test, n, val_pct)
+        return [copy.copy(self).set_split(train, validation, test) for train, validation in folds]
+
+    def _split_as_published(self, split: Shares | Dates) -> None:
+        if isinstance(split, Shares):
+            self.shuffle_split(*split)
+            return
+        masks = splitting.by_dates(self._windows, self._series.clock, *split, keep_all=False)
+        if all(mask.any() for mask in masks):  # a part of the series may not reach the dates
+            self.set_split(*masks)
 
     def keep_samples(self, indices: Indices) -> None:
         self._windows = self._windows.selected(indices)
@@ -296,21 +376,37 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     # Statistics and batches
 
     def fit(self) -> JsonObject:
-        return fitting.statistics_of(self._summary_of_train(), self.options).to_json()
+        fitted = fitting.statistics_of(self._summary_of_train(), self.options).to_json()
+        if self._covariates.columns:
+            fitted["covariates"] = fit_covariates(self._covariates, self._step_weights(), self.options.method)
+        return fitted
 
     def _summary_of_train(self) -> Summary:
-        extremes = self.options.needs_extremes
-        if self._is_published:  # the papers count a missing value as a reading
-            weights = fitting.published_weights(self._windows, self.fit_indices)
-            return fitting.summarise(self._series, weights, None, extremes=extremes)
-        held_out = (self.validation_indices, self.test_indices)
-        weights = fitting.strict_weights(self._windows, self.fit_indices, held_out)
-        return fitting.summarise(self._series, weights, self._series.marker, extremes=extremes)
+        marker = (
+            None if self._followed_paper else self._series.marker
+        )  # they count a missing value as a reading
+        return fitting.summarise(
+            self.values,
+            self._series.incomplete,
+            self._step_weights(),
+            marker,
+            extremes=self.options.needs_extremes,
+        )
+
+    def _step_weights(self) -> Array:
+        """How often each step counts in the statistics."""
+        if self._followed_paper == "LargeST":
+            return fitting.largest_weights(self._windows, self.fit_indices)
+        if self._followed_paper == "DCRNN":
+            return fitting.dcrnn_weights(self._windows, self.fit_indices)
+        return fitting.strict_weights(
+            self._windows, self.fit_indices, (self.validation_indices, self.test_indices)
+        )
 
     @derived
     def scaler(self) -> Scaler:
         """Scales and unscales values that hold every feature, the targets, or the leading `input_dim`."""
-        return scaling.scaler_of(Statistics.from_json(self.fitted), self.options, self.values.shape[1])
+        return scaling.scaler_of(Statistics.from_json(self.fitted), self.options, self._series)
 
     @derived
     def _batcher(self) -> Batcher:
@@ -319,17 +415,54 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
             self._windows,
             self.options,
             Statistics.from_json(self.fitted),
+            Encoder(self._covariates, self.fitted.get("covariates", {}), self._windows, self.values.shape[1]),
             single=self.single,
-            fill_marked=not self._is_published,
+            fill_marked=self._followed_paper is None,
         )
 
+    @derived
+    def _read_windows(self) -> Callable[[Indices, Context], TrafficBatch]:
+        return self._batcher.reader()
+
     def read(self, indices: Indices, context: Context) -> TrafficBatch:
-        return self._batcher.read(indices, context)
+        return self._read_windows(indices, context)
+
+    # After training
+
+    def score(self, predictions: Predictions, split: Samples = "all") -> Scores:
+        """The errors of `predictions` over the targets that were observed, in all and `by_step`.
+
+        `predictions` has the shape and the units of `y`. It is one tensor or an iterable of batches, in the order of
+        `split`, which may also be the windows' ids. A batch may be `(predictions, ids)` instead, in any order.
+        """
+        return scores_of(
+            self._batcher, matching.of_windows(self._batcher, predicted(self, predictions, split))
+        )
+
+    def to_frame(self, predictions: Predictions, split: Samples = "all") -> "pd.DataFrame":
+        """A table of `predictions` in raw units. They are as for `score`, and `split` may also be "latest"."""
+        from unidata_traffic.forecasts.frames import frame_of
+
+        batcher = self._batcher
+        if isinstance(split, str) and split == "latest":
+            return frame_of(
+                batcher, [matching.of_one(batcher, batcher.latest_origin(self._spans_gaps), predictions)]
+            )
+        return frame_of(batcher, matching.of_windows(batcher, predicted(self, predictions, split)))
+
+    def latest(self) -> LatestBatch:
+        """The batch of the one window whose input ends at the last reading, with the `times` that it forecasts."""
+        return self._batcher.unobserved_batch(self._batcher.latest_origin(self._spans_gaps), self.framework)
 
     # Saved state
 
     def identity(self) -> JsonObject:
-        return {**self._window_settings(), **self._series.identity()}
+        return {**self._window_settings(), **self._series.identity(), **self._covariates.identity()}
+
+    @property
+    def inferred_since_version_1(self) -> tuple[str, ...]:
+        """Calendar columns gave no times, and LargeST was resampled as any other series."""
+        return ("times", "values") if self._series.is_resampled_as_largest else ("times",)
 
     def _window_settings(self) -> JsonObject:
         names = ("lag", "horizon", "stride", "single", "history", "protocol")
@@ -339,7 +472,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         schema = self._series.schema()
         if self._loaded_schema is not None:
             schema = schema.completed_by(self._loaded_schema)
-        return {**schema.to_json(), "window": self._window_shape()}
+        return {**schema.to_json(), "window": self._window_shape(), "covariates": self.covariates}
 
     def _window_shape(self) -> JsonObject:
         return {name: getattr(self, name) for name in _WINDOW_SHAPE}
@@ -353,6 +486,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     def restore(self, extra_state: Mapping[str, Any]) -> None:
         saved = dict(extra_state)
         saved_window = saved.pop("window", None)
+        saved_covariates = saved.pop("covariates", {})
         schema = Schema.from_json(saved)
         # The user chose these, perhaps to try another horizon. But the defaults are easily left by mistake.
         if isinstance(saved_window, dict) and (changes := differences(saved_window, self._window_shape())):
@@ -363,7 +497,9 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
             )
         if self._is_missing_value_stated:
             schema = replace(schema, missing_value=self.missing_value)
+        present_sensors = self.sensors
         self._series = self._series.read_with(schema, self.cache)
+        self._covariates = self._covariates.read_with(saved_covariates, present_sensors, self.sensors)
         self._loaded_schema = schema
 
     # Inspection
@@ -376,6 +512,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
             "missing_value": self.missing_value,
             "sensor ids": self.sensors is not None,
             "features": self.features,
+            **({"covariates": self.covariates} if self.covariates else {}),
             "start": None if timestamps is None else str(timestamps[0].astype("M8[s]")),
             "step seconds": self._series.clock.step_seconds,
             "gaps": len(self._series.clock.breaks()),
@@ -383,20 +520,31 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         }
 
     def inferences(self) -> Inferences:
-        return self._inferences
+        return Inferences.merged([self._inferences, self._covariates.inferences])
 
     def findings(self) -> Iterator[Finding]:
         yield from checking.time_findings(self._series.clock)
         yield from checking.sensor_findings(self._series)
-        if self._is_published and self.is_split:
+        if self._followed_paper and self.is_split:
             yield checking.PUBLISHED_LEAK
 
-    def draw(self, figure: "Figure", samples: Sequence[TrafficBatch], ids: Indices) -> None:
+    def draw(
+        self,
+        figure: "Figure",
+        samples: Sequence[TrafficBatch],
+        ids: Indices,
+        predict: Callable[..., Tensor] | None = None,
+    ) -> None:
+        """Draw the splits and some windows. `predict(x)`, such as a model, adds its forecast in the units of `y`."""
         from unidata_traffic.inspection import plotting
 
         splits = {name: self.required_indices(name) for name in self.split_sizes}
-        subject = plotting.Subject(self._series, self._windows, splits, self.scaler, self.options.targets[0])
-        plotting.draw(subject, figure, samples, ids)
+        plotting.draw(
+            plotting.Subject(self._batcher, splits, self.scaler, self.framework, predict),
+            figure,
+            samples,
+            ids,
+        )
 
     def suggested_options(self) -> JsonObject:
         return {"mask": True} if self._series.incomplete.any() else {}

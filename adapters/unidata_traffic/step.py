@@ -1,19 +1,16 @@
 """`get_dataloader` for STEP-style training code, with that code's numbers."""
 
-from argparse import Namespace
-from collections.abc import Mapping
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from unidata.plugin import Array, JsonObject, Loader, Scaler, derived
+from unidata_traffic.batches import TrafficBatch
+from unidata_traffic.bridging import Arguments, seed_from_torch, settings_in
 from unidata_traffic.dataset import TrafficDataset
 from unidata_traffic.options import Normalizer
 from unidata_traffic.reading import fitting, scaling
-from unidata_traffic.reading.batching import TrafficBatch
 
-_SEED_LIMIT = 2**63 - 1  # the largest that torch's int64 holds
 _SCALED_CHANNELS = "the scaled channels"
 
 
@@ -60,8 +57,8 @@ class _StepDataset(TrafficDataset):
     @derived
     def scaler(self) -> Scaler:
         """Scales a prediction of any number of leading channels too."""
-        _, sensor_count, channel_count = self.values.shape
-        usual = scaling.scaler_of(fitting.Statistics.from_json(self.fitted), self.options, sensor_count)
+        channel_count = self.values.shape[2]
+        usual = scaling.scaler_of(fitting.Statistics.from_json(self.fitted), self.options, self._series)
         scaled = Scaler.Selection(_SCALED_CHANNELS, tuple(range(self.options.input_dim or channel_count)))
         leading = [
             Scaler.Selection("the leading channels", tuple(range(count))) for count in range(1, channel_count)
@@ -70,7 +67,7 @@ class _StepDataset(TrafficDataset):
 
 
 def get_dataloader(
-    args: Mapping[str, Any] | Namespace | SimpleNamespace, normalizer: Normalizer = "std", single: bool = True
+    args: Arguments, normalizer: Normalizer = "std", single: bool = True
 ) -> tuple[Loader[TrafficBatch], Loader[TrafficBatch], Loader[TrafficBatch], Scaler]:
     """Make the torch loaders for train, validation and test, and the scaler.
 
@@ -82,9 +79,7 @@ def get_dataloader(
             `batch_size`. `sample` keeps only the first so many steps; 0 or None keeps all.
         single: has no effect, as in STEP-style code.
     """
-    import torch
-
-    settings = _settings_of(args)
+    settings = _Settings(**settings_in(args, _Settings._fields))
     data = _StepDataset(
         settings.type,
         settings.lag,
@@ -96,7 +91,7 @@ def get_dataloader(
         steps_per_day=settings.steps_per_day,
         days_per_week=settings.days_per_week,
         framework="torch",
-        seed=int(torch.randint(_SEED_LIMIT, (), device="cpu")),
+        seed=seed_from_torch(),
     )
     data.set_split(*_split(len(data), settings))
     data.preprocess(
@@ -108,17 +103,6 @@ def get_dataloader(
         future_time_features=True,
     )
     return data.loader("train", drop_last=True), data.validation_loader, data.test_loader, data.scaler
-
-
-def _settings_of(args: object) -> _Settings:
-    if isinstance(args, Mapping):
-        given = args
-    else:
-        given = {name: getattr(args, name) for name in _Settings._fields if hasattr(args, name)}
-    absent = [name for name in _Settings._fields if name not in given]
-    if absent:
-        raise ValueError(f"args lacks {', '.join(absent)}. Pass the settings of the data, which have them.")
-    return _Settings(**{name: given[name] for name in _Settings._fields})
 
 
 def _split(window_count: int, settings: _Settings) -> list[Array]:

@@ -71,4 +71,4 @@ def test_a_space_parts_only_thousands(mark):
 @pytest.mark.parametrize("value", [["hour"], "no"])
 def test_a_switch_takes_only_true_or_false(value):
     with pytest.raises(ValueError, match="choose from True, False"):
-        TrafficDataset(np.arange(40.0), steps_per_day=4).preprocess(time_features=value)
+        TrafficDataset(np.arange(40.0), steps_per_day=4).preprocess(input_mask=value)

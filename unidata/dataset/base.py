@@ -205,8 +205,10 @@ class BaseDataset(Generic[Batch]):
         """Call `preprocess` with options as they were saved."""
         self.preprocess(**saved)
 
-    inferred_since_version_1: ClassVar[tuple[str, ...]] = ()
-    """The keys of `identity`, and "groups", that are inferred otherwise by now. Such a file's are not compared."""
+    @property
+    def inferred_since_version_1(self) -> tuple[str, ...]:
+        """The keys of `identity`, and "groups", that are inferred otherwise by now. Such a file's are not compared."""
+        return ()
 
     def schema_from_version_1(
         self, extra_state: JsonObject, identity: JsonObject, fitted: JsonObject

@@ -34,6 +34,7 @@ class Scaler:
             column-wise scaler takes only values that hold every column.
         selections: what values may hold, beside every feature.
         columns: the length of the axis before the features, such as the number of sensors, if it is known.
+        target_columns: those that a prediction holds, if it holds only some. Values may then hold just these.
     """
 
     class Selection(NamedTuple):
@@ -51,11 +52,12 @@ class Scaler:
     scale: Array
     selections: Sequence[Selection] = ()
     columns: int | None = None
+    target_columns: tuple[int, ...] = ()
     _kept_constants: dict[Hashable, _Constants] = field(default_factory=dict, init=False, repr=False)
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickles leave out the kept constants, which belong to a framework and a device."""
-        return type(self), (self.offset, self.scale, self.selections, self.columns)
+        return type(self), (self.offset, self.scale, self.selections, self.columns, self.target_columns)
 
     @property
     def mean(self) -> Array | float:
@@ -89,13 +91,15 @@ class Scaler:
         shape = tuple(np.shape(values))
         features = self._features_of(shape) if stated is None else self._checked(stated, shape)
         has_feature_axis = shape[-1:] == (len(features),)
-        self._require_every_column(shape, has_feature_axis)
+        columns = self._columns_of(shape, has_feature_axis)
         bridge = frameworks.bridge_of(values)
         # They are kept, since a copy to the GPU at each step would make the host wait for it.
-        key = (features, has_feature_axis, bridge.name, bridge.placement(values))
+        key = (columns, features, has_feature_axis, bridge.name, bridge.placement(values))
         if key not in self._kept_constants:
             offset = _of_features(self.offset, features, neutral=0)
             scale = _of_features(self.scale, features, neutral=1)
+            if columns:
+                offset, scale = offset.take(columns, 0), scale.take(columns, 0)
             if not has_feature_axis:
                 offset, scale = offset[..., 0], scale[..., 0]
             constants = _Constants(bridge.constant(offset, values), bridge.constant(scale, values))
@@ -145,17 +149,20 @@ class Scaler:
             )
         return features
 
-    def _require_every_column(self, shape: tuple[int, ...], has_feature_axis: bool) -> None:
-        """The values of one column would otherwise be broadcast over the statistics of all."""
+    def _columns_of(self, shape: tuple[int, ...], has_feature_axis: bool) -> tuple[int, ...]:
+        """Empty for all. Others are refused, as one column would be broadcast over the statistics of all."""
         if self.offset.ndim == 1 or len(self.offset) == 1:  # every column has the same statistics
-            return
+            return ()
         shape_without_features = shape[:-1] if has_feature_axis else shape
+        if shape_without_features[-1:] == (len(self.target_columns),):
+            return self.target_columns
         if shape_without_features[-1:] != (len(self.offset),):
             raise ValueError(
                 f"The scaler is column-wise, so it needs all {len(self.offset)} columns (sensors) on the axis "
                 f"before the features, but the values have the shape {list(shape)}. Scale them before "
                 "slicing, or use mean[column] and std[column] for one column."
             )
+        return ()
 
 
 def _of_features(constants: Array, features: tuple[int, ...], neutral: float) -> Array:

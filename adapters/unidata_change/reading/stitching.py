@@ -1,41 +1,28 @@
 """Putting the predictions for tiles back together into whole pairs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
-from unidata.plugin import Array, Indices, Tensor, to_numpy, vision
+from unidata.plugin import Array, Indices, Predicted, vision
 from unidata_change.opening.encodings import IGNORE
 from unidata_change.opening.index import Index
 from unidata_change.opening.tiles import Window
 
-_REMEDY = "Give the tiles' split or ids."
 
-
-def stitched(index: Index, indices: Indices, predictions: Tensor | Iterable[Tensor]) -> dict[str, Array]:
-    """By name, the `[..., height, width]` of each pair in which one of the tiles at `indices` lies."""
-    tiles = index.tiles.take(indices)
-    remaining = _one_by_one(predictions)
+def stitched(index: Index, batches: Iterable[Predicted]) -> dict[str, Array]:
+    """By name, the `[..., height, width]` of each pair in which one of the predicted tiles lies."""
     canvases: dict[int, _Canvas] = {}
-    for done, (pair, window) in enumerate(zip(tiles.pairs.tolist(), tiles.windows(), strict=True)):
-        prediction = next(remaining, None)
-        if prediction is None:
-            raise ValueError(f"There are {done} predictions for {len(tiles)} tiles. {_REMEDY}")
-        padded = _at_size(prediction, index.tile_size or window.size)
-        prediction = padded[..., : window.height, : window.width]
-        if pair not in canvases:
-            source, row = index.locate(pair)
-            canvases[pair] = _Canvas(source.sizes[row], prediction)
-        canvases[pair].add(prediction, window)
-    if next(remaining, None) is not None:
-        raise ValueError(f"There are more predictions than the {len(tiles)} tiles. {_REMEDY}")
-    return {index.names[pair]: canvas.finished() for pair, canvas in canvases.items()}
-
-
-def _one_by_one(predictions: Tensor | Iterable[Tensor]) -> Iterator[Array]:
-    batches = [predictions] if hasattr(predictions, "shape") else predictions
     for batch in batches:
-        yield from to_numpy(batch)
+        tiles = index.tiles.take(batch.indices)
+        for pair, window, values in zip(tiles.pairs.tolist(), tiles.windows(), batch.values, strict=True):
+            padded = _at_size(values, index.tile_size or window.size)
+            prediction = padded[..., : window.height, : window.width]
+            if pair not in canvases:
+                source, row = index.locate(pair)
+                canvases[pair] = _Canvas(source.sizes[row], prediction)
+            canvases[pair].add(prediction, window)
+    return {index.names[pair]: canvas.finished() for pair, canvas in canvases.items()}
 
 
 class _Canvas:

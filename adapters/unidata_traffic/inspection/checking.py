@@ -42,7 +42,7 @@ def time_findings(clock: Clock) -> Iterator[Finding]:
 def sensor_findings(series: Series) -> Iterator[Finding]:
     """Report sensors that are dead, constant or patchy, and how much is missing in all."""
     steps, sensor_count, _ = series.values.shape
-    summary = summarise(series, np.ones(steps), series.marker, extremes=True)
+    summary = summarise(series.values, series.incomplete, np.ones(steps), series.marker, extremes=True)
     names = np.array(series.facts.sensors or range(sensor_count))
     missing_share = 1 - summary.count.mean(axis=1) / steps
     is_dead = missing_share == 1

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import TypeAlias
 
@@ -18,10 +18,13 @@ MINUTE = 60 * SECOND
 DAY = 86_400 * SECOND
 
 _WEEKDAY_OF_DAY_0 = 3  # 1 January 1970 was a Thursday
-_SUNDAY = 6
+_SATURDAY, _SUNDAY = 5, 6
+_SHORTEST_MONTH = 28 * DAY
+_MEAN_MONTH = 30.44 * DAY
+_FEWEST_BUSINESS_DAYS = 10  # in fewer, a weekend could be missing by chance
 _END_OF_SMALL_HOURS = 4 * 60 * MINUTE
 _MONTHS_OF_CLOCK_CHANGES = (3, 4, 9, 10, 11)
-_CALENDAR_STEP = re.compile(r"\d*[MQY][SE](-[A-Z]{3})?")
+_CALENDAR_STEP = re.compile(r"B|\d*[MQY][SE](-[A-Z]{3})?")
 _SHORTEST_DURATION = 1000  # pandas takes a bare number, such as 5, for nanoseconds, which nobody means
 
 
@@ -40,7 +43,7 @@ def duration(name: str, value: Duration) -> int:
 
 
 def is_calendar_step(value: Duration) -> bool:
-    """Whether it is pandas's name for months, quarters or years. As a length, "MS" would be a millisecond."""
+    """Whether it is pandas's name for business days, months, quarters or years. "MS" is no millisecond."""
     return isinstance(value, str) and _CALENDAR_STEP.fullmatch(value) is not None
 
 
@@ -54,14 +57,14 @@ def calendar_times(start: int, step: str, count: int) -> Array:
     return np.asarray(times.asi8)
 
 
-def moment(value: Moment) -> int:
-    """The local time that `start=` gives."""
+def moment(name: str, value: Moment) -> int:
+    """The local time that the option `name` gives."""
     import pandas as pd
 
     try:
         return int(pd.Timestamp(value).tz_localize(None).value)
     except ValueError:
-        raise ValueError(f"start={value!r} is not a time. Give one such as '2018-01-01 00:00'.") from None
+        raise ValueError(f"{name}={value!r} is not a time. Give one such as '2018-01-01 00:00'.") from None
 
 
 def usual_step(times: Array) -> int:
@@ -73,13 +76,17 @@ def usual_step(times: Array) -> int:
     return int(steps[(len(steps) - 1) // 2])
 
 
+def weekdays(local: Array) -> Array:
+    """The day of the week of each time. Monday is 0."""
+    return np.asarray((local // DAY + _WEEKDAY_OF_DAY_0) % 7)
+
+
 def may_come_twice(local: Array) -> Array:
     """Which local times lie in the small hours of a Sunday in a month when some country's clocks go back."""
-    days, time_of_day = np.divmod(local, DAY)
     months = local.astype("M8[ns]").astype("M8[M]").astype(np.int64) % 12 + 1
-    is_sunday = (days + _WEEKDAY_OF_DAY_0) % 7 == _SUNDAY
+    is_sunday = weekdays(local) == _SUNDAY
     return np.asarray(
-        is_sunday & (time_of_day <= _END_OF_SMALL_HOURS) & np.isin(months, _MONTHS_OF_CLOCK_CHANGES)
+        is_sunday & (local % DAY <= _END_OF_SMALL_HOURS) & np.isin(months, _MONTHS_OF_CLOCK_CHANGES)
     )
 
 
@@ -121,12 +128,49 @@ class Clock:
         """The steps that do not follow the one before: they are off by half a step or more."""
         if self.instants is None:
             return np.empty(0, np.int64)
+        if self._skips_weekends():
+            days = self._dates().astype("M8[D]")
+            return np.flatnonzero(np.busday_count(days[:-1], days[1:]) != 1) + 1
         usual = usual_step(self.instants)
         errors = np.abs(np.diff(self.instants) - usual)
         return np.flatnonzero(2 * errors >= usual) + 1
 
-    def features(self) -> Array:
-        """The time of day from 0 to 1, and the day of the week, as float32 `[steps, 2]`."""
-        days, time_of_day = np.divmod(require_times(self.local, "time_features"), DAY)
-        weekdays = (days + _WEEKDAY_OF_DAY_0) % 7 if self.dated else days % self.days_per_week
-        return np.stack([time_of_day / DAY, weekdays], axis=1).astype(np.float32)
+    def extended(self, count: int) -> "Clock":
+        """With so many further steps, which follow the calendar where the present ones do."""
+        if self.instants is None:
+            return self
+        times = self.instants if self.local is None else self.local
+        elapsed = self._times_after(times, count) - times[-1]
+        return replace(
+            self,
+            instants=np.concatenate([self.instants, self.instants[-1] + elapsed]),
+            local=None if self.local is None else np.concatenate([times, times[-1] + elapsed]),
+        )
+
+    def _times_after(self, times: Array, count: int) -> Array:
+        step = usual_step(times)
+        numbers = np.arange(1, count + 1)
+        if self._skips_weekends():
+            days = np.busday_offset(self._dates()[-1].astype("M8[D]"), numbers)
+            return np.asarray(days.astype("M8[ns]").astype(np.int64) + times[-1] % DAY)
+        if not self.dated or step < _SHORTEST_MONTH:
+            return np.asarray(times[-1] + step * numbers)
+
+        import pandas as pd
+
+        dates = pd.DatetimeIndex(times)
+        months = round(step / _MEAN_MONTH) * numbers
+        if dates.is_month_end.all():
+            return np.array([(dates[-1] + pd.offsets.MonthEnd(int(ahead))).value for ahead in months])
+        if dates.day.nunique() == 1:
+            return np.array([(dates[-1] + pd.DateOffset(months=int(ahead))).value for ahead in months])
+        return np.asarray(times[-1] + step * numbers)
+
+    def _dates(self) -> Array:
+        return require_times(self.local, "The calendar").astype("M8[ns]")
+
+    def _skips_weekends(self) -> bool:
+        """Whether the steps are business days."""
+        if self.local is None or not self.dated or len(self.local) < _FEWEST_BUSINESS_DAYS:
+            return False
+        return usual_step(self.local) == DAY and bool((weekdays(self.local) < _SATURDAY).all())

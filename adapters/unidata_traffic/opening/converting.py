@@ -118,7 +118,9 @@ def _write_values(
             rows = rows[:, sensor_order]
         if feature_order:
             rows = rows[:, :, feature_order]
-        if shaping.resample:
+        if shaping.resamples_as_largest:
+            rows = np.nan_to_num(_averaged(rows, own_borders, None).round())
+        elif shaping.resample:
             rows = _averaged(rows, own_borders, marker)
         values[start:stop] = rows
         incomplete[start:stop] = unobserved(values[start:stop], marker).any(axis=(1, 2))

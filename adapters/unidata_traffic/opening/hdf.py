@@ -16,7 +16,7 @@ def of_hdf(path: Location, options: FileOptions, closing: ExitStack) -> Part | N
     if not isinstance(stored, hdf.Frame):
         options.require_no_table(path, "key")
         return of_array(stored, str(path), layout="HDF5")
-    if options.has_columns or len(stored.index) != 1 or not _has_only_readings(stored):
+    if options.named_columns or len(stored.index) != 1 or not _has_only_readings(stored):
         return None
 
     options.table.require_only(path, "key")

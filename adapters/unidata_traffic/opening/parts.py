@@ -38,6 +38,8 @@ class FileOptions(NamedTuple):
     time_column: tuple[str, ...]
     sensor_column: str | None
     value_columns: tuple[str, ...]
+    covariate_columns: tuple[str, ...] = ()
+    """Those that are no readings, because `past`, `known` or `static` names them."""
 
     @classmethod
     def of(
@@ -46,22 +48,34 @@ class FileOptions(NamedTuple):
         time_column: Columns,
         sensor_column: str | int | None,
         value_columns: Columns,
+        covariate_columns: Columns,
     ) -> "FileOptions":
         """Check the options, and give each its one spelling."""
         if not isinstance(sensor_column, str | int | None):
             raise ValueError(f"sensor_column={quoted(sensor_column)} is not valid: give one column's name.")
         sensor = None if sensor_column is None else str(sensor_column)
-        return cls(table.checked(), _names(time_column), sensor, _names(value_columns))
+        return cls(
+            table.checked(), _names(time_column), sensor, _names(value_columns), _names(covariate_columns)
+        )
 
     @property
-    def has_columns(self) -> bool:
-        """Whether the user named any column."""
-        return bool(self.time_column or self.sensor_column or self.value_columns)
+    def named_columns(self) -> list[str]:
+        """All that the user named."""
+        return [
+            *self.time_column,
+            *filter(None, [self.sensor_column]),
+            *self.value_columns,
+            *self.covariate_columns,
+        ]
 
     def require_no_table(self, array: object, *applicable: str) -> None:
         """Raise ValueError for an option that only a table could use."""
         self.table.require_only(array, *applicable)
-        if self.has_columns:
+        if self.covariate_columns:
+            raise ValueError(
+                f"{array} has no column {quoted(self.covariate_columns[0])}. Give its covariates as a table."
+            )
+        if self.named_columns:
             raise ValueError(
                 f"time_column=, sensor_column= and value_columns= do not apply to {array}, which has no columns. "
                 "Leave them out."

@@ -3,10 +3,31 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal, NamedTuple, TypeAlias
 
 from unidata.plugin import DataError, Location, PathLike, Reading, ambiguity, files, listed, table_files, text
 
 ARRAY_SUFFIXES = (".npz", ".h5", ".hdf5", ".hdf", ".npy")
+
+
+PublishedBy: TypeAlias = Literal["DCRNN", "LargeST", "Informer"]
+"""The paper whose code `protocol="published"` follows."""
+
+
+class Shares(NamedTuple):
+    """The shares of the windows that each split gets."""
+
+    train: float
+    validation: float
+    test: float
+
+
+class Dates(NamedTuple):
+    """Where the held-out splits begin and end."""
+
+    val_start: str
+    test_start: str
+    test_end: str
 
 
 @dataclass(frozen=True)
@@ -17,15 +38,18 @@ class Preset:
     spellings: str
     """A pattern for names and file stems, in lower case and without dashes or underscores."""
     start: str | None
-    shares: tuple[float, float, float]
-    """Those of train, validation and test."""
+    split: Shares | Dates
     published_at: str
     sensor_counts: tuple[int, ...]
     steps: int | None
     feature_count: int = 1
     """Any further features were added by the user, so the missing value is not theirs."""
     step_minutes: int = 5
-    missing_value: float = 0.0
+    missing_value: float | None = 0.0
+    protocol: PublishedBy = "DCRNN"
+    column_wise: bool = False
+    suffixes: tuple[str, ...] = ARRAY_SUFFIXES
+    """Those of its series' file. Beside the traffic benchmarks, a CSV of their name is their graph."""
 
     def fits(self, file: object, steps: int, sensor_count: int, has_timestamps: bool) -> bool:
         """Whether a file with this preset's name holds its series. A part of it does if it has its own times."""
@@ -46,14 +70,43 @@ _STSGCN = "https://github.com/Davidham3/STSGCN"
 _DCRNN = "https://github.com/liyaguang/DCRNN"
 _LARGEST = "https://github.com/liuxu77/LargeST"
 _LARGEST_NAMES = r"largest(\d{4})?|(ca|gla|gba|sd)his(raw)?\d{4}"
+_ETT = "https://github.com/zhouhaoyi/ETDataset"
+_ETT_DATES = Dates("2017-06-26", "2017-10-24", "2018-02-21")  # after 12, 16 and 20 months of 30 days
+_6_2_2 = Shares(0.6, 0.2, 0.2)
+_7_1_2 = Shares(0.7, 0.1, 0.2)
+
+
+def _ett(name: str, steps: int, step_minutes: int) -> Preset:
+    return Preset(
+        name,
+        name.lower(),
+        "2016-07-01",
+        _ETT_DATES,
+        _ETT,
+        (7,),
+        steps,
+        step_minutes=step_minutes,
+        missing_value=None,
+        protocol="Informer",
+        column_wise=True,
+        suffixes=(".csv",),
+    )
+
+
 PRESETS = (
-    Preset("PEMS03", "pems[0d]3", "2018-09-01", (0.6, 0.2, 0.2), _STSGCN, (358,), 26208),
-    Preset("PEMS04", "pems[0d]4", "2018-01-01", (0.6, 0.2, 0.2), _STSGCN, (307,), 16992, 3),
-    Preset("PEMS07", "pems[0d]7", "2017-05-01", (0.6, 0.2, 0.2), _STSGCN, (883,), 28224),
-    Preset("PEMS08", "pems[0d]8", "2016-07-01", (0.6, 0.2, 0.2), _STSGCN, (170,), 17856, 3),
-    Preset("METR-LA", "metrla", "2012-03-01", (0.7, 0.1, 0.2), _DCRNN, (207,), 34272),
-    Preset("PEMS-BAY", "pemsbay|metrbay", "2017-01-01", (0.7, 0.1, 0.2), _DCRNN, (325,), 52116),
-    Preset("LargeST", _LARGEST_NAMES, None, (0.6, 0.2, 0.2), _LARGEST, (8600, 3834, 2352, 716), None),
+    Preset("PEMS03", "pems[0d]3", "2018-09-01", _6_2_2, _STSGCN, (358,), 26208),
+    Preset("PEMS04", "pems[0d]4", "2018-01-01", _6_2_2, _STSGCN, (307,), 16992, 3),
+    Preset("PEMS07", "pems[0d]7", "2017-05-01", _6_2_2, _STSGCN, (883,), 28224),
+    Preset("PEMS08", "pems[0d]8", "2016-07-01", _6_2_2, _STSGCN, (170,), 17856, 3),
+    Preset("METR-LA", "metrla", "2012-03-01", _7_1_2, _DCRNN, (207,), 34272),
+    Preset("PEMS-BAY", "pemsbay|metrbay", "2017-01-01", _7_1_2, _DCRNN, (325,), 52116),
+    Preset(
+        "LargeST", _LARGEST_NAMES, None, _6_2_2, _LARGEST, (8600, 3834, 2352, 716), None, protocol="LargeST"
+    ),
+    _ett("ETTh1", 17420, 60),
+    _ett("ETTh2", 17420, 60),
+    _ett("ETTm1", 69680, 15),
+    _ett("ETTm2", 69680, 15),
 )
 
 
@@ -122,11 +175,11 @@ def _folders_to_search(path: Location) -> list[Location]:
 
 
 def _files_of(preset: Preset, folder: Location, depth: int) -> list[Location]:
-    """The preset's series in `folder`, or in a folder of its name there. A CSV of that name is its graph."""
+    """The preset's series in `folder`, or in a folder of its name there."""
     if not files.is_dir(folder):
         return []
     subfolders, names = files.children(folder)
-    for suffix in ARRAY_SUFFIXES:
+    for suffix in preset.suffixes:
         found = [
             folder / name for name in names if name.lower().endswith(suffix) and _is_file_of(preset, name)
         ]

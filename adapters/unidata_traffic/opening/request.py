@@ -33,6 +33,7 @@ class Request(NamedTuple):
     steps_per_day: int | None
     days_per_week: int
     missing_value: MissingValue | Literal["preset"]
+    is_published: bool
 
     @property
     def states_missing_value(self) -> bool:
@@ -67,6 +68,7 @@ class Request(NamedTuple):
             steps=self.steps,
             resample=self.resample,
             sensors=self.sensors,
+            resamples_as_largest=self.is_published and preset is not None and preset.protocol == "LargeST",
         )
         days_per_week = whole_number("days_per_week", self.days_per_week)
         return Series.open(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from unidata.plugin import Array, DataError, quoted, tables, time_headings
+from unidata.plugin import Array, DataError, listed, quoted, tables, time_headings
 from unidata_traffic.opening import headings, sensor_column
 from unidata_traffic.opening.parts import FileOptions
 
@@ -34,8 +34,15 @@ def roles_of(table: tables.Table, options: FileOptions) -> Roles:
     """Give each column its role, and record that in the table's inferences."""
     found = tables.row_times(table, options.time_column)
     times = found.times if found else None
-    others = [name for name in table.names if not found or name not in found.columns]
+    covariates = [table.require(name, "past=, known= or static") for name in options.covariate_columns]
+    others = [
+        name for name in table.names if name not in covariates and not (found and name in found.columns)
+    ]
     chosen = [table.require(name, "value_columns") for name in options.value_columns or ()]
+    if both := [name for name in chosen if name in covariates]:
+        raise ValueError(
+            f"{listed(both)} cannot be readings and covariates at once. Leave them out of value_columns=."
+        )
 
     if options.sensor_column:
         sensor: str | None = table.require(options.sensor_column, "sensor_column")

@@ -85,6 +85,10 @@ class Series:
         """The same, as the constructor would take it."""
         return missing.spelled(self.facts.markers, self.facts.features)
 
+    @property
+    def is_resampled_as_largest(self) -> bool:
+        return self._opening.shaping.resamples_as_largest
+
     def schema(self) -> Schema:
         """What a model that is trained on this series relies on."""
         _, sensor_count, feature_count = self.values.shape

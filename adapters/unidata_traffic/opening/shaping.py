@@ -22,7 +22,7 @@ class Timing:
     is_stated: bool = False
     """Whether it is the user's own, rather than a preset's, so that timestamps must agree with it."""
     calendar_step: str | None = None
-    """In place of `step`, for months, quarters and years."""
+    """In place of `step`, for business days, months, quarters and years."""
 
     @classmethod
     def of(
@@ -31,7 +31,7 @@ class Timing:
         """Check the constructor's options. The preset fills in those that were not given."""
         first_time = None
         if start is not None:
-            first_time = clock.moment(start)
+            first_time = clock.moment("start", start)
         elif preset and preset.start:
             first_time = int(np.datetime64(preset.start, "ns").astype(np.int64))
 
@@ -67,6 +67,8 @@ class Shaping:
     """Whether neither the user nor a preset gave one."""
     preset_features: int | None = None
     """The number of leading features that the missing value is for, if it is a preset's."""
+    resamples_as_largest: bool = False
+    """Whether zeros count in a resampled step's mean, which is rounded."""
 
     @classmethod
     def of(
@@ -79,6 +81,7 @@ class Shaping:
         steps: int | None,
         resample: Duration | None,
         sensors: Sequence[int | str] | None,
+        resamples_as_largest: bool,
     ) -> "Shaping":
         """Check the constructor's options."""
         return cls(
@@ -86,6 +89,7 @@ class Shaping:
             missing_value=missing.checked(missing_value),
             infers_missing_value=infers_missing_value,
             preset_features=preset_features,
+            resamples_as_largest=resamples_as_largest and resample is not None,
             steps=None if steps is None else whole_number("steps", steps),
             resample=None if resample is None else clock.duration("resample", resample),
             sensors=None if sensors is None else tuple(np.asarray(sensors).reshape(-1).tolist()),

@@ -18,8 +18,7 @@ _EDGE_COLUMNS = 3  # the start, the end and the length
 
 def of_source(source: Tensor, options: FileOptions, resample: int | None) -> Part:
     """Read a table's file or folder, a DataFrame or a pandas Series."""
-    named = [*options.time_column, *filter(None, [options.sensor_column]), *options.value_columns]
-    table = tables.read_table(source, options.table, tables.Hints(named, bare_readings=True))
+    table = tables.read_table(source, options.table, tables.Hints(options.named_columns, bare_readings=True))
     _require_series(table)
     roles = roles_of(table, options)
     part = _of_wide(table, roles, options) if roles.sensor is None else of_long(table, roles, resample)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unidata.plugin import Array, DataError, Indices
-from unidata_traffic.opening.clock import DAY, usual_step
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,27 +85,3 @@ class Windows:
         taken_before = np.concatenate([[0], np.cumsum(self.target_steps(others))])
         origins = self.origins[indices]
         return np.asarray(taken_before[origins + self.horizon] > taken_before[origins])
-
-    def by_days(self, local: Array, val_days: float, test_days: float, *, keep_all: bool) -> list[Array]:
-        """Masks of the windows of train, validation and test, if the last two get the period's last days.
-
-        A window belongs to the split in which its horizon ends. One whose horizon begins in an earlier
-        split is left out, unless `keep_all` is set.
-        """
-        if not (val_days >= 0 and test_days >= 0):
-            raise ValueError(f"val_days={val_days} and test_days={test_days} must not be negative.")
-        step = usual_step(local)
-        last_time = local[self.end - 1]
-        held_out_times = (np.array([val_days + test_days, test_days]) * DAY).astype(np.int64)
-        borders = last_time + step // 2 - held_out_times  # between two steps, so that jitter moves neither
-        split_of_first = borders.searchsorted(local[self.origins])
-        split_of_last = borders.searchsorted(local[self.origins + self.horizon - 1])
-        is_kept = keep_all | (split_of_first == split_of_last)
-        train, validation, test = (is_kept & (split_of_last == split) for split in range(3))
-        if not train.any() or (val_days and not validation.any()) or (test_days and not test.any()):
-            days = (last_time + step - local[self.origins[0] - self.back]) / DAY
-            raise ValueError(
-                f"val_days={val_days} and test_days={test_days} leave a split with no window: the windows "
-                f"span {days:.3g} days. Change them."
-            )
-        return [train, validation, test]

@@ -7,7 +7,6 @@ import numpy as np
 
 from unidata.plugin import Array, DataError, Indices, JsonObject, Summary, thread_map
 from unidata_traffic.opening.missing import Marker, unobserved
-from unidata_traffic.opening.series import Series
 from unidata_traffic.opening.windows import Windows
 from unidata_traffic.options import TrafficOptions
 
@@ -43,15 +42,21 @@ def strict_weights(windows: Windows, train: Indices, held_out: Iterable[Indices 
     return is_counted
 
 
-def published_weights(windows: Windows, train: Indices) -> Array:
+def dcrnn_weights(windows: Windows, train: Indices) -> Array:
     """Count each step as often as the inputs of train hold it, as code that stacks its windows does."""
     return windows.coverage(train, back=windows.lag, ahead=0)
 
 
-def summarise(series: Series, weights: Array, marker: Marker, *, extremes: bool) -> Summary:
-    """Summarise the observed values by sensor and feature, with each step counted `weights` times."""
-    values = series.values
-    incomplete = series.incomplete
+def largest_weights(windows: Windows, train: Indices) -> Array:
+    """Count each step before the input of the last train window once, as LargeST's code does."""
+    return np.asarray(np.arange(windows.steps) < max(windows.origins[train].max() - windows.lag, 1))
+
+
+def summarise(values: Array, incomplete: Array, weights: Array, marker: Marker, *, extremes: bool) -> Summary:
+    """Summarise the observed values by sensor and feature, with each step counted `weights` times.
+
+    `values` and `incomplete` are as in `Series`.
+    """
     steps_at_a_time = _VALUES_AT_A_TIME // values[0].size
     steps_at_a_time = min(max(steps_at_a_time, _FEWEST_STEPS_AT_A_TIME), _MOST_STEPS_AT_A_TIME)
 

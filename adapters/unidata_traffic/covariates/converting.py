@@ -1,0 +1,192 @@
+"""Writing the covariates into a store, with an array under each one's name."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from unidata.plugin import Allocate, Array, DataError, Inferences, JsonObject, listed, quoted, tables, text
+from unidata_traffic.covariates import aligning, rows
+from unidata_traffic.covariates.asking import Role
+from unidata_traffic.covariates.held import Covariate
+from unidata_traffic.covariates.job import Job
+from unidata_traffic.covariates.rows import Rows
+from unidata_traffic.opening.clock import DAY
+
+_LEAST_COVERED_SHARE = 0.5
+
+
+class _Cells(NamedTuple):
+    """A column's numbers or codes, which are NaN where a cell is empty."""
+
+    values: Array
+    categories: list[str] | None
+
+
+def convert(job: Job, allocate: Allocate) -> JsonObject:
+    """Build the store, and return its facts."""
+    columns: list[Covariate] = []
+    inferences: list[Inferences] = []
+    for role, name, parts in _named_columns(job, inferences):
+        if any(name == column.name for column in columns):
+            raise DataError(f"Two covariates are called {quoted(name)}. Rename one.")
+        cells = _cells(
+            parts, name, role, is_categorical=text.folded(name) in map(text.folded, job.asked.categories)
+        )
+        values = (
+            _by_sensor(job, parts, name, cells)
+            if role == "static"
+            else _by_step(job, parts, name, role, cells)
+        )
+        if np.array_equal(values, np.broadcast_to(values[:, :1], values.shape), equal_nan=True):
+            values = values[:, :1]
+        allocate(name, values.shape, np.float32)[:] = values
+        columns.append(Covariate(name, role, cells.categories, is_by_sensor=parts[0].sensors is not None))
+
+    names = [text.folded(column.name) for column in columns]
+    if idle := [name for name in job.asked.categories if text.folded(name) not in names]:
+        raise ValueError(
+            f"categories= names {listed(idle)}, but the covariates are {listed(column.name for column in columns)}."
+        )
+    left_out = Inferences.merged(inferences)
+    left_out.chosen.clear()  # or how these tables are spelled would pass for that of the series
+    return {"columns": columns, "inferences": left_out.to_json()}
+
+
+def _named_columns(job: Job, inferences: list[Inferences]) -> Iterator[tuple[Role, str, list[Rows]]]:
+    """Each covariate's role, its name, and the tables that hold it."""
+    if job.asked.own_columns:
+        parts = [
+            rows.of_source(source, job.options, job.sensor_column, job.sensors) for source in job.sources
+        ]
+        for role, name in job.asked.own_columns:
+            yield role, parts[0].table.require(name, role), parts
+    for other in job.asked.other_tables:
+        part = rows.of_other(other, job.options, job.sensor_column, job.sensors)
+        inferences.append(part.table.inferences)
+        for name in part.names:
+            yield other.role, name, [part]
+
+
+def _cells(parts: Sequence[Rows], name: str, role: Role, is_categorical: bool) -> _Cells:
+    columns = [(part.table, part.table.require(name, role)) for part in parts]
+    types = {tables.type_of(table, own) for table, own in columns}
+    if "list" in types or ("time" in types and not is_categorical):
+        raise DataError(
+            f"{parts[0].table.source}: the column {quoted(name)} holds lists or times, and a covariate is a number or "
+            "a category. Leave it out."
+        )
+    if not is_categorical and types == {"number"}:
+        remedy = ", or name the column in categories="
+        return _Cells(np.concatenate([tables.numbers(table, own, remedy) for table, own in columns]), None)
+    chunks = [chunk for table, own in columns for chunk in _as_text(table, own).chunks]
+    cells = pa.chunked_array(chunks, pa.string())
+    categories = sorted(pc.unique(cells).drop_null().to_pylist())
+    codes = pc.index_in(cells, pa.array(categories, pa.string())).cast(pa.float64())
+    return _Cells(codes.to_numpy(), categories)
+
+
+def _as_text(table: tables.Table, name: str) -> tables.Column:
+    """A number is spelled alike in every format, so that "1.0" and 1 are one category."""
+    is_number = tables.type_of(table, name) == "number"
+    return (tables.typed(table, name) if is_number else table.columns[name]).cast(pa.string())
+
+
+def _by_sensor(job: Job, parts: Sequence[Rows], name: str, cells: _Cells) -> Array:
+    """float32 `[1, sensors]`."""
+    source = parts[0].table.source
+    if parts[0].sensors is None:
+        raise DataError(
+            f"static= names {quoted(name)}, but {source} has a column for each sensor. Give a table that has a row "
+            "for each sensor."
+        )
+    sensors = _sensors_of(parts)
+    if len(absent := np.setdiff1d(np.arange(len(job.sensors)), sensors)):
+        raise DataError(
+            f"{source} has no row for the sensors {listed(job.sensors[sensor] for sensor in absent)}. Add them, or "
+            "leave them out with sensors=."
+        )
+    is_used = (sensors >= 0) & np.isfinite(cells.values)
+    sensors, given = sensors[is_used], cells.values[is_used]
+    values = np.full(len(job.sensors), np.nan)
+    values[sensors] = given
+    if (differs := values[sensors] != given).any():
+        raise DataError(
+            f"{source} has several values of {quoted(name)} for the sensor {job.sensors[sensors[differs][0]]!r}, so it "
+            "is not static. Keep one, or give it as past= or known=."
+        )
+    return values[None].astype(np.float32)
+
+
+def _by_step(job: Job, parts: Sequence[Rows], name: str, role: Role, cells: _Cells) -> Array:
+    """float32 `[steps, sensors or 1]`."""
+    row_times, step_times = _comparable_times(job, parts)
+    order = np.argsort(row_times, kind="stable")
+    alignment = aligning.aligned(row_times[order], step_times, is_known=role == "known")
+    width = 1 if parts[0].sensors is None else len(job.sensors)
+    sensors = _sensors_of(parts)[order]
+    values = aligning.on_steps(
+        cells.values[order], sensors, width, alignment, are_codes=cells.categories is not None
+    )
+
+    source = parts[0].table.source
+    slots = alignment.slot_of_step[: job.steps]
+    covered = np.isin(slots, alignment.slot_of_row[(sensors >= 0) & (alignment.slot_of_row >= 0)]).mean()
+    if not covered:
+        raise DataError(
+            f"{source} has no row for any time and sensor of the series. Check its times and ids."
+        )
+    # The steps without a row would all get the mean, which turns a list of holidays into a constant.
+    if covered < _LEAST_COVERED_SHARE and cells.categories is None:
+        raise DataError(
+            f"{source} has rows for only {covered:.0%} of the steps, so {quoted(name)} would mostly be filled in. Add "
+            "the other rows, or name it in categories=, where a step without a row gets the id 0."
+        )
+    return values
+
+
+def _sensors_of(parts: Sequence[Rows]) -> Array:
+    """Each row's column in the array."""
+    return np.concatenate(
+        [np.zeros(len(part.table), np.int64) if part.sensors is None else part.sensors for part in parts]
+    )
+
+
+def _comparable_times(job: Job, parts: Sequence[Rows]) -> tuple[Array, Array]:
+    """Those of the rows and of the steps. Tables without any go by the order of their rows."""
+    source = parts[0].table.source
+    clock = job.clock
+    times = [part.times for part in parts if part.times is not None]
+    if not times:
+        row_count = sum(len(part.table) for part in parts)
+        if (
+            parts[0].sensors is not None
+            or job.is_resampled
+            or job.has_timestamps
+            or row_count != job.source_steps
+        ):
+            raise DataError(
+                f"{source} has no times, so its rows cannot be matched with the steps. Add a column of them."
+            )
+        return np.arange(row_count), np.arange(job.steps + job.horizon)
+
+    instants = np.concatenate([own.instants for own in times])
+    is_dated = times[0].clock is not None
+    if clock.instants is None or is_dated != clock.dated:
+        raise DataError(
+            f"Only one of {source} and the series has dates, so they cannot be matched. Give both a column of "
+            "times, or give the series start= and freq=."
+        )
+    if not is_dated or clock.local is None:
+        return instants, clock.instants
+    local = np.concatenate([own.clock for own in times if own.clock is not None])
+    if not (local % DAY).any():  # whole dates are those of the local calendar
+        return local, clock.local
+    if np.array_equal(instants, local) != np.array_equal(clock.instants, clock.local):
+        raise DataError(
+            f"One of {source} and the series has a time zone, and the other has none or UTC, so their times "
+            "cannot be matched safely. Convert them to one zone."
+        )
+    return instants, clock.instants

@@ -1,0 +1,72 @@
+"""Matching a model's predictions with the samples that they are for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from unidata.dataset.base import BaseDataset
+from unidata.frameworks import to_numpy
+from unidata.splits.split import checked_indices
+from unidata.support.messages import listed
+from unidata.support.types import Array, Batch, Indices, Tensor
+
+Predictions: TypeAlias = Tensor | Iterable[Tensor | tuple[Tensor, Tensor]]
+"""One tensor of any framework, or batches. Each batch may be a pair of a tensor and its samples' ids."""
+
+Samples: TypeAlias = str | Sequence[int] | Tensor
+"""The name of a split, or the ids of samples."""
+
+
+class Predicted(NamedTuple):
+    """Some samples, and a row of `values` for each."""
+
+    indices: Indices
+    values: Array
+
+
+def predicted(data: BaseDataset[Batch], predictions: Predictions, samples: Samples) -> Iterator[Predicted]:
+    """The batches as they come. Those without ids must follow the order of `samples`, and cover them all."""
+    if isinstance(samples, str):
+        indices = data.required_indices(samples)
+    else:
+        indices = checked_indices("split", to_numpy(samples), len(data))
+    is_awaited = np.zeros(len(data), bool)
+    is_awaited[indices] = True
+    done = 0
+    has_ids = False
+    for batch in [predictions] if hasattr(predictions, "shape") else predictions:
+        if isinstance(batch, tuple):
+            has_ids = True
+            own = _with_own_ids(batch, len(data))
+        else:
+            values = np.atleast_1d(to_numpy(batch))
+            own = Predicted(indices[done : done + len(values)], values)
+            done += len(values)
+        if done > len(indices):
+            raise ValueError(
+                f"There are more predictions than the {len(indices)} samples. Give their split or ids."
+            )
+        if not is_awaited[own.indices].all():
+            raise ValueError(
+                f"The samples {listed(own.indices[~is_awaited[own.indices]])} are predicted twice, or are not in the "
+                "split. Give the right split, and each sample once."
+            )
+        is_awaited[own.indices] = False
+        yield own
+    if done < len(indices) and not has_ids:
+        raise ValueError(
+            f"There are {done} predictions for {len(indices)} samples. Give their split or ids, or each batch as "
+            "(predictions, ids)."
+        )
+
+
+def _with_own_ids(batch: tuple[Tensor, ...], size: int) -> Predicted:
+    remedy = "Give a tensor, or (predictions, ids) with the ids of loader(with_ids=True)."
+    if len(batch) != 2:
+        raise ValueError(f"A batch of predictions is a tuple of {len(batch)}. {remedy}")
+    values = np.atleast_1d(to_numpy(batch[0]))
+    indices = checked_indices("ids", to_numpy(batch[1]), size)
+    if len(values) != len(indices):
+        raise ValueError(f"A batch has {len(values)} predictions for {len(indices)} ids. {remedy}")
+    return Predicted(indices, values)

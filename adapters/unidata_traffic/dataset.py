@@ -26,6 +26,7 @@ from unidata.plugin import (
     Tensor,
     derived,
     differences,
+    may_return_unscaled,
     one_of,
     predicted,
     switch,
@@ -424,6 +425,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     def _read_windows(self) -> Callable[[Indices, Context], TrafficBatch]:
         return self._batcher.reader()
 
+    @may_return_unscaled
     def read(self, indices: Indices, context: Context) -> TrafficBatch:
         return self._read_windows(indices, context)
 

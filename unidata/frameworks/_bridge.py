@@ -1,5 +1,7 @@
 """The protocol that each framework's module fulfils, and what they share."""
 
+import threading
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from functools import partial
@@ -11,7 +13,7 @@ from unidata.loading.batches import map_leaves
 from unidata.loading.loader import Loader, Plan
 from unidata.loading.reader import Reader
 from unidata.loading.subset import Subset
-from unidata.loading.unscaled import Unscaled
+from unidata.loading.unscaled import Uncut, Unscaled
 from unidata.support.types import Array, Tensor
 
 _NUMPY_NUMBERS = (np.number, np.bool_)
@@ -83,6 +85,8 @@ def _converted(convert: Callable[[Array], Tensor], leaf: object) -> object:
         return convert(np.asarray(leaf))
     if isinstance(leaf, Unscaled):
         return Unscaled(_converted(convert, leaf.pixels), leaf.scale, leaf.bias)
+    if isinstance(leaf, Uncut):
+        return Uncut(leaf.whole, _converted(convert, leaf.rows))
     return leaf
 
 
@@ -111,6 +115,26 @@ class DeviceScaling:
             self._constants[key] = (self._constant(field.scale, floats), self._constant(field.bias, floats))
         scale, bias = self._constants[key]
         return floats * scale + bias
+
+
+class _Residents:
+    """The arrays that lie on devices. All loaders share each copy, for as long as its array lives."""
+
+    def __init__(self) -> None:
+        self._copies: dict[tuple[int, str], Tensor] = {}
+        self._lock = threading.Lock()
+
+    def copy_of(self, array: Array, device: object, send: Callable[[Array], Tensor]) -> Tensor:
+        """`send` is called the first time, and gets an array that it may keep."""
+        key = (id(array), repr(device))
+        with self._lock:
+            if key not in self._copies:
+                self._copies[key] = send(_shareable(array))
+                weakref.finalize(array, self._copies.pop, key)
+            return self._copies[key]
+
+
+RESIDENTS = _Residents()
 
 
 def unusable_device(device: object, reason: object) -> ValueError:

@@ -12,13 +12,13 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec, Sharding
 
-from unidata.frameworks._bridge import Bridge, DeviceScaling, convert_arrays, unusable_device
+from unidata.frameworks._bridge import RESIDENTS, Bridge, DeviceScaling, convert_arrays, unusable_device
 from unidata.frameworks.numpy import DataLoader
 from unidata.loading.batches import map_leaves
 from unidata.loading.loader import Delivery, Loader, Plan
 from unidata.loading.reader import Reader
 from unidata.loading.subset import Subset
-from unidata.loading.unscaled import Unscaled
+from unidata.loading.unscaled import Uncut, Unscaled
 from unidata.support.types import Array, Batch, Tensor
 
 _WHOLE_IN_FLOAT32 = 2**24  # above this, float32 skips whole numbers
@@ -113,8 +113,10 @@ class _Sender:
 
     def send(self, batch: object) -> object:
         with jax.enable_x64(self._x64):  # a thread does not inherit the caller's setting
+            if isinstance(self._target, Sharding):  # each of its devices would need the whole
+                batch = map_leaves(lambda leaf: leaf.cut() if isinstance(leaf, Uncut) else leaf, batch)
             sent = convert_arrays(self._sent, batch)
-            return map_leaves(self._scaled, sent) if self.leaves_the_cpu else sent
+            return map_leaves(self._finished, sent) if self.leaves_the_cpu else sent
 
     def _sent(self, array: Array) -> Tensor:
         target = self._target
@@ -128,9 +130,13 @@ class _Sender:
             return NamedSharding(self._target.mesh, PartitionSpec())
         return self._target
 
-    def _scaled(self, leaf: object) -> object:
+    def _finished(self, leaf: object) -> object:
         if isinstance(leaf, Unscaled):
             return self._scaling.scaled(leaf.pixels.astype(np.float32), leaf)
+        if isinstance(leaf, Uncut):
+            return RESIDENTS.copy_of(leaf.whole, self._target, lambda whole: self._sent(whole.copy()))[
+                leaf.rows
+            ]
         return leaf
 
 

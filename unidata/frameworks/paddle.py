@@ -3,17 +3,18 @@
 import os
 import pickle
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import paddle
 
-from unidata.frameworks._bridge import Bridge, DeviceScaling, convert_arrays, unusable_device
+from unidata.frameworks._bridge import RESIDENTS, Bridge, DeviceScaling, convert_arrays, unusable_device
 from unidata.loading.batches import map_leaves
 from unidata.loading.loader import Delivery, Loader, Plan
 from unidata.loading.reader import Reader
 from unidata.loading.subset import Subset
-from unidata.loading.unscaled import Unscaled
+from unidata.loading.unscaled import Uncut, Unscaled
 from unidata.support.types import Array, Batch, Tensor
 
 # Paddle reads uint16 as bfloat16, and has next to no operations for the wider unsigned types.
@@ -110,6 +111,9 @@ class _Mover:
         if isinstance(leaf, Unscaled):
             pixels = leaf.pixels.to(self._place, blocking=False)
             return self._scaling.scaled(pixels.astype("float32"), leaf)
+        if isinstance(leaf, Uncut):
+            whole = RESIDENTS.copy_of(leaf.whole, self._place, partial(paddle.to_tensor, place=self._place))
+            return whole[leaf.rows.to(self._place, blocking=False)]
         return leaf.to(self._place, blocking=False) if BRIDGE.is_tensor(leaf) else leaf
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from unidata.loading.buffers import WORTH_RECYCLING, BufferPool
+from unidata.loading.unscaled import Uncut
 from unidata.sampling import randomness
-from unidata.support.types import Array, Indices
+from unidata.support.types import Array, Indices, Tensor
 
 
 class Pairs(NamedTuple):
@@ -33,7 +34,7 @@ class Context:
 
     Attributes:
         training: whether to augment.
-        unscaled: whether `read` may return `Unscaled` fields, because the batch is bound for a device.
+        unscaled: whether `read` may return `Unscaled` and `Uncut` fields, because the batch is bound for a device.
     """
 
     __slots__ = ("_buffers", "_counters", "_index_at", "_key", "_numbers", "training", "unscaled")
@@ -122,6 +123,10 @@ class Context:
     def empty(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
         """Like `np.empty`, but reuses the memory of batches that the caller has let go."""
         return self._buffers.empty(shape, dtype)
+
+    def take_on_device(self, array: Array, rows: Array) -> Tensor:
+        """As `take`, for a field that `read` returns untouched. A device gets `array` once, and cuts it there."""
+        return Uncut(array, rows) if self.unscaled else self.take(array, rows)
 
     def take(self, array: Array, rows: Array) -> Array:
         """`array[rows]` in recycled memory. As there, a negative row counts from the end."""

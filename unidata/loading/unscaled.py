@@ -1,10 +1,12 @@
-"""Leaving the last multiplication to a device, so that pixels travel as bytes, a quarter of their size."""
+"""Leaving the last step to a device, so that less travels: pixels as bytes, and windows as indices."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from unidata.support.types import Tensor
+import numpy as np
+
+from unidata.support.types import Array, Tensor
 
 Read = TypeVar("Read", bound=Callable[..., object])
 
@@ -20,8 +22,24 @@ class Unscaled:
     bias: Tensor
 
 
+@dataclass
+class Uncut:
+    """A field that stands for `whole[rows]`. A device gets `whole` once, so that must never change."""
+
+    whole: Array
+    rows: Tensor
+
+    def cut(self) -> Array:
+        """The field, made on the CPU after all."""
+        return np.asarray(self.whole.take(self.rows, 0))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker process would otherwise send `whole` with every batch."""
+        return np.asarray, (self.cut(),)
+
+
 def may_return_unscaled(read: Read) -> Read:
-    """Mark a `read` method that returns `Unscaled` fields where `context.unscaled` is set.
+    """Mark a `read` method that returns `Unscaled` or `Uncut` fields where `context.unscaled` is set.
 
     Only a marked method is asked to. So a subclass that overrides it, and calls it, gets ordinary arrays.
     """

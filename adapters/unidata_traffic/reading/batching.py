@@ -62,13 +62,18 @@ class Batcher:
             coverage = windows.coverage(np.arange(len(windows)), back=-self.y_steps[0], ahead=windows.horizon)
             targets.require_finite(coverage > 0)
         read_inputs = _prepared(inputs.read, windows.steps, inputs.values_per_step)
-        read_targets: _FieldReader = targets.read
+        read_targets: _FieldReader = self._read_series
         if not targets.are_the_series:
             read_targets = _prepared(targets.read, windows.steps, targets.values_per_step)
         batch_type = cast(type[TrafficBatch], named_tuple("TrafficBatch", self._names))
         return lambda indices, context: batch_type(
             *self._fields(windows.origins[indices, None], read_inputs, read_targets, context)
         )
+
+    def _read_series(self, steps: Indices, context: Context) -> list[Array]:
+        values = self.series.values
+        fits = values.nbytes <= _MOST_PREPARED_BYTES
+        return [context.take_on_device(values, steps) if fits else context.take(values, steps)]
 
     def latest_origin(self, spans_gaps: bool) -> int:
         """The step after the last reading of a target."""
@@ -126,4 +131,4 @@ def _prepared(read: _FieldReader, steps: int, values_per_step: int) -> _FieldRea
             whole[start:stop] = chunk
 
     list(thread_map(fill, range(0, steps, steps_at_a_time)))
-    return lambda wanted, context: [context.take(whole, wanted) for whole in whole_fields]
+    return lambda wanted, context: [context.take_on_device(whole, wanted) for whole in whole_fields]

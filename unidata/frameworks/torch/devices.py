@@ -4,10 +4,10 @@ from typing import Any
 
 import torch
 
-from unidata.frameworks._bridge import DeviceScaling, convert_arrays, unusable_device
+from unidata.frameworks._bridge import RESIDENTS, DeviceScaling, convert_arrays, unusable_device
 from unidata.loading.batches import map_leaves
 from unidata.loading.loader import Delivery
-from unidata.loading.unscaled import Unscaled
+from unidata.loading.unscaled import Uncut, Unscaled
 from unidata.support.types import Array, Tensor
 
 
@@ -63,7 +63,13 @@ class _Mover:
     def _arrived(self, leaf: object) -> object:
         if isinstance(leaf, Unscaled):
             return self._scaling.scaled(self._moved(leaf.pixels).float(), leaf)
+        if isinstance(leaf, Uncut):
+            return RESIDENTS.copy_of(leaf.whole, self._device, self._copied)[self._moved(leaf.rows)]
         return self._moved(leaf) if isinstance(leaf, torch.Tensor) else leaf
+
+    def _copied(self, array: Array) -> torch.Tensor:
+        with torch.inference_mode(False):  # it is kept, and may be used with gradients later
+            return torch.from_numpy(array).to(self._device, copy=True)
 
     def _moved(self, tensor: torch.Tensor) -> torch.Tensor:
         if self._stream is None:
@@ -79,4 +85,6 @@ class _Mover:
 def _pinned(leaf: object) -> object:
     if isinstance(leaf, Unscaled):
         return Unscaled(leaf.pixels.pin_memory(), leaf.scale, leaf.bias)
+    if isinstance(leaf, Uncut):
+        return Uncut(leaf.whole, leaf.rows.pin_memory())
     return leaf.pin_memory() if isinstance(leaf, torch.Tensor) else leaf

@@ -55,6 +55,7 @@ def test_the_presets_have_their_borders_and_scaler(tmp_path, name, freq, factor,
     assert np.allclose(data.scaler.std[:, 0], scaler.scale_, atol=1e-5)
     assert data.missing_value is None and not list(data.findings())
     assert not TrafficDataset(tmp_path / f"{name}.csv", steps=1000).is_split
+    assert TrafficDataset(tmp_path / f"{name}.csv", 96, 24, past="HUFL").split_sizes == data.split_sizes
 
 
 @pytest.mark.parametrize("embed", ["timeF", "fixed"])

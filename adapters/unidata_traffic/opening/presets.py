@@ -53,6 +53,8 @@ class Preset:
 
     def fits(self, file: object, steps: int, sensor_count: int, has_timestamps: bool) -> bool:
         """Whether a file with this preset's name holds its series. A part of it does if it has its own times."""
+        if isinstance(self.split, Dates) and has_timestamps and steps == self.steps:
+            return True  # some of its columns may be left out, or be covariates
         if sensor_count not in self.sensor_counts:
             return False
         if has_timestamps or self.steps in (None, steps):

@@ -435,7 +435,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         """The errors of `predictions` over the targets that were observed, in all and `by_step`.
 
         `predictions` has the shape and the units of `y`. It is one tensor or an iterable of batches, in the order of
-        `split`, which may also be the windows' ids. A batch may be `(predictions, ids)` instead, in any order.
+        the indices of `split`, which may also be ids. A batch may be `(predictions, ids)` instead, in any order.
         """
         return scores_of(
             self._batcher, matching.of_windows(self._batcher, predicted(self, predictions, split))

@@ -62,9 +62,9 @@ def by_dates(
         raise ValueError("split_by_dates needs dates, and the data has none. Pass start= and freq=.")
     if val_start is None and test_start is None:
         raise ValueError("split_by_dates needs val_start=, test_start= or both.")
-    end = _LAST_TIME if test_end is None else clock.moment("test_end", test_end)
-    test = end if test_start is None else clock.moment("test_start", test_start)
-    validation = test if val_start is None else clock.moment("val_start", val_start)
+    end = _LAST_TIME if test_end is None else times.local_time("test_end", test_end)
+    test = end if test_start is None else times.local_time("test_start", test_start)
+    validation = test if val_start is None else times.local_time("val_start", val_start)
     if not validation <= test <= end:
         raise ValueError("val_start=, test_start= and test_end= must follow one another in that order.")
     return by_borders(windows, timestamps.view(np.int64), [validation, test, end], keep_all=keep_all)

@@ -231,3 +231,76 @@ def test_covariates_that_do_not_fit_are_refused():
 
 def test_the_shared_suite_passes(framework):
     check_dataset(opened(*shop(np.random.default_rng(0))), framework)
+
+
+def daily(start="2019-01-01", end="2021-12-31", name="load"):
+    days = pd.date_range(start, end)
+    return pd.DataFrame({name: np.random.default_rng(0).normal(size=len(days))}, days)
+
+
+@pytest.mark.parametrize("step", ["MS", "ME", "QE", "QS"])
+def test_months_may_be_dated_by_their_last_day(step):
+    rain = daily(name="rain")
+    means = rain.resample(step).mean()
+    assert np.allclose(by_step(TrafficDataset(means, 1, 1, past=rain), "past"), means.rain[:-1], atol=1e-6)
+    expected = rain.rain.resample(step).transform("mean")[:-1]
+    assert np.allclose(by_step(TrafficDataset(daily(), 1, 1, known=means), "known"), expected, atol=1e-6)
+
+
+def test_weeks_take_no_finer_table_as_they_may_be_dated_either_way():
+    weekly = daily().resample("W").mean()
+    with pytest.raises(DataError, match="first day or their last"):
+        TrafficDataset(weekly, past=daily(name="rain"))
+    assert np.allclose(by_step(TrafficDataset(weekly, 1, 1, past=weekly * 2), "past"), weekly.load[:-1] * 2)
+    with_a_gap = weekly.assign(mood=np.where(weekly.load > 0, "up", "down")).drop(weekly.index[50])
+    batch = whole(TrafficDataset(with_a_gap, past="mood").preprocess(normalizer=None))
+    assert np.array_equal(batch.past_categories == 2, batch.x > 0)
+
+
+@pytest.mark.parametrize(
+    ("dates", "names"),
+    [
+        (["2020-04-12", "2020-04-19", "2020-04-26", "2020-11-29", "2020-12-06"], list("ababa")),
+        (["2019-01-01", "2020-01-01", "2021-01-01"], "new year"),
+        (["2019-12-31", "2020-12-31"], "eve"),
+    ],
+)
+def test_evenly_spaced_holidays_are_no_periods(dates, names):
+    data = TrafficDataset(daily(), 1, 1, known=pd.DataFrame({"date": dates, "name": names}))
+    assert daily().index[:-1][by_step(data, "known_categories") > 0].strftime("%F").tolist() == dates
+
+
+@pytest.mark.parametrize(
+    ("options", "lowest"), [({}, 3), ({"missing_value": -999}, 3), ({"missing_value": None}, -999)]
+)
+def test_a_marker_in_a_covariate_is_no_value(options, lowest):
+    table = hourly().assign(wind=np.arange(24 * 12) % 5 + 3.0)
+    table.iloc[[5, 50], 1] = -999
+    assert by_step(TrafficDataset(table, 1, 1, past="wind", **options), "past").min() == lowest
+
+
+def test_the_saved_state_says_which_columns_are_categories(tmp_path):
+    table = hourly().assign(closed="0", event=None)
+    table.iloc[[5, 50], 1:] = ["a", "fair"]
+    table.to_csv(tmp_path / "all.csv")
+    table[-20:].to_csv(tmp_path / "recent.csv")
+    options = {"lag": 2, "horizon": 1, "past": ["closed", "event"]}
+    data = TrafficDataset(tmp_path / "all.csv", **options, categories="closed")
+    assert data.vocabularies == {"closed": [None, "0", "a"], "event": [None, "fair"]}
+    data.save_state(tmp_path / "state")
+    new = TrafficDataset(tmp_path / "recent.csv", **options).load_state(tmp_path / "state", split=False)
+    assert pickle.loads(pickle.dumps(new)).latest().past_categories[0, -1, 0].tolist() == [1, 0]
+
+
+def test_no_sensor_is_filled_in_whole():
+    long, weather, _ = shop(np.random.default_rng(0))
+    sales, prices = long[["time", "sensor", "sales"]][:-9], long[["time", "sensor", "holiday"]]
+    with pytest.raises(DataError, match="some or all sensors"):
+        TrafficDataset(sales, 5, 3, known=prices[:-1]).latest()
+    for table, message in [
+        (prices[prices.sensor != "s2"], "no row for the sensors 's2'"),
+        (prices.pivot(index="time", columns="sensor", values="holiday")[["s1", "s3"]], "not for 's2'"),
+        (weather.assign(sky=["Sun", *weather.sky[1:]]), "one spelling"),
+    ]:
+        with pytest.raises(DataError, match=message):
+            TrafficDataset(sales, known=table)

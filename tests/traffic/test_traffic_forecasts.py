@@ -171,6 +171,13 @@ def test_a_split_by_dates_keeps_each_target_in_its_period():
             data.split_by_dates(*dates)
 
 
+def test_a_date_in_another_zone_is_converted():
+    data = TrafficDataset(frame().tz_localize("America/New_York"), 6, 4).split_by_dates("2024-01-06T00:00Z")
+    assert data.timestamps[data.origins[data.validation_indices[0]]] == np.datetime64("2024-01-05T19:00")
+    with pytest.raises(ValueError, match="time zone"):
+        TrafficDataset(frame(), 6, 4).split_by_dates("2024-01-06T00:00+02:00")
+
+
 def test_one_column_of_a_wide_table_as_the_target(tmp_path):
     readings = frame()
     readings.iloc[5, 0] = np.nan

@@ -1,6 +1,7 @@
 """Putting a covariate's rows on the steps of the series.
 
-A row's time is the start of the period that it stands for, such as its hour or its day.
+A row's time is the start of the period that it stands for, such as its hour or its day. The last day of a
+month stands for that month, or for the quarter or year that it ends.
 """
 
 from typing import NamedTuple
@@ -8,13 +9,22 @@ from typing import NamedTuple
 import numpy as np
 
 from unidata.plugin import Array, Indices
-from unidata_traffic.opening.clock import DAY, usual_step
+from unidata_traffic.opening.clock import DAY, MEAN_MONTH, WEEK, usual_step
 
-_WEEK = 7 * DAY
 _FINER = 0.75  # periods shorter than this share of a step are gathered into it
 _COARSER = 1.5
 _LEAST_REGULAR_SHARE = 0.75  # of the times that follow the one before by about the usual step
 _JITTER = 0.1  # the share of a step by which two clocks may differ
+
+
+class Periods(NamedTuple):
+    """When each row or step begins, and how long it usually lasts."""
+
+    starts: Array
+    length: int
+
+    def are_finer_than(self, other: "Periods") -> bool:
+        return self.length < _FINER * other.length
 
 
 class Alignment(NamedTuple):
@@ -25,42 +35,66 @@ class Alignment(NamedTuple):
     slot_count: int
 
 
-def aligned(row_times: Array, step_times: Array, *, is_known: bool) -> Alignment:
+def aligned(rows: Periods, steps: Periods, *, is_known: bool) -> Alignment:
     """Unless its values are known in advance, a period that is longer than a step counts only once it is over."""
-    step = usual_step(step_times)
-    starts, start_of_row = np.unique(row_times, return_inverse=True)
-    period = _period(starts, step)
-    if period < _FINER * step:
-        slots, slot_of_step = np.unique(step_times, return_inverse=True)
-        slot_of_row = _covering(slots, _ends(slots, step), row_times)
+    if rows.are_finer_than(steps):
+        slots, slot_of_step = np.unique(steps.starts, return_inverse=True)
+        slot_of_row = _covering(slots, _ends(slots, steps.length), rows.starts)
         return Alignment(slot_of_row, slot_of_step, len(slots))
 
-    ends = _ends(starts, period)
-    jitter = int(_JITTER * np.diff(starts).min(initial=step))
-    times = step_times + jitter
-    if period > _COARSER * step and not is_known:
-        slot_of_step = _covering(ends, _ends(ends, period), times + step)
+    slots, slot_of_row = np.unique(rows.starts, return_inverse=True)
+    ends = _ends(slots, rows.length)
+    times = steps.starts + int(_JITTER * np.diff(slots).min(initial=steps.length))
+    if rows.length > _COARSER * steps.length and not is_known:
+        slot_of_step = _covering(ends, _ends(ends, rows.length), times + steps.length)
     else:
-        slot_of_step = _covering(starts, ends, times)
-    return Alignment(start_of_row, slot_of_step, len(starts))
+        slot_of_step = _covering(slots, ends, times)
+    return Alignment(slot_of_row, slot_of_step, len(slots))
 
 
-def _period(starts: Array, step: int) -> int:
-    """How long a row holds. In a mere list of dates, such as holidays, that is a day."""
-    distances = np.diff(starts)
-    usual = usual_step(starts) if len(distances) else step
+def periods_of_steps(times: Array) -> Periods:
+    """Those of a series."""
+    length = usual_step(times)
+    return Periods(_as_starts(times, length), length)
+
+
+def periods_of_rows(times: Array, step: int, *, is_constant: bool, are_codes: bool) -> Periods:
+    """In a mere list of dates, such as holidays, each row is for its day alone.
+
+    That is taken to be so for a constant, which would tell nothing otherwise, and for categories with gaps.
+    """
+    distinct = np.unique(times)
+    distances = np.diff(distinct)
+    usual = usual_step(distinct) if len(distances) else step
     is_usual = 2 * np.abs(distances - usual) < usual
-    if len(distances) > 1 and is_usual.mean() >= _LEAST_REGULAR_SHARE and _is_whole_period(starts, usual):
-        return usual
-    return min(usual, step) if (starts % DAY).any() else DAY
+    is_regular = len(distances) > 1 and is_usual.mean() >= _LEAST_REGULAR_SHARE
+    if is_regular and usual > DAY:
+        is_list = usual > _COARSER * step and (is_constant or (are_codes and not is_usual.all()))
+        is_regular = not is_list and _are_weeks_or_months(distinct)
+    if is_regular:
+        return Periods(_as_starts(times, usual), usual)
+    return Periods(times, min(usual, step) if (distinct % DAY).any() else DAY)
 
 
-def _is_whole_period(starts: Array, usual: int) -> bool:
-    """Dates that are evenly far apart are weeks or months only if they share a weekday or a day of the month."""
-    if usual <= DAY or not (np.diff(starts) % _WEEK).any():
-        return True
-    days = starts.astype("M8[ns]").astype("M8[D]")
-    return any((own == own.astype("M8[M]")).all() for own in (days, days + 1))
+def _are_weeks_or_months(times: Array) -> bool:
+    days = _days(times)
+    return not (np.diff(times) % WEEK).any() or _begin_months(days) or _begin_months(days + 1)
+
+
+def _as_starts(times: Array, length: int) -> Array:
+    """Months, quarters and years that are dated by their last day begin earlier."""
+    months = round(length / MEAN_MONTH)
+    if not months or not _begin_months(_days(times) + 1):
+        return times
+    return np.asarray((_days(times).astype("M8[M]") + 1 - months).astype("M8[ns]").view(np.int64))
+
+
+def _days(times: Array) -> Array:
+    return times.astype("M8[ns]").astype("M8[D]")
+
+
+def _begin_months(days: Array) -> bool:
+    return bool((days == days.astype("M8[M]")).all())
 
 
 def _ends(starts: Array, period: int) -> Array:

@@ -1,6 +1,8 @@
 """Writing the covariates into a store, with an array under each one's name."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,8 @@ from unidata_traffic.covariates.asking import Role
 from unidata_traffic.covariates.held import Covariate
 from unidata_traffic.covariates.job import Job
 from unidata_traffic.covariates.rows import Rows
-from unidata_traffic.opening.clock import DAY
+from unidata_traffic.opening.clock import DAY, WEEK
+from unidata_traffic.opening.marking import evident_in
 
 _LEAST_COVERED_SHARE = 0.5
 
@@ -31,10 +34,14 @@ def convert(job: Job, allocate: Allocate) -> JsonObject:
     inferences: list[Inferences] = []
     for role, name, parts in _named_columns(job, inferences):
         if any(name == column.name for column in columns):
-            raise DataError(f"Two covariates are called {quoted(name)}. Rename one.")
+            raise DataError(
+                f"Two covariates are called {quoted(name)}. Rename one, or join their tables with pandas."
+            )
         cells = _cells(
             parts, name, role, is_categorical=text.folded(name) in map(text.folded, job.asked.categories)
         )
+        if cells.categories is None:
+            inferences.append(_blank_markers(job, name, cells.values))
         values = (
             _by_sensor(job, parts, name, cells)
             if role == "static"
@@ -84,14 +91,40 @@ def _cells(parts: Sequence[Rows], name: str, role: Role, is_categorical: bool) -
     chunks = [chunk for table, own in columns for chunk in _as_text(table, own).chunks]
     cells = pa.chunked_array(chunks, pa.string())
     categories = sorted(pc.unique(cells).drop_null().to_pylist())
+    if not is_categorical:
+        _require_one_spelling(parts[0].table.source, name, categories)
     codes = pc.index_in(cells, pa.array(categories, pa.string())).cast(pa.float64())
     return _Cells(codes.to_numpy(), categories)
 
 
+def _blank_markers(job: Job, name: str, values: Array) -> Inferences:
+    """Make NaN of the numbers that stand for no value. A 0 never does, as flags and amounts are often 0."""
+    rounded = values.astype(np.float32)
+    markers = evident_in(rounded) if job.infers_missing_value else job.stated_markers
+    found = [marker for marker in markers if marker != 0 and np.float32(marker) in rounded]
+    values[np.isin(rounded, np.array(found, np.float32))] = np.nan
+    inferences = Inferences()
+    inferences.leave_out("markers of missing covariates", [f"{name}: {marker:g}" for marker in found])
+    return inferences
+
+
+def _require_one_spelling(source: str, name: str, categories: Sequence[str]) -> None:
+    first_of: dict[str, str] = {}
+    for category in categories:
+        first = first_of.setdefault(unicodedata.normalize("NFKC", category).casefold(), category)
+        if first != category:
+            raise DataError(
+                f"{source} has both {first!a} and {category!a} in the column {quoted(name)}. Use one spelling, or "
+                "name the column in categories= if they do differ."
+            )
+
+
 def _as_text(table: tables.Table, name: str) -> tables.Column:
     """A number is spelled alike in every format, so that "1.0" and 1 are one category."""
-    is_number = tables.type_of(table, name) == "number"
-    return (tables.typed(table, name) if is_number else table.columns[name]).cast(pa.string())
+    if tables.type_of(table, name) == "number":
+        with suppress(DataError):  # some of its cells may be letters
+            return tables.typed(table, name).cast(pa.string())
+    return table.columns[name].cast(pa.string())
 
 
 def _by_sensor(job: Job, parts: Sequence[Rows], name: str, cells: _Cells) -> Array:
@@ -103,11 +136,7 @@ def _by_sensor(job: Job, parts: Sequence[Rows], name: str, cells: _Cells) -> Arr
             "for each sensor."
         )
     sensors = _sensors_of(parts)
-    if len(absent := np.setdiff1d(np.arange(len(job.sensors)), sensors)):
-        raise DataError(
-            f"{source} has no row for the sensors {listed(job.sensors[sensor] for sensor in absent)}. Add them, or "
-            "leave them out with sensors=."
-        )
+    _require_every_sensor(job, source, sensors)
     is_used = (sensors >= 0) & np.isfinite(cells.values)
     sensors, given = sensors[is_used], cells.values[is_used]
     values = np.full(len(job.sensors), np.nan)
@@ -124,27 +153,46 @@ def _by_step(job: Job, parts: Sequence[Rows], name: str, role: Role, cells: _Cel
     """float32 `[steps, sensors or 1]`."""
     row_times, step_times = _comparable_times(job, parts)
     order = np.argsort(row_times, kind="stable")
-    alignment = aligning.aligned(row_times[order], step_times, is_known=role == "known")
+    source = parts[0].table.source
+    are_codes = cells.categories is not None
+    steps = aligning.periods_of_steps(step_times)
+    is_constant = len(np.unique(cells.values)) == 1
+    periods = aligning.periods_of_rows(
+        row_times[order], steps.length, is_constant=is_constant, are_codes=are_codes
+    )
+    if steps.length == WEEK and periods.are_finer_than(steps) and not job.is_resampled:
+        raise DataError(
+            f"{source} is finer than the series' weeks, which may be dated by their first day or their last. Bring it "
+            "to the series' own dates, as DataFrame.resample does."
+        )
+    alignment = aligning.aligned(periods, steps, is_known=role == "known")
     width = 1 if parts[0].sensors is None else len(job.sensors)
     sensors = _sensors_of(parts)[order]
-    values = aligning.on_steps(
-        cells.values[order], sensors, width, alignment, are_codes=cells.categories is not None
-    )
+    values = aligning.on_steps(cells.values[order], sensors, width, alignment, are_codes=are_codes)
 
-    source = parts[0].table.source
     slots = alignment.slot_of_step[: job.steps]
     covered = np.isin(slots, alignment.slot_of_row[(sensors >= 0) & (alignment.slot_of_row >= 0)]).mean()
     if not covered:
         raise DataError(
             f"{source} has no row for any time and sensor of the series. Check its times and ids."
         )
+    if not are_codes and parts[0].sensors is not None:
+        _require_every_sensor(job, source, sensors)
     # The steps without a row would all get the mean, which turns a list of holidays into a constant.
-    if covered < _LEAST_COVERED_SHARE and cells.categories is None:
+    if covered < _LEAST_COVERED_SHARE and not are_codes:
         raise DataError(
             f"{source} has rows for only {covered:.0%} of the steps, so {quoted(name)} would mostly be filled in. Add "
             "the other rows, or name it in categories=, where a step without a row gets the id 0."
         )
     return values
+
+
+def _require_every_sensor(job: Job, source: str, sensors: Array) -> None:
+    if len(absent := np.setdiff1d(np.arange(len(job.sensors)), sensors)):
+        raise DataError(
+            f"{source} has no row for the sensors {listed(job.sensors[sensor] for sensor in absent)}. Add them, or "
+            "leave them out with sensors=."
+        )
 
 
 def _sensors_of(parts: Sequence[Rows]) -> Array:

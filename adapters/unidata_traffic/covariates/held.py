@@ -1,11 +1,22 @@
 """`Covariates`: the raw values that a dataset holds beside its series."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array, DataError, Indices, Inferences, JsonObject, Store, differences, digest
+from unidata.plugin import (
+    Allocate,
+    Array,
+    DataError,
+    Indices,
+    Inferences,
+    JsonObject,
+    Store,
+    differences,
+    digest,
+)
 from unidata_traffic.covariates.asking import ROLES, Role
 
 _CATEGORIES = "_categories"
@@ -67,13 +78,32 @@ class Covariates:
         self, schema: JsonObject, present: list[str] | None, saved: list[str] | None
     ) -> "Covariates":
         """The same covariates for a series whose `present` sensors were put in the `saved` order."""
-        if changes := differences(schema, self.schema()):
+        typed = self._with_categories([name for role in ROLES for name in schema.get(role + _CATEGORIES, ())])
+        if changes := differences(schema, typed.schema()):
             raise DataError(
                 f"The covariates differ from those of the saved state: {changes}. Open the data with the saved "
                 "past=, known=, static= and categories=, in the saved order."
             )
         if present == saved or present is None or saved is None:
-            return self
+            return typed
         order = np.arange(len(present)) if self.sensor_order is None else self.sensor_order
         column_of = dict(zip(present, order.tolist(), strict=True))
-        return replace(self, sensor_order=np.array([column_of[sensor] for sensor in saved]))
+        return replace(typed, sensor_order=np.array([column_of[sensor] for sensor in saved]))
+
+    def _with_categories(self, names: list[str]) -> "Covariates":
+        """In a few rows, a column of categories may be empty or all digits, and so have been taken for numbers."""
+        if not any(column.name in names and column.categories is None for column in self.columns):
+            return self
+        return replace(self, store=Store(partial(self._write_with_categories, names)))
+
+    def _write_with_categories(self, names: list[str], allocate: Allocate) -> JsonObject:
+        columns = self.columns
+        for place, column in enumerate(columns):
+            values = self.values(column)
+            if column.name in names and column.categories is None:
+                numbers = np.unique(values[np.isfinite(values)])
+                categories = [np.format_float_positional(number, trim="-") for number in numbers]
+                columns[place] = column._replace(categories=categories)
+                values = np.where(np.isfinite(values), numbers.searchsorted(values), np.nan)
+            allocate(column.name, values.shape, np.float32)[:] = values
+        return {"columns": columns, "inferences": self.inferences.to_json()}

@@ -25,3 +25,6 @@ class Job(NamedTuple):
     source_steps: int
     has_timestamps: bool
     is_resampled: bool
+    infers_missing_value: bool
+    stated_markers: list[float]
+    """The series' missing value, if the user gave one number for all features."""

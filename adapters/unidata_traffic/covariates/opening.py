@@ -1,7 +1,8 @@
 """From the options to `Covariates`, which the cache holds if they all come from files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from numbers import Real
 
 from unidata.plugin import Allocate, Cache, Inferences, JsonObject, Location, Store, digest, table_files
 from unidata_traffic.covariates.asking import Asked
@@ -37,6 +38,8 @@ def opened(
         source_steps=facts.source_steps,
         has_timestamps=facts.has_timestamps,
         is_resampled=request.resample is not None,
+        infers_missing_value=not request.states_missing_value or isinstance(request.missing_value, Mapping),
+        stated_markers=[float(request.missing_value)] if isinstance(request.missing_value, Real) else [],
     )
     tables = [*job.sources, *(other.source for other in asked.other_tables)]
     paths = [table for table in tables if isinstance(table, Location)]

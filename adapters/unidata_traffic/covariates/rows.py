@@ -53,7 +53,7 @@ def of_other(
         found = tables.row_times(table, options.time_column if has_the_same_times else ())
     names = [name for name in table.names if not found or name not in found.columns]
     times = found.times if found else None
-    if other.role != "static" and len(sensors) > 1 and set(sensors) <= set(names):
+    if other.role != "static" and len(set(sensors) & set(names)) > 1:
         return _of_wide(table, times, sensors)
 
     id_column = _id_column(table, names, sensor_column, sensors, is_needed=other.role == "static")
@@ -70,6 +70,10 @@ def of_other(
 
 def _of_wide(table: tables.Table, times: tables.Times | None, sensors: Sequence[str]) -> Rows:
     """A column for each sensor makes one covariate, which is called as its file is."""
+    if absent := [sensor for sensor in sensors if sensor not in table.names]:
+        raise DataError(
+            f"{table.source} has a column for some sensors, but not for {listed(absent)}. Add those."
+        )
     name = PurePath(table.source).name.partition(".")[0]
     values = np.concatenate([tables.numbers(table, sensor) for sensor in sensors])
     long = tables.of_arrow(table.source, pa.table({name: values}), TableOptions())

@@ -16,11 +16,12 @@ Moment: TypeAlias = str | date | np.datetime64
 SECOND = 10**9
 MINUTE = 60 * SECOND
 DAY = 86_400 * SECOND
+WEEK = 7 * DAY
+MEAN_MONTH = 30.44 * DAY
 
 _WEEKDAY_OF_DAY_0 = 3  # 1 January 1970 was a Thursday
 _SATURDAY, _SUNDAY = 5, 6
 _SHORTEST_MONTH = 28 * DAY
-_MEAN_MONTH = 30.44 * DAY
 _FEWEST_BUSINESS_DAYS = 10  # in fewer, a weekend could be missing by chance
 _END_OF_SMALL_HOURS = 4 * 60 * MINUTE
 _MONTHS_OF_CLOCK_CHANGES = (3, 4, 9, 10, 11)
@@ -135,6 +136,22 @@ class Clock:
         errors = np.abs(np.diff(self.instants) - usual)
         return np.flatnonzero(2 * errors >= usual) + 1
 
+    def local_time(self, name: str, value: Moment) -> int:
+        """What the local clock shows at the time that the option `name` gives, perhaps in another zone."""
+        import pandas as pd
+
+        as_written = moment(name, value)
+        time = pd.Timestamp(value)
+        if time.tz is None or self.instants is None or self.local is None:
+            return as_written
+        offsets = self.local - self.instants
+        if time.utcoffset() and not offsets.any():
+            raise ValueError(
+                f"{name}={value!r} has a time zone, and the series has none or UTC. Leave the zone out."
+            )
+        nearest = min(int(self.instants.searchsorted(time.value)), len(offsets) - 1)
+        return int(time.value + offsets[nearest])
+
     def extended(self, count: int) -> "Clock":
         """With so many further steps, which follow the calendar where the present ones do."""
         if self.instants is None:
@@ -159,7 +176,7 @@ class Clock:
         import pandas as pd
 
         dates = pd.DatetimeIndex(times)
-        months = round(step / _MEAN_MONTH) * numbers
+        months = round(step / MEAN_MONTH) * numbers
         if dates.is_month_end.all():
             return np.array([(dates[-1] + pd.offsets.MonthEnd(int(ahead))).value for ahead in months])
         if dates.day.nunique() == 1:

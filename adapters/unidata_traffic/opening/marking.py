@@ -76,6 +76,11 @@ def _evident_markers(whole: Part, features: list[str] | None) -> list[float | No
     return found
 
 
+def evident_in(column: Array) -> list[float]:
+    """The markers that one float32 column shows."""
+    return _low_markers(column) + _high_markers(column[:, None])
+
+
 def _low_markers(values: Array) -> list[float]:
     """Numbers such as -999 that are the lowest of a table's readings, if all others are far above them."""
     markers: list[float] = []

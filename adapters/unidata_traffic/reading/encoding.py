@@ -10,7 +10,8 @@ from unidata_traffic.covariates.held import Covariate, Covariates
 from unidata_traffic.opening.windows import Windows
 from unidata_traffic.reading import fitting
 
-_LEAST_USUAL_SHARE = 0.5  # of the steps that have a value
+_STEPS_THAT_SHOW_USE = 100
+_LEAST_USUAL_SHARE = 0.5  # of those steps, that have a value
 
 
 def fit_covariates(covariates: Covariates, weights: Array, method: str | None) -> JsonObject:
@@ -86,12 +87,13 @@ class Encoder:
         for column in self._covariates.columns:
             if column.role != "known":
                 continue
-            has_value = np.asarray(np.isfinite(self._covariates.values(column)).any(axis=1))
-            is_usual = has_value[:origin].mean() >= _LEAST_USUAL_SHARE
-            if is_usual and not has_value[origin + horizon - 1]:
+            values = self._covariates.values(column)
+            recent = values[max(origin - _STEPS_THAT_SHOW_USE, 0) : origin]
+            is_usual = np.isfinite(recent).mean(axis=0) >= _LEAST_USUAL_SHARE
+            if (is_usual & np.isnan(values[origin + horizon - 1])).any():
                 raise DataError(
                     f"The known covariate {quoted(column.name)} has no value at the end of the {horizon} steps after "
-                    "the last reading. Add rows for those steps, and leave their targets empty."
+                    "the last reading, for some or all sensors. Add rows for those steps, with empty targets."
                 )
 
 

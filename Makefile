@@ -20,7 +20,7 @@ bench: .venv-peers/installed
 	.venv-peers/bin/python benchmarks/images.py $(if $(FOLDER),--folder "$(FOLDER)")
 	.venv-peers/bin/python benchmarks/recipes.py $(if $(FOLDER),--folder "$(FOLDER)")
 	.venv-peers/bin/python benchmarks/shards.py $(if $(FOLDER),--folder "$(FOLDER)")
-	for name in traffic episodes change core scaling wide; do .venv-peers/bin/python benchmarks/$$name.py || exit; done
+	for name in traffic many_series episodes change core scaling wide; do .venv-peers/bin/python benchmarks/$$name.py || exit; done
 
 .venv-peers/installed: benchmarks/install-peers | .venv/installed
 	benchmarks/install-peers

@@ -6,7 +6,7 @@ from typing import Protocol
 from unidata.plugin import Array, Tensor
 from unidata_traffic.covariates.held import FIELDS
 
-FURTHER_INPUTS = ("history", "input_mask", *FIELDS)
+FURTHER_INPUTS = ("history", "input_mask", "series", *FIELDS)
 """The fields that a model may take beside `x`."""
 
 
@@ -32,6 +32,10 @@ class TrafficBatch(Protocol):
     @property
     def input_mask(self) -> Tensor:
         """Which readings of `x` were observed. It is there with `input_mask=True`."""
+
+    @property
+    def series(self) -> Tensor:
+        """The position of each window's series in `sensors`, as int64. It is there with `independent=True`."""
 
     @property
     def past(self) -> Tensor:
@@ -63,8 +67,8 @@ class TrafficBatch(Protocol):
 
 
 class LatestBatch(TrafficBatch, Protocol):
-    """A batch of one window whose targets are yet to come, with `times` as its last field."""
+    """A batch of one window, or one for each series, whose targets are yet to come, with `times` as its last field."""
 
     @property
     def times(self) -> Array:
-        """The time of each step of `y` as datetime64, or without dates its number."""
+        """The time of each step of `y` as datetime64, or without dates its number. Many series have a row each."""

@@ -7,11 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from unidata.plugin import (
     Array,
     BaseDataset,
     Cache,
     Context,
+    DataError,
     Finding,
     Indices,
     Inferences,
@@ -32,13 +36,16 @@ from unidata.plugin import (
     switch,
     whole_number,
 )
-from unidata_traffic import sample_data, splitting
+from unidata_traffic import sample_data, splitting, splitting_many
 from unidata_traffic.batches import LatestBatch, TrafficBatch
 from unidata_traffic.covariates.asking import Asked, Given
 from unidata_traffic.covariates.opening import opened
 from unidata_traffic.forecasts import matching
 from unidata_traffic.forecasts.scores import Scores, scores_of
 from unidata_traffic.inspection import checking
+from unidata_traffic.many.opening import are_independent, find_many, open_many
+from unidata_traffic.many.series import ManySeries
+from unidata_traffic.many.summaries import by_series
 from unidata_traffic.opening import calendar, graphs, recognising, sources
 from unidata_traffic.opening.calendar import TimeFeatures
 from unidata_traffic.opening.clock import Duration, Moment
@@ -53,7 +60,6 @@ from unidata_traffic.options import Normalizer, Targets, TrafficOptions, checked
 from unidata_traffic.reading import fitting, scaling
 from unidata_traffic.reading.batching import Batcher
 from unidata_traffic.reading.encoding import Encoder, fit_covariates
-from unidata_traffic.reading.fitting import Statistics
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,6 +77,8 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     Args:
         source: a preset's name; an npz or npy file, a table in any format, or a list of them in sequence;
             an array or a DataFrame.
+        independent: a sample is the window of one series, and each has its own start and length. `source` may
+            then also be a list or a dict of arrays, or a `.tsf` file, for which this is the default.
         stride: steps from one window to the next.
         single: `y` holds only the horizon's last step.
         history: the length of an extra, long input that ends where `x` does.
@@ -105,6 +113,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         lag: int = 12,
         horizon: int = 12,
         *,
+        independent: bool | None = None,
         stride: int = 1,
         single: bool = False,
         history: int = 0,
@@ -147,7 +156,8 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         self.history = whole_number("history", history, 0)
         self.single = switch("single", single)
 
-        found = sources.find(source, root, preset)
+        self.independent = are_independent(source, independent)
+        found = find_many(source, root, preset) if self.independent else sources.find(source, root, preset)
         asked = Asked.of(past, known, static, categories, root)
         spelling = TableOptions(header, separator, decimal, encoding, time_format, key)
         request = Request(
@@ -165,7 +175,11 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
             is_published=protocol == "published",
         )
         self._is_missing_value_stated = request.states_missing_value
-        self._series, self._preset, self._inferences = request.open(found, self.cache)
+        self._series, self._preset, self._inferences = (
+            open_many(found, request, self.horizon, self.cache)
+            if self.independent
+            else request.open(found, self.cache)
+        )
         self._covariates = opened(asked, found.sources, request, self._series, self.horizon, self.cache)
         if self._preset:
             self.dataset_catalog = self._preset.name
@@ -175,9 +189,8 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         self._loaded_schema: Schema | None = None
 
         self._spans_gaps = switch("span_gaps", span_gaps) or self._followed_paper is not None
-        breaks = None if self._spans_gaps else self._series.clock.breaks()
-        self._windows = Windows.between(
-            breaks,
+        self._windows = Windows.within(
+            self._series.stretches(self._spans_gaps),
             len(self.values),
             lag=self.lag,
             horizon=self.horizon,
@@ -264,12 +277,26 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     @property
     def timestamps(self) -> Array | None:
         """Each step's local time as datetime64, if dates are known."""
-        return self._series.clock.timestamps
+        timestamps = self._series.clock.timestamps
+        return None if timestamps is None else timestamps[self._series.ticks_of(np.arange(len(self.values)))]
 
     @property
     def origins(self) -> Indices:
         """For each window, the first step that it forecasts."""
-        return self._windows.origins.copy()
+        return self._windows.origins(np.arange(len(self)))
+
+    @property
+    def spans(self) -> dict[str, slice]:
+        """Where each of the independent series lies in `values` and `timestamps`, by its id."""
+        series = self._many("spans")
+        return dict(
+            zip(self.sensors or (), map(slice, series.starts.tolist(), series.stops.tolist()), strict=True)
+        )
+
+    def _many(self, purpose: str) -> ManySeries:
+        if not isinstance(self._series, ManySeries):
+            raise ValueError(f"{purpose} is for many series. Open the data with independent=True.")
+        return self._series
 
     @property
     def covariates(self) -> dict[str, list[str]]:
@@ -328,11 +355,50 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
             return super().overlapping(indices, held_out)
         return self._windows.share_targets(indices, held_out)
 
+    def shuffle_split(
+        self,
+        train_pct: float = 0.75,
+        val_pct: float = 0.25,
+        test_pct: float = 0.0,
+        shuffle_files: bool | None = None,
+        seed: int | None = None,
+        *,
+        stratify: ArrayLike = False,
+        groups: ArrayLike | None = None,
+        resplit: bool = False,
+    ) -> Self:
+        """Split by shares, in time order."""
+        shares = (train_pct, val_pct, test_pct)
+        if (
+            isinstance(self._series, ManySeries)
+            and not shuffle_files
+            and stratify is False
+            and groups is None
+        ):
+            return self.set_split(*splitting_many.by_shares(self._windows, self._series, shares))
+        return super().shuffle_split(
+            *shares, shuffle_files, seed, stratify=stratify, groups=groups, resplit=resplit
+        )
+
+    def split_by_series(self, validation: Sequence[int | str] = (), test: Sequence[int | str] = ()) -> Self:
+        """Hold out the series with these ids whole, and train on all others."""
+        held_out = {"validation": validation, "test": test}
+        return self.set_split(
+            *splitting_many.by_series(self._windows, self._many("split_by_series"), held_out)
+        )
+
+    def split_by_steps(self, val_steps: int, test_steps: int) -> Self:
+        """Hold out the last `test_steps` of each series for test, and the `val_steps` before them for validation."""
+        keep_all = self._followed_paper is not None
+        return self.set_split(
+            *splitting.by_steps(self._windows, self._series, val_steps, test_steps, keep_all=keep_all)
+        )
+
     def split_by_days(self, val_days: float, test_days: float) -> Self:
         """Hold out the last `test_days` for test, and the `val_days` before them for validation."""
         keep_all = self._followed_paper is not None
         return self.set_split(
-            *splitting.by_days(self._windows, self._series.clock, val_days, test_days, keep_all=keep_all)
+            *splitting.by_days(self._windows, self._series, val_days, test_days, keep_all=keep_all)
         )
 
     def split_by_dates(
@@ -343,9 +409,10 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     ) -> Self:
         """Each split runs up to the start of the next, and test up to `test_end`. One without a start is left out."""
         keep_all = self._followed_paper is not None
-        clock = self._series.clock
-        masks = splitting.by_dates(self._windows, clock, val_start, test_start, test_end, keep_all=keep_all)
-        splitting.require_windows(masks, (val_start, test_start), clock)
+        masks = splitting.by_dates(
+            self._windows, self._series, val_start, test_start, test_end, keep_all=keep_all
+        )
+        splitting.require_windows(masks, (val_start, test_start), self._series.clock)
         return self.set_split(*masks)
 
     def rolling_folds(self, n: int = 5, val_pct: float | None = None) -> list[Self]:
@@ -354,14 +421,19 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         A test split stays held out. Each validation has `val_pct` of the windows before it, by default 1 / (n + 1).
         """
         test = self.test_indices
-        folds = splitting.rolling(self._windows, test, n, val_pct)
+        if isinstance(self._series, ManySeries):
+            others = [own for own in (self.train_indices, self.validation_indices) if own is not None]
+            pool = np.arange(len(self)) if test is None else np.sort(np.concatenate([test[:0], *others]))
+            folds = splitting_many.rolling(self._windows, self._series, pool, n, val_pct)
+        else:
+            folds = splitting.rolling(self._windows, test, n, val_pct)
         return [copy.copy(self).set_split(train, validation, test) for train, validation in folds]
 
     def _split_as_published(self, split: Shares | Dates) -> None:
         if isinstance(split, Shares):
             self.shuffle_split(*split)
             return
-        masks = splitting.by_dates(self._windows, self._series.clock, *split, keep_all=False)
+        masks = splitting.by_dates(self._windows, self._series, *split, keep_all=False)
         if all(mask.any() for mask in masks):  # a part of the series may not reach the dates
             self.set_split(*masks)
 
@@ -377,15 +449,21 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     # Statistics and batches
 
     def fit(self) -> JsonObject:
-        fitted = fitting.statistics_of(self._summary_of_train(), self.options).to_json()
+        if isinstance(self._series, ManySeries):
+            fitted = fitting.of_many(
+                by_series(self._series, self._step_weights()), self.options, self.sensors
+            )
+        else:
+            fitted = fitting.statistics_of(self._summary_of_train(), self.options).to_json()
         if self._covariates.columns:
-            fitted["covariates"] = fit_covariates(self._covariates, self._step_weights(), self.options.method)
+            fitted["covariates"] = fit_covariates(
+                self._covariates, self._series, self._step_weights(), self.options.method
+            )
         return fitted
 
     def _summary_of_train(self) -> Summary:
-        marker = (
-            None if self._followed_paper else self._series.marker
-        )  # they count a missing value as a reading
+        # The papers count a missing value as a reading.
+        marker = None if self._followed_paper else self._series.marker
         return fitting.summarise(
             self.values,
             self._series.incomplete,
@@ -407,7 +485,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     @derived
     def scaler(self) -> Scaler:
         """Scales and unscales values that hold every feature, the targets, or the leading `input_dim`."""
-        return scaling.scaler_of(Statistics.from_json(self.fitted), self.options, self._series)
+        return scaling.scaler_of(fitting.for_series(self.fitted, self.sensors), self.options, self._series)
 
     @derived
     def _batcher(self) -> Batcher:
@@ -415,8 +493,8 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
             self._series,
             self._windows,
             self.options,
-            Statistics.from_json(self.fitted),
-            Encoder(self._covariates, self.fitted.get("covariates", {}), self._windows, self.values.shape[1]),
+            fitting.for_series(self.fitted, self.sensors),
+            Encoder(self._covariates, self.fitted.get("covariates", {}), self._windows, self._series),
             single=self.single,
             fill_marked=self._followed_paper is None,
         )
@@ -448,13 +526,13 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         batcher = self._batcher
         if isinstance(split, str) and split == "latest":
             return frame_of(
-                batcher, [matching.of_one(batcher, batcher.latest_origin(self._spans_gaps), predictions)]
+                batcher, [matching.at(batcher, batcher.latest_origins(self._spans_gaps), predictions)]
             )
         return frame_of(batcher, matching.of_windows(batcher, predicted(self, predictions, split)))
 
     def latest(self) -> LatestBatch:
-        """The batch of the one window whose input ends at the last reading, with the `times` that it forecasts."""
-        return self._batcher.unobserved_batch(self._batcher.latest_origin(self._spans_gaps), self.framework)
+        """The batch whose input ends at the last reading of each series, with the `times` that it forecasts."""
+        return self._batcher.unobserved_batch(self._batcher.latest_origins(self._spans_gaps), self.framework)
 
     # Saved state
 
@@ -474,7 +552,12 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         schema = self._series.schema()
         if self._loaded_schema is not None:
             schema = schema.completed_by(self._loaded_schema)
-        return {**schema.to_json(), "window": self._window_shape(), "covariates": self.covariates}
+        return {
+            **schema.to_json(),
+            "window": self._window_shape(),
+            "covariates": self.covariates,
+            "independent": self.independent,
+        }
 
     def _window_shape(self) -> JsonObject:
         return {name: getattr(self, name) for name in _WINDOW_SHAPE}
@@ -489,6 +572,10 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
         saved = dict(extra_state)
         saved_window = saved.pop("window", None)
         saved_covariates = saved.pop("covariates", {})
+        if saved.pop("independent", False) != self.independent:
+            raise DataError(
+                f"The state was saved with independent={not self.independent}. Open the data in that way."
+            )
         schema = Schema.from_json(saved)
         # The user chose these, perhaps to try another horizon. But the defaults are easily left by mistake.
         if isinstance(saved_window, dict) and (changes := differences(saved_window, self._window_shape())):
@@ -507,25 +594,30 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     # Inspection
 
     def describe(self) -> JsonObject:
-        timestamps = self.timestamps
+        timestamps = self._series.clock.timestamps
         return {
             "preset": None if self.dataset_catalog == "custom" else self.dataset_catalog,
             **self._window_settings(),
+            **({"series": len(self._series.stops)} if self.independent else {}),
             "missing_value": self.missing_value,
             "sensor ids": self.sensors is not None,
             "features": self.features,
             **({"covariates": self.covariates} if self.covariates else {}),
             "start": None if timestamps is None else str(timestamps[0].astype("M8[s]")),
             "step seconds": self._series.clock.step_seconds,
-            "gaps": len(self._series.clock.breaks()),
+            "gaps": len(self._series.breaks()),
             "steps with missing values": int(self._series.incomplete.sum()),
         }
 
     def inferences(self) -> Inferences:
-        return Inferences.merged([self._inferences, self._covariates.inferences])
+        inferences = Inferences.merged([self._inferences, self._covariates.inferences])
+        if self.independent:
+            lacking = np.delete(self.sensors or [], self._series.member_of(self._windows.first_origins))
+            inferences.leave_out("series without a window", lacking)
+        return inferences
 
     def findings(self) -> Iterator[Finding]:
-        yield from checking.time_findings(self._series.clock)
+        yield from checking.time_findings(self._series)
         yield from checking.sensor_findings(self._series)
         if self._followed_paper and self.is_split:
             yield checking.PUBLISHED_LEAK

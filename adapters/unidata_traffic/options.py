@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from unidata.plugin import Options, listed, one_of, quoted, whole_number
+from unidata_traffic.many.series import ManySeries
 from unidata_traffic.opening import calendar
 from unidata_traffic.opening.series import Series
 
@@ -89,7 +90,7 @@ def checked_targets(targets: Targets, series: Series) -> tuple[int, ...] | tuple
     if targets is None:
         return tuple(range(feature_count))
     features = series.facts.features or []
-    sensors = series.facts.sensors or []
+    sensors = [] if isinstance(series, ManySeries) else series.facts.sensors or []
     chosen = np.array(targets, object).reshape(-1).tolist()
     if not chosen:
         raise ValueError(f"targets={targets!r} is not valid: give at least one feature, or None for all.")

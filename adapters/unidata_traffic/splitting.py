@@ -1,45 +1,60 @@
 """Splits in time order. Each function gives the windows of train, validation and test."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from unidata.plugin import Array, Indices, whole_number
 from unidata_traffic.opening import clock
 from unidata_traffic.opening.clock import DAY, Clock, Moment
+from unidata_traffic.opening.series import Series
 from unidata_traffic.opening.windows import Windows
 
 _LAST_TIME = np.iinfo(np.int64).max
 
 
+TimeOf: TypeAlias = Callable[[Indices], Array]
+"""Gives some measure of time for each of some steps."""
+
+
 def by_borders(
-    windows: Windows, times: Array, borders: Sequence[int] | Array, *, keep_all: bool
+    windows: Windows, time_of: TimeOf, borders: Sequence[float] | Array, *, keep_all: bool
 ) -> list[Array]:
     """Masks of the splits, if validation and test begin at the first two `borders`, and test ends at any third.
 
     A window belongs to the split in which its horizon ends. One whose horizon begins in an earlier split is left
     out, unless `keep_all` is set.
     """
-    split_of_first = np.searchsorted(borders, times[windows.origins], "right")
-    split_of_last = np.searchsorted(borders, times[windows.origins + windows.horizon - 1], "right")
-    is_kept = keep_all | (split_of_first == split_of_last)
-    return [is_kept & (split_of_last == split) for split in range(3)]
+    parts = []
+    for origins in windows.chunks():
+        split_of_first = np.searchsorted(borders, time_of(origins), "right")
+        split_of_last = np.searchsorted(borders, time_of(origins + windows.horizon - 1), "right")
+        is_kept = keep_all | (split_of_first == split_of_last)
+        parts.append(np.where(is_kept, split_of_last, -1).astype(np.int8))
+    split_of_window = np.concatenate(parts)
+    return [split_of_window == split for split in range(3)]
+
+
+def _local_time_of(series: Series, purpose: str) -> TimeOf:
+    local = clock.require_times(series.clock.local, purpose)
+    return lambda steps: local[series.ticks_of(steps)]
 
 
 def by_days(
-    windows: Windows, times: Clock, val_days: float, test_days: float, *, keep_all: bool
+    windows: Windows, series: Series, val_days: float, test_days: float, *, keep_all: bool
 ) -> list[Array]:
     """Validation and test get the last days of the windows' period."""
-    local = clock.require_times(times.local, "split_by_days")
+    time_of = _local_time_of(series, "split_by_days")
     if not (val_days >= 0 and test_days >= 0):
         raise ValueError(f"val_days={val_days} and test_days={test_days} must not be negative.")
-    step = clock.usual_step(local)
-    last_time = local[windows.end - 1]
+    step = series.clock.pace.step
+    last_time = time_of(windows.ends - 1).max()
     held_out_times = (np.array([val_days + test_days, test_days]) * DAY).astype(np.int64)
     borders = last_time + step // 2 - held_out_times  # between two steps, so that jitter moves neither
-    train, validation, test = by_borders(windows, local, borders + 1, keep_all=keep_all)
+    train, validation, test = by_borders(windows, time_of, borders + 1, keep_all=keep_all)
     if not train.any() or (val_days and not validation.any()) or (test_days and not test.any()):
-        days = (last_time + step - local[windows.origins[0] - windows.back]) / DAY
+        days = (last_time + step - time_of(windows.first_origins - windows.back).min()) / DAY
         raise ValueError(
             f"val_days={val_days} and test_days={test_days} leave a split with no window: the windows "
             f"span {days:.3g} days. Change them."
@@ -47,9 +62,28 @@ def by_days(
     return [train, validation, test]
 
 
+def by_steps(
+    windows: Windows, series: Series, val_steps: int, test_steps: int, *, keep_all: bool
+) -> list[Array]:
+    """Validation and test get the last steps of each series."""
+    val_steps = whole_number("val_steps", val_steps, 0)
+    test_steps = whole_number("test_steps", test_steps, 0)
+    stops = series.stops
+    borders = [-val_steps - test_steps, -test_steps]
+    train, validation, test = by_borders(
+        windows, lambda steps: steps - stops[series.member_of(steps)], borders, keep_all=keep_all
+    )
+    if not train.any() or (val_steps and not validation.any()) or (test_steps and not test.any()):
+        raise ValueError(
+            f"val_steps={val_steps} and test_steps={test_steps} leave a split with no window. Give each at least the "
+            f"horizon of {windows.horizon}, and leave some for train."
+        )
+    return [train, validation, test]
+
+
 def by_dates(
     windows: Windows,
-    times: Clock,
+    series: Series,
     val_start: Moment | None,
     test_start: Moment | None,
     test_end: Moment | None,
@@ -57,8 +91,8 @@ def by_dates(
     keep_all: bool,
 ) -> list[Array]:
     """A split without a start is left empty."""
-    timestamps = times.timestamps
-    if timestamps is None:
+    times = series.clock
+    if not times.dated:
         raise ValueError("split_by_dates needs dates, and the data has none. Pass start= and freq=.")
     if val_start is None and test_start is None:
         raise ValueError("split_by_dates needs val_start=, test_start= or both.")
@@ -67,7 +101,9 @@ def by_dates(
     validation = test if val_start is None else times.local_time("val_start", val_start)
     if not validation <= test <= end:
         raise ValueError("val_start=, test_start= and test_end= must follow one another in that order.")
-    return by_borders(windows, timestamps.view(np.int64), [validation, test, end], keep_all=keep_all)
+    return by_borders(
+        windows, _local_time_of(series, "split_by_dates"), [validation, test, end], keep_all=keep_all
+    )
 
 
 def require_windows(masks: Sequence[Array], starts: Sequence[Moment | None], times: Clock) -> None:
@@ -103,5 +139,5 @@ def rolling(
 
 def _before(windows: Windows, indices: Indices, later: Indices) -> Indices:
     """Those of `indices` whose horizon ends before that of any `later` window begins."""
-    ends = windows.origins[indices] + windows.horizon
-    return indices.compress(ends <= windows.origins[later].min())
+    ends = windows.origins(indices) + windows.horizon
+    return indices.compress(ends <= windows.origins(later).min())

@@ -95,9 +95,10 @@ class _TslibDataset(TrafficDataset):
         )
         self._marks = self._marks_for(settings)
         self._label_steps = settings.label_len
-        rows = np.arange(len(self.values))
         self.set_split(
-            *splitting.by_borders(self._windows, rows, _borders(settings, len(rows)), keep_all=False)
+            *splitting.by_borders(
+                self._windows, self._series.ticks_of, _borders(settings, len(self.values)), keep_all=False
+            )
         )
         self.preprocess(settings.batch_size, column_wise=True, scale_targets=True)
 
@@ -106,7 +107,7 @@ class _TslibDataset(TrafficDataset):
         x = batch.x[..., 0]
         y = context.empty((len(x), self._label_steps + self.horizon, x.shape[2]), np.float32)
         np.concatenate([x[:, self.lag - self._label_steps :], batch.y[..., 0]], axis=1, out=y)
-        origins = self._windows.origins[indices, None]
+        origins = self._windows.origins(indices)[:, None]
         x_mark = context.take(self._marks, origins + np.arange(-self.lag, 0))
         y_mark = context.take(self._marks, origins + np.arange(-self._label_steps, self.horizon))
         return MarkedBatch(x, y, x_mark, y_mark)

@@ -77,7 +77,7 @@ def test_overlaps_blend_and_counts_must_agree(tmp_path):
     predictions = torch.tensor([0.0, 3.0])[:, None, None].expand(2, 4, 4)
     assert data.stitch(predictions)["a"][1].tolist() == pytest.approx([0, 0, 1, 2, 3, 3])
     assert np.isnan(data.stitch(paddle.ones([1, 2, 2]), [1])["a"][0]).tolist() == [True] * 2 + [False] * 4
-    with pytest.raises(ValueError, match="1 predictions for 2 tiles"):
+    with pytest.raises(ValueError, match="1 predictions for 2 samples"):
         data.stitch(predictions[:1])
 
 

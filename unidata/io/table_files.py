@@ -27,7 +27,7 @@ _SUFFIXES: dict[Format, str] = {
 _FORMAT_OF = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
 _NO_TEXT = {
-    r"\.(7z|rar)": "an archive. Unpack it",
+    r"\.(tar|tgz|7z|rar)": "an archive. Unpack it",
     r"[-.]idx\d-ubyte": "an idx array, as MNIST has them. Load it with torchvision or NumPy, and pass that",
     r"\.np[yz]": "a NumPy array. Load it with NumPy, and pass the array or a DataFrame",
     r"\.(mat|nc|orc|avro|arrow|db|sqlite3?|rds|rdata|dta|sav|pth?)": (

@@ -87,6 +87,16 @@ class Scaler:
         constants = self._constants_for(values, features)
         return values * constants.scale + constants.offset
 
+    def for_series(self, series: Tensor) -> "Scaler":
+        """The scaler of a batch whose samples are each of one column, given those columns' positions.
+
+        It takes `[batch, steps, 1, features]`.
+        """
+        if self.offset.ndim == 1:
+            return self
+        rows = frameworks.to_numpy(series)
+        return Scaler(self.offset[rows, None, None], self.scale[rows, None, None], self.selections, columns=1)
+
     def _constants_for(self, values: Tensor, stated: Sequence[int] | None) -> _Constants:
         shape = tuple(np.shape(values))
         features = self._features_of(shape) if stated is None else self._checked(stated, shape)
@@ -151,6 +161,15 @@ class Scaler:
 
     def _columns_of(self, shape: tuple[int, ...], has_feature_axis: bool) -> tuple[int, ...]:
         """Empty for all. Others are refused, as one column would be broadcast over the statistics of all."""
+        if self.offset.ndim > 2:  # from `for_series`
+            if len(shape) != self.offset.ndim or shape[0] != len(self.offset) or not has_feature_axis:
+                raise ValueError(
+                    f"This scaler takes [{len(self.offset)}, steps, 1, features], but the values have the shape "
+                    f"{list(shape)}. Reshape them."
+                )
+            return ()
+        if self.columns == 1 and self.offset.ndim == 2 and len(self.offset) > 1:
+            raise ValueError("Each series has its own statistics. Use scaler.for_series(batch.series).")
         if self.offset.ndim == 1 or len(self.offset) == 1:  # every column has the same statistics
             return ()
         shape_without_features = shape[:-1] if has_feature_axis else shape

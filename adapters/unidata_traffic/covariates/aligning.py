@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unidata.plugin import Array, Indices
-from unidata_traffic.opening.clock import DAY, MEAN_MONTH, WEEK, usual_step
+from unidata_traffic.opening.clock import DAY, MEAN_MONTH, WEEK, begin_months, days_of, usual_step
 
 _FINER = 0.75  # periods shorter than this share of a step are gathered into it
 _COARSER = 1.5
@@ -32,7 +32,6 @@ class Alignment(NamedTuple):
 
     slot_of_row: Indices
     slot_of_step: Indices
-    slot_count: int
 
 
 def aligned(rows: Periods, steps: Periods, *, is_known: bool) -> Alignment:
@@ -40,7 +39,7 @@ def aligned(rows: Periods, steps: Periods, *, is_known: bool) -> Alignment:
     if rows.are_finer_than(steps):
         slots, slot_of_step = np.unique(steps.starts, return_inverse=True)
         slot_of_row = _covering(slots, _ends(slots, steps.length), rows.starts)
-        return Alignment(slot_of_row, slot_of_step, len(slots))
+        return Alignment(slot_of_row, slot_of_step)
 
     slots, slot_of_row = np.unique(rows.starts, return_inverse=True)
     ends = _ends(slots, rows.length)
@@ -49,12 +48,11 @@ def aligned(rows: Periods, steps: Periods, *, is_known: bool) -> Alignment:
         slot_of_step = _covering(ends, _ends(ends, rows.length), times + steps.length)
     else:
         slot_of_step = _covering(slots, ends, times)
-    return Alignment(slot_of_row, slot_of_step, len(slots))
+    return Alignment(slot_of_row, slot_of_step)
 
 
-def periods_of_steps(times: Array) -> Periods:
-    """Those of a series."""
-    length = usual_step(times)
+def periods_of_steps(times: Array, length: int) -> Periods:
+    """Those of a series whose usual step has this length."""
     return Periods(_as_starts(times, length), length)
 
 
@@ -77,24 +75,16 @@ def periods_of_rows(times: Array, step: int, *, is_constant: bool, are_codes: bo
 
 
 def _are_weeks_or_months(times: Array) -> bool:
-    days = _days(times)
-    return not (np.diff(times) % WEEK).any() or _begin_months(days) or _begin_months(days + 1)
+    days = days_of(times)
+    return not (np.diff(times) % WEEK).any() or begin_months(days) or begin_months(days + 1)
 
 
 def _as_starts(times: Array, length: int) -> Array:
     """Months, quarters and years that are dated by their last day begin earlier."""
     months = round(length / MEAN_MONTH)
-    if not months or not _begin_months(_days(times) + 1):
+    if not months or not begin_months(days_of(times) + 1):
         return times
-    return np.asarray((_days(times).astype("M8[M]") + 1 - months).astype("M8[ns]").view(np.int64))
-
-
-def _days(times: Array) -> Array:
-    return times.astype("M8[ns]").astype("M8[D]")
-
-
-def _begin_months(days: Array) -> bool:
-    return bool((days == days.astype("M8[M]")).all())
+    return np.asarray((days_of(times).astype("M8[M]") + 1 - months).astype("M8[ns]").view(np.int64))
 
 
 def _ends(starts: Array, period: int) -> Array:
@@ -111,20 +101,19 @@ def _covering(starts: Array, ends: Array, times: Array) -> Indices:
     return np.where((latest >= 0) & (times < ends[latest]), latest, -1)
 
 
-def on_steps(values: Array, columns: Indices, width: int, alignment: Alignment, *, are_codes: bool) -> Array:
-    """float32 `[steps, width]`: the mean of a slot's values, or its last code. It is NaN where there is none.
+def gathered(values: Array, cells: Indices, wanted: Indices, *, are_codes: bool) -> Array:
+    """For each of the `wanted` cells, the mean of its values or its last code, as float32. It is NaN without any.
 
-    The rows must be in time order. `columns` has the column of each, or -1 for one to leave out.
+    `cells` has that of each of the `values`, which are in time order. A negative cell is none.
     """
-    is_used = (alignment.slot_of_row >= 0) & (columns >= 0) & np.isfinite(values)
-    cells = (alignment.slot_of_row * width + columns)[is_used]
-    size = (alignment.slot_count + 1) * width  # the last slot stays empty, for the steps that have -1
-    by_slot = np.full(size, np.nan, np.float32)
+    is_used = (cells >= 0) & np.isfinite(values)
+    values = values[is_used]
+    distinct, place_of_value = np.unique(cells[is_used], return_inverse=True)
+    by_cell = np.full(len(distinct) + 1, np.nan, np.float32)
     if are_codes:
-        by_slot[cells] = values[is_used]
+        by_cell[place_of_value] = values
     else:
-        counts = np.bincount(cells, minlength=size)
-        np.divide(
-            np.bincount(cells, values[is_used], size), counts, out=by_slot, where=counts > 0, casting="unsafe"
-        )
-    return np.asarray(by_slot.reshape(-1, width)[alignment.slot_of_step])
+        by_cell[:-1] = np.bincount(place_of_value, values) / np.bincount(place_of_value)
+    places = distinct.searchsorted(wanted)
+    is_found = np.append(distinct, -1)[places] == wanted
+    return np.where(is_found, by_cell[places], np.float32(np.nan))

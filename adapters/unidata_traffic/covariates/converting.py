@@ -15,7 +15,7 @@ from unidata_traffic.covariates.asking import Role
 from unidata_traffic.covariates.held import Covariate
 from unidata_traffic.covariates.job import Job
 from unidata_traffic.covariates.rows import Rows
-from unidata_traffic.opening.clock import DAY, WEEK
+from unidata_traffic.opening.clock import DAY, WEEK, usual_step
 from unidata_traffic.opening.marking import evident_in
 
 _LEAST_COVERED_SHARE = 0.5
@@ -155,7 +155,7 @@ def _by_step(job: Job, parts: Sequence[Rows], name: str, role: Role, cells: _Cel
     order = np.argsort(row_times, kind="stable")
     source = parts[0].table.source
     are_codes = cells.categories is not None
-    steps = aligning.periods_of_steps(step_times)
+    steps = aligning.periods_of_steps(step_times, job.clock.pace.step if job.many else usual_step(step_times))
     is_constant = len(np.unique(cells.values)) == 1
     periods = aligning.periods_of_rows(
         row_times[order], steps.length, is_constant=is_constant, are_codes=are_codes
@@ -166,9 +166,10 @@ def _by_step(job: Job, parts: Sequence[Rows], name: str, role: Role, cells: _Cel
             "to the series' own dates, as DataFrame.resample does."
         )
     alignment = aligning.aligned(periods, steps, is_known=role == "known")
-    width = 1 if parts[0].sensors is None else len(job.sensors)
     sensors = _sensors_of(parts)[order]
-    values = aligning.on_steps(cells.values[order], sensors, width, alignment, are_codes=are_codes)
+    cell_of_row = np.where(sensors >= 0, alignment.slot_of_row * len(job.sensors) + sensors, -1)
+    wanted = _cells_of_array(job, alignment.slot_of_step, is_by_sensor=parts[0].sensors is not None)
+    values = aligning.gathered(cells.values[order], cell_of_row, wanted, are_codes=are_codes)
 
     slots = alignment.slot_of_step[: job.steps]
     covered = np.isin(slots, alignment.slot_of_row[(sensors >= 0) & (alignment.slot_of_row >= 0)]).mean()
@@ -185,6 +186,17 @@ def _by_step(job: Job, parts: Sequence[Rows], name: str, role: Role, cells: _Cel
             "the other rows, or name it in categories=, where a step without a row gets the id 0."
         )
     return values
+
+
+def _cells_of_array(job: Job, slots: Array, is_by_sensor: bool) -> Array:
+    """A cell is a slot and a sensor. Each of many series has its own steps, unless they share the covariate."""
+    first_cells = slots * len(job.sensors)
+    if not is_by_sensor:
+        return first_cells[:, None]
+    if job.many is None:
+        return np.asarray(first_cells[:, None] + np.arange(len(job.sensors)))
+    steps = np.arange(len(job.many.values))
+    return np.asarray(first_cells[job.many.ticks_of(steps)] + job.many.member_of(steps))[:, None]
 
 
 def _require_every_sensor(job: Job, source: str, sensors: Array) -> None:
@@ -213,6 +225,7 @@ def _comparable_times(job: Job, parts: Sequence[Rows]) -> tuple[Array, Array]:
             parts[0].sensors is not None
             or job.is_resampled
             or job.has_timestamps
+            or job.many is not None
             or row_count != job.source_steps
         ):
             raise DataError(

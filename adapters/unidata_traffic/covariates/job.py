@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from unidata_traffic.covariates.asking import Asked
+from unidata_traffic.many.series import ManySeries
 from unidata_traffic.opening.clock import Clock
 from unidata_traffic.opening.parts import FileOptions
 from unidata_traffic.opening.sources import Source
@@ -20,6 +21,8 @@ class Job(NamedTuple):
     """Their ids, or without any their positions in the source."""
     clock: Clock
     """It goes on for one horizon after the series."""
+    many: ManySeries | None
+    """The series, if they are independent. The clock then has the times of all."""
     steps: int
     horizon: int
     source_steps: int

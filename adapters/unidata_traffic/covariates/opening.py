@@ -8,6 +8,7 @@ from unidata.plugin import Allocate, Cache, Inferences, JsonObject, Location, St
 from unidata_traffic.covariates.asking import Asked
 from unidata_traffic.covariates.held import Covariates
 from unidata_traffic.covariates.job import Job
+from unidata_traffic.many.series import ManySeries
 from unidata_traffic.opening.request import Request
 from unidata_traffic.opening.series import Series
 from unidata_traffic.opening.sources import Source
@@ -32,7 +33,8 @@ def opened(
         request.file_options,
         sensor_column=None if sensor_column is None else str(sensor_column),
         sensors=facts.sensors or list(map(str, facts.columns or range(facts.source_sensor_count))),
-        clock=series.clock.extended(horizon),
+        clock=series.clock_ahead(horizon),
+        many=series if isinstance(series, ManySeries) else None,
         steps=len(series.values),
         horizon=horizon,
         source_steps=facts.source_steps,
@@ -47,7 +49,7 @@ def opened(
         return Covariates(Store(partial(_convert, job)))
     members = [member for path in paths for member in table_files.members(path)]
     times = [None if own is None else digest(own) for own in (job.clock.instants, job.clock.local)]
-    key = ({**job._asdict(), "clock": job.clock.dated}, times)
+    key = ({**job._asdict(), "clock": job.clock.dated, "many": job.many and job.many.identity()}, times)
     return Covariates(Store(partial(_convert, job), cache, "covariates", members, key))
 
 

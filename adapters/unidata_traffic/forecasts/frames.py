@@ -19,7 +19,9 @@ def frame_of(batcher: Batcher, pieces: Iterable[Forecasts]) -> pd.DataFrame:
     value_parts = [no_values]
     for forecasts in pieces:
         origin_parts.append(forecasts.origins)
-        value_parts.append(targets.in_raw_units(forecasts.values).astype(np.float32))
+        value_parts.append(
+            targets.in_raw_units(forecasts.values, forecasts.origins[:, None]).astype(np.float32)
+        )
     origins = np.concatenate(origin_parts)[:, None]
     predictions = np.concatenate(value_parts)
     steps = origins + batcher.y_steps
@@ -32,7 +34,9 @@ def frame_of(batcher: Batcher, pieces: Iterable[Forecasts]) -> pd.DataFrame:
         "cutoff": column(batcher.times_of(origins - 1)[..., None, None]),
         "time": column(batcher.times_of(steps)[..., None, None]),
         "step": column(batcher.y_steps[:, None, None].astype(np.int32) + 1),
-        "sensor": _named(column(np.array(sensors, np.int32)[:, None]), facts.sensors),
+        "sensor": _named(
+            column(batcher.sensors_of(origins[:, 0]).astype(np.int32)[:, None, :, None]), facts.sensors
+        ),
         "feature": _named(column(np.array(features, np.int32)), facts.features),
         "prediction": column(predictions),
         "actual": column(_actual(batcher, steps)),

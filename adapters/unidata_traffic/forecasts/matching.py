@@ -23,16 +23,21 @@ def of_windows(batcher: Batcher, batches: Iterable[Predicted]) -> Iterator[Forec
     """The batches' forecasts, a few windows at a time."""
     for batch in batches:
         values = shaped_as_y(batcher, batch.values)
-        origins = batcher.windows.origins[batch.indices]
+        origins = batcher.windows.origins(batch.indices)
         at_a_time = max(_VALUES_AT_A_TIME * len(values) // max(values.size, 1), 1)
         for start in range(0, len(values), at_a_time):
             own = slice(start, start + at_a_time)
             yield Forecasts(origins[own], values[own].astype(np.float64))
 
 
-def of_one(batcher: Batcher, origin: int, prediction: Tensor) -> Forecasts:
-    """The forecast of one window, with or without its batch axis."""
-    return Forecasts(np.array([origin]), shaped_as_y(batcher, to_numpy(prediction)[None]).astype(np.float64))
+def at(batcher: Batcher, origins: Indices, prediction: Tensor) -> Forecasts:
+    """The forecasts of the windows with these origins. That of a single one may lack its batch axis."""
+    values = to_numpy(prediction)[None] if len(origins) == 1 else to_numpy(prediction)
+    if values.shape[:1] != origins.shape:
+        raise ValueError(
+            f"The predictions have the shape {list(values.shape)}, but there are {len(origins)} windows."
+        )
+    return Forecasts(origins, shaped_as_y(batcher, values).astype(np.float64))
 
 
 def shaped_as_y(batcher: Batcher, values: Array) -> Array:

@@ -102,12 +102,15 @@ def scores_of(batcher: Batcher, pieces: Iterable[Forecasts]) -> Scores:
 
 def _sums_of(batcher: Batcher, forecasts: Forecasts, scratch: Context) -> _Sums:
     targets = batcher.targets
-    raw = targets.raw(forecasts.origins[:, None] + batcher.y_steps, scratch)
+    steps = forecasts.origins[:, None] + batcher.y_steps
+    raw = targets.raw(steps, scratch)
     is_observed = ~targets.are_unobserved(raw)
     is_nonzero = is_observed & (raw != 0)
     with np.errstate(invalid="ignore", divide="ignore"):  # at targets that are left out
-        errors = np.where(is_observed, np.abs(forecasts.values - targets.in_units_of_y(raw)), 0)
-        relative_errors = np.where(is_nonzero, np.abs(targets.in_raw_units(forecasts.values) / raw - 1), 0)
+        errors = np.where(is_observed, np.abs(forecasts.values - targets.in_units_of_y(raw, steps)), 0)
+        relative_errors = np.where(
+            is_nonzero, np.abs(targets.in_raw_units(forecasts.values, steps) / raw - 1), 0
+        )
     return _Sums(
         observed=_by_step(is_observed),
         absolute_errors=_by_step(errors),

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from unidata.plugin import Finding
-from unidata_traffic.opening.clock import Clock
+from unidata_traffic.many.series import ManySeries
+from unidata_traffic.many.summaries import by_series
 from unidata_traffic.opening.series import Series
 from unidata_traffic.reading.fitting import summarise
 
@@ -19,14 +20,16 @@ PUBLISHED_LEAK = Finding(
 )
 
 
-def time_findings(clock: Clock) -> Iterator[Finding]:
+def time_findings(series: Series) -> Iterator[Finding]:
     """Report repeated timestamps and gaps."""
+    clock = series.clock
     if clock.instants is None:
         return
-    breaks = clock.breaks()
+    breaks = series.breaks()
+    ticks = series.ticks_of(breaks)
     timestamps = clock.timestamps
-    names = breaks if timestamps is None else timestamps[breaks].astype("M8[s]").astype(str)
-    is_repeat = clock.instants[breaks] == clock.instants[breaks - 1]
+    names = ticks if timestamps is None else timestamps[ticks].astype("M8[s]").astype(str)
+    is_repeat = clock.instants[ticks] == clock.instants[series.ticks_of(breaks - 1)]
     repeats = names[is_repeat].tolist()
     gaps = names[~is_repeat].tolist()
     if repeats:
@@ -42,9 +45,12 @@ def time_findings(clock: Clock) -> Iterator[Finding]:
 def sensor_findings(series: Series) -> Iterator[Finding]:
     """Report sensors that are dead, constant or patchy, and how much is missing in all."""
     steps, sensor_count, _ = series.values.shape
-    summary = summarise(series.values, series.incomplete, np.ones(steps), series.marker, extremes=True)
+    if isinstance(series, ManySeries):
+        summary = by_series(series, np.ones(steps, bool))
+    else:
+        summary = summarise(series.values, series.incomplete, np.ones(steps), series.marker, extremes=True)
     names = np.array(series.facts.sensors or range(sensor_count))
-    missing_share = 1 - summary.count.mean(axis=1) / steps
+    missing_share = 1 - summary.count.mean(axis=1) / (series.stops - series.starts[:-1])
     is_dead = missing_share == 1
     is_constant = ~is_dead & (summary.maximum <= summary.minimum).all(axis=1)
     is_patchy = ~is_dead & (missing_share > _MUCH_MISSING)

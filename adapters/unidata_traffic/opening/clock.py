@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -82,6 +82,11 @@ def weekdays(local: Array) -> Array:
     return np.asarray((local // DAY + _WEEKDAY_OF_DAY_0) % 7)
 
 
+def has_weekend(local: Array) -> bool:
+    """Whether any of the times is on a Saturday or a Sunday."""
+    return bool((weekdays(local) >= _SATURDAY).any())
+
+
 def may_come_twice(local: Array) -> Array:
     """Which local times lie in the small hours of a Sunday in a month when some country's clocks go back."""
     months = local.astype("M8[ns]").astype("M8[M]").astype(np.int64) % 12 + 1
@@ -101,6 +106,64 @@ def require_times(local: Array | None, purpose: str) -> Array:
     return local
 
 
+def days_of(times: Array) -> Array:
+    return times.astype("M8[ns]").astype("M8[D]")
+
+
+def begin_months(days: Array) -> bool:
+    """Whether each is the first of a month."""
+    return bool((days == days.astype("M8[M]")).all())
+
+
+class Pace(NamedTuple):
+    """How one step follows another."""
+
+    step: int
+    """Its usual length."""
+    months: int = 0
+    """Its number of months, if it follows the calendar."""
+    ends_months: bool = False
+    skips_weekends: bool = False
+
+    @classmethod
+    def of(cls, instants: Array, dates: Array | None) -> "Pace":
+        """That of one series. `dates` are its local times, if they are real ones."""
+        step = usual_step(instants)
+        if dates is None:
+            return cls(step)
+        if step == DAY and len(dates) >= _FEWEST_BUSINESS_DAYS:
+            return cls(step, skips_weekends=not has_weekend(dates))
+        if step >= _SHORTEST_MONTH:
+            days = days_of(dates)
+            ends_months = begin_months(days + 1)
+            if ends_months or len(np.unique(days - days.astype("M8[M]"))) == 1:
+                return cls(step, round(step / MEAN_MONTH), ends_months)
+        return cls(step)
+
+    def breaks(self, instants: Array, local: Array | None) -> Indices:
+        """As `Clock.breaks`."""
+        if self.skips_weekends and local is not None:
+            days = days_of(local)
+            return np.flatnonzero(np.busday_count(days[:-1], days[1:]) != 1) + 1
+        errors = np.abs(np.diff(instants) - self.step)
+        return np.flatnonzero(2 * errors >= self.step) + 1
+
+    def after(self, times: Array, steps: Array) -> Array:
+        """The local times so many `steps` later. The two are broadcast."""
+        days = days_of(times)
+        if self.skips_weekends:
+            later = np.busday_offset(days, steps, roll="backward")
+        elif self.months:
+            months = days.astype("M8[M]")
+            later_months = months + steps * self.months
+            later = (later_months + 1).astype("M8[D]") - 1
+            if not self.ends_months:
+                later = np.minimum(later, later_months + (days - months))
+        else:
+            return np.asarray(times + steps * self.step)
+        return np.asarray(later.astype("M8[ns]").view(np.int64) + times % DAY)
+
+
 @dataclass(frozen=True, eq=False)
 class Clock:
     """The time of each step. Either array may be unknown."""
@@ -112,11 +175,21 @@ class Clock:
     dated: bool
     """Whether `local` holds real dates, rather than the time since the first step."""
     days_per_week: int
+    stated_pace: Pace | None = None
+    """That of many series, which need not be that of all their times together."""
+
+    @property
+    def pace(self) -> Pace:
+        if self.instants is None:
+            return Pace(1)
+        return self.stated_pace or Pace.of(self.instants, self.local if self.dated else None)
 
     @property
     def step_seconds(self) -> float | None:
         """The usual length of a step, if it is known."""
-        return None if self.local is None else usual_step(self.local) / SECOND
+        if self.local is None:
+            return None
+        return (self.stated_pace.step if self.stated_pace else usual_step(self.local)) / SECOND
 
     @property
     def timestamps(self) -> Array | None:
@@ -129,12 +202,7 @@ class Clock:
         """The steps that do not follow the one before: they are off by half a step or more."""
         if self.instants is None:
             return np.empty(0, np.int64)
-        if self._skips_weekends():
-            days = self._dates().astype("M8[D]")
-            return np.flatnonzero(np.busday_count(days[:-1], days[1:]) != 1) + 1
-        usual = usual_step(self.instants)
-        errors = np.abs(np.diff(self.instants) - usual)
-        return np.flatnonzero(2 * errors >= usual) + 1
+        return self.pace.breaks(self.instants, self.local)
 
     def local_time(self, name: str, value: Moment) -> int:
         """What the local clock shows at the time that the option `name` gives, perhaps in another zone."""
@@ -157,37 +225,9 @@ class Clock:
         if self.instants is None:
             return self
         times = self.instants if self.local is None else self.local
-        elapsed = self._times_after(times, count) - times[-1]
+        elapsed = self.pace.after(times[-1:], np.arange(1, count + 1)) - times[-1]
         return replace(
             self,
             instants=np.concatenate([self.instants, self.instants[-1] + elapsed]),
             local=None if self.local is None else np.concatenate([times, times[-1] + elapsed]),
         )
-
-    def _times_after(self, times: Array, count: int) -> Array:
-        step = usual_step(times)
-        numbers = np.arange(1, count + 1)
-        if self._skips_weekends():
-            days = np.busday_offset(self._dates()[-1].astype("M8[D]"), numbers)
-            return np.asarray(days.astype("M8[ns]").astype(np.int64) + times[-1] % DAY)
-        if not self.dated or step < _SHORTEST_MONTH:
-            return np.asarray(times[-1] + step * numbers)
-
-        import pandas as pd
-
-        dates = pd.DatetimeIndex(times)
-        months = round(step / MEAN_MONTH) * numbers
-        if dates.is_month_end.all():
-            return np.array([(dates[-1] + pd.offsets.MonthEnd(int(ahead))).value for ahead in months])
-        if dates.day.nunique() == 1:
-            return np.array([(dates[-1] + pd.DateOffset(months=int(ahead))).value for ahead in months])
-        return np.asarray(times[-1] + step * numbers)
-
-    def _dates(self) -> Array:
-        return require_times(self.local, "The calendar").astype("M8[ns]")
-
-    def _skips_weekends(self) -> bool:
-        """Whether the steps are business days."""
-        if self.local is None or not self.dated or len(self.local) < _FEWEST_BUSINESS_DAYS:
-            return False
-        return usual_step(self.local) == DAY and bool((weekdays(self.local) < _SATURDAY).all())

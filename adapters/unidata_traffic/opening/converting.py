@@ -65,7 +65,7 @@ def write(whole: Part, shaping: Shaping, allocate: Allocate) -> Facts:
     if has_timestamps:
         _require_agreeing_times(whole, shaping.timing)
     else:
-        whole = _with_stated_times(whole, shaping.timing)
+        whole = with_stated_times(whole, shaping.timing)
     columns = _columns(whole, shaping.sensors)
     borders = _borders(whole, shaping.resample)
     if shaping.steps is not None:
@@ -155,7 +155,7 @@ def _require_agreeing_times(whole: Part, timing: Timing) -> None:
         )
 
 
-def _with_stated_times(whole: Part, timing: Timing) -> Part:
+def with_stated_times(whole: Part, timing: Timing) -> Part:
     """Give a series without timestamps the times that the options state, if they state any."""
     step_numbers = np.arange(whole.steps)
     if whole.instants is not None:  # a column that counts steps

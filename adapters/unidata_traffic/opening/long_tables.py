@@ -1,6 +1,7 @@
 """A long table, which has a row for each reading, as a grid of time x sensors x features."""
 
 import unicodedata
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +18,23 @@ _LEAST_FILL = 0.1
 _SMALL_GRID = 1 << 26  # a grid of up to so many values is held however empty it is
 
 
-def of_long(table: tables.Table, roles: Roles, resample: int | None) -> Part:
-    """Put each row at its time and sensor. `resample` is the step that the grid will be averaged to."""
+class Placed(NamedTuple):
+    """Where the rows of a long table belong."""
+
+    times: tables.Times
+    sensors: list[str]
+    columns: Indices
+    """Each row's place among the `sensors`."""
+    steps: Indices
+    """Each row's place among the different times."""
+    first_rows: Indices
+    """The first row of each of those."""
+    turns: Indices
+    """For each row, how many earlier ones have its time and its sensor."""
+
+
+def placed(table: tables.Table, roles: Roles) -> Placed:
+    """Check that each row has a time and a sensor, and that no other row has the same."""
     times = roles.times
     if times is None:
         raise DataError(
@@ -36,7 +52,12 @@ def of_long(table: tables.Table, roles: Roles, resample: int | None) -> Part:
     turns = turns_of(steps * len(sensors) + columns)
     _require_one_reading_at_a_time(table, times, turns, ids)
     _require_one_spelling(table, sensors.to_pylist(), steps, columns)
+    return Placed(times, sensors.to_pylist(), columns, steps, first_rows, turns)
 
+
+def of_long(table: tables.Table, roles: Roles, resample: int | None) -> Part:
+    """Put each row at its time and sensor. `resample` is the step that the grid will be averaged to."""
+    times, sensors, columns, steps, first_rows, turns = placed(table, roles)
     if resample and times.clock is not None and len(table) < _LEAST_FILL * len(first_rows) * len(sensors):
         # Each reading moves to the start of its resampled step, where the n-th ones of all sensors share a
         # row. Their average is the same, and the grid is no longer mostly empty.
@@ -61,7 +82,7 @@ def of_long(table: tables.Table, roles: Roles, resample: int | None) -> Part:
         layout=LONG_TABLE,
         instants=own.instants,
         local=own.clock,
-        sensors=sensors.to_pylist(),
+        sensors=sensors,
         features=roles.names,
     )
 
@@ -100,6 +121,6 @@ def _sparse_error(table: tables.Table, times_of_one_sensor: Array, resample: int
         "Give a coarser resample=" if resample else f"Average them to one step, such as resample={step!r}"
     )
     return DataError(
-        f"{table.source}: its sensors share almost no times. {remedy}, or open fewer sensors or a shorter period.",
+        f"{table.source}: its sensors share almost no times. {remedy}, or pass independent=True.",
         [] if resample else [{"resample": step}],
     )

@@ -8,6 +8,8 @@ _TARGETS = ("label", "click", "clicked", "target", "task")
 
 def score(path: Location) -> Likeness:
     """A preset surely fits, and an array or a table of readings possibly does."""
+    if path.suffix.lower() == ".tsf":
+        return Likeness.SURELY
     is_array = path.suffix.lower() in presets.ARRAY_SUFFIXES
     is_table = table_files.is_partitioned(path) if files.is_dir(path) else table_files.format_of(path)
     if presets.matching(path.stem) and (is_array or not is_table):

@@ -21,6 +21,13 @@ class Opened(NamedTuple):
     inferences: Inferences
 
 
+def inferences_of(series: Series) -> Inferences:
+    """What converting has chosen and left out."""
+    return Inferences.merged(
+        [Inferences({"layout": series.facts.layout}), Inferences.from_json(series.facts.inferences)]
+    )
+
+
 class Request(NamedTuple):
     """The options of `TrafficDataset` that decide what the series holds. A preset fills in the rest."""
 
@@ -44,9 +51,7 @@ class Request(NamedTuple):
         preset = found.preset
         series = self._series(found, preset, cache)
         facts = series.facts
-        inferences = Inferences.merged(
-            [Inferences({"layout": facts.layout}), Inferences.from_json(facts.inferences)]
-        )
+        inferences = inferences_of(series)
         if preset is None or found.is_preset_asked_for:
             return Opened(series, preset, inferences)
         if preset.fits(found.first_file, facts.source_steps, facts.source_sensor_count, facts.has_timestamps):
@@ -55,6 +60,18 @@ class Request(NamedTuple):
         return Opened(self._series(found, None, cache), None, inferences)
 
     def _series(self, found: Found, preset: Preset | None, cache: Cache | None) -> Series:
+        shaping, missing_value = self.shaping(preset)
+        return Series.open(
+            found.sources,
+            self.file_options,
+            shaping,
+            cache,
+            missing_value=missing_value,
+            days_per_week=whole_number("days_per_week", self.days_per_week),
+        )
+
+    def shaping(self, preset: Preset | None) -> tuple[Shaping, object]:
+        """With the missing value as the user or the preset spells it."""
         missing_value = self.missing_value
         preset_features = None
         if not self.states_missing_value:
@@ -70,12 +87,4 @@ class Request(NamedTuple):
             sensors=self.sensors,
             resamples_as_largest=self.is_published and preset is not None and preset.protocol == "LargeST",
         )
-        days_per_week = whole_number("days_per_week", self.days_per_week)
-        return Series.open(
-            found.sources,
-            self.file_options,
-            shaping,
-            cache,
-            missing_value=missing_value,
-            days_per_week=days_per_week,
-        )
+        return shaping, missing_value

@@ -6,7 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from unidata.plugin import Allocate, Array, Cache, JsonObject, Location, Store, digest, files, table_files
+from unidata.plugin import (
+    Allocate,
+    Array,
+    Cache,
+    Indices,
+    JsonObject,
+    Location,
+    Store,
+    digest,
+    files,
+    table_files,
+)
 from unidata_traffic.opening import converting, missing, parts
 from unidata_traffic.opening.clock import Clock
 from unidata_traffic.opening.converting import Facts
@@ -15,10 +26,11 @@ from unidata_traffic.opening.parts import FileOptions, Part
 from unidata_traffic.opening.schema import Schema
 from unidata_traffic.opening.shaping import Shaping, Timing
 from unidata_traffic.opening.sources import Source
+from unidata_traffic.opening.windows import Stretches
 
 
 @dataclass(frozen=True, eq=False)
-class _Opening:
+class Opening:
     """How the series was opened, and what it was then. No saved schema changes this."""
 
     sources: Sequence[Source]
@@ -31,7 +43,7 @@ class _Opening:
 
     def __getstate__(self) -> dict[str, object]:
         """Pickles leave out frames and arrays, as every worker process would get them beside the series."""
-        return {**vars(self), "sources": _files_among(self.sources)}
+        return {**vars(self), "sources": files_among(self.sources)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +53,7 @@ class Series:
     store: Store
     facts: Facts
     clock: Clock
-    _opening: _Opening
+    _opening: Opening
     _opened_digest: str | None = None
     """The digest of the values as they were opened, once `store` holds others."""
 
@@ -60,9 +72,9 @@ class Series:
         stamps = _stamps_of(sources)
         store = _converted(sources, options, shaping, cache)
         facts = Facts(**store.facts)
-        clock = Clock(_times(store, "instants"), _times(store, "local"), facts.dated, days_per_week)
-        kept_sources = sources if shaping.resample else _files_among(sources)
-        opening = _Opening(kept_sources, stamps, options, shaping, facts, missing_value)
+        clock = Clock(times_in(store, "instants"), times_in(store, "local"), facts.dated, days_per_week)
+        kept_sources = sources if shaping.resample else files_among(sources)
+        opening = Opening(kept_sources, stamps, options, shaping, facts, missing_value)
         return cls(store, facts, clock, opening)
 
     @property
@@ -88,6 +100,41 @@ class Series:
     @property
     def is_resampled_as_largest(self) -> bool:
         return self._opening.shaping.resamples_as_largest
+
+    # Where its steps lie. `ManySeries` differs in these.
+
+    @property
+    def starts(self) -> Indices:
+        """The first step of each member, and the number of all steps. Here there is one member."""
+        return np.array([0, len(self.values)])
+
+    @property
+    def stops(self) -> Indices:
+        """The step after each member's last."""
+        return self.starts[1:]
+
+    def member_of(self, steps: Indices) -> Indices:
+        """The position of each step's member."""
+        return np.zeros_like(steps)
+
+    def ticks_of(self, steps: Indices) -> Indices:
+        """Each step's place in the arrays of the clock."""
+        return steps
+
+    def breaks(self) -> Indices:
+        """The steps that come after a gap."""
+        return self.clock.breaks()
+
+    def clock_ahead(self, horizon: int) -> Clock:
+        """A clock that has the times of one more horizon."""
+        return self.clock.extended(horizon)
+
+    def stretches(self, span_gaps: bool) -> Stretches:
+        """The runs of steps that a window may lie in."""
+        breaks = np.empty(0, np.int64) if span_gaps else self.breaks()
+        return Stretches(np.sort(np.append(self.starts[:-1], breaks)), np.sort(np.append(self.stops, breaks)))
+
+    # Saved state
 
     def schema(self) -> Schema:
         """What a model that is trained on this series relies on."""
@@ -130,7 +177,7 @@ class Series:
                 "The saved missing value changes what resample= averages, and a pickled dataset no longer "
                 f"has its source. Open the data again, with missing_value={schema.missing_value}."
             )
-        if must_resample or _files_among(self._opening.sources):
+        if must_resample or files_among(self._opening.sources):
             store = self._converted_again(
                 _reshaped(self._opening.shaping, opened, sensors, features, markers), cache
             )
@@ -167,24 +214,24 @@ def _converted(
     sources: Sequence[Source], options: FileOptions, shaping: Shaping, cache: Cache | None
 ) -> Store:
     build = partial(converting.convert, sources, options, shaping)
-    return Store(build, cache, "traffic", _members_of(sources), (options, shaping))
+    return Store(build, cache, "traffic", members_of(sources), (options, shaping))
 
 
-def _files_among(sources: Sequence[Source]) -> list[Location]:
+def files_among(sources: Sequence[Source]) -> list[Location]:
     """The sources if all are files, and otherwise none, as the cache cannot tell whether a frame has changed."""
     paths = [source for source in sources if isinstance(source, Location)]
     return paths if len(paths) == len(sources) else []
 
 
-def _members_of(sources: Sequence[Source]) -> list[Location]:
-    return [member for path in _files_among(sources) for member in table_files.members(path)]
+def members_of(sources: Sequence[Source]) -> list[Location]:
+    return [member for path in files_among(sources) for member in table_files.members(path)]
 
 
 def _stamps_of(sources: Sequence[Source]) -> list[object]:
-    return [files.stamp(path) for path in _members_of(sources)]
+    return [files.stamp(path) for path in members_of(sources)]
 
 
-def _times(store: Store, name: str) -> Array | None:
+def times_in(store: Store, name: str) -> Array | None:
     """A copy, since only what is asked of the store anew is safe from damage to the cache. It is small."""
     times = store.arrays.get(name)
     return None if times is None else np.array(times)

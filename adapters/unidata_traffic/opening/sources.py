@@ -30,12 +30,13 @@ def find(source: Source | Sequence[Source], root: PathLike | None, preset: str |
     """Locate the files of `source`, and take the preset that `preset` or the first file's name spells."""
     if isinstance(source, Mapping):
         raise ValueError(
-            "A series is split by time, so source takes no dict. Give its files as a list, and split that."
+            "A series is split by time, so source takes no dict. Give its files as a list, and split that. For "
+            "many series by their ids, pass independent=True."
         )
     items: list[Tensor] = list(source) if isinstance(source, list | tuple) and source else [source]
-    if not any(_is_path(item) or _is_frame(item) for item in items):
+    if not any(is_path(item) or is_frame(item) for item in items):
         items = [source]  # any other list holds the rows of one array
-    sources = [presets.locate(item, root) if _is_path(item) else item for item in items]
+    sources = [presets.locate(item, root) if is_path(item) else item for item in items]
     first_file = sources[0] if isinstance(sources[0], Location) else None
 
     if isinstance(preset, str):
@@ -50,8 +51,8 @@ def open_part(source: Source, options: FileOptions, resample: int | None, closin
     """Open one source. Its file stays open until `closing` ends."""
     if isinstance(source, Location):
         with blaming(source):
-            return _open_array_file(source, options, closing) or _open_table(source, options, resample)
-    if _is_frame(source):
+            return open_array_file(source, options, closing) or _open_table(source, options, resample)
+    if is_frame(source):
         return _open_table(source, options, resample)
     options.require_no_table("an array")
     return parts.of_array(to_numpy(source))
@@ -70,18 +71,18 @@ def blaming(origin: object) -> Iterator[None]:
         raise DataError(f"{origin} cannot be read: {error}. Check the file, or download it again.") from error
 
 
-def _is_frame(source: Source) -> bool:
+def is_frame(source: Source) -> bool:
     return hasattr(source, "iloc")  # asking pandas would import it
 
 
-def _is_path(source: Source) -> bool:
+def is_path(source: Source) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
 # Each reader is imported when it is needed, as the first batch should not wait for the others.
 
 
-def _open_array_file(path: Location, options: FileOptions, closing: ExitStack) -> Part | None:
+def open_array_file(path: Location, options: FileOptions, closing: ExitStack) -> Part | None:
     """A file that can be streamed, or None for a table."""
     suffix = path.suffix.lower()
     if suffix == ".npz":

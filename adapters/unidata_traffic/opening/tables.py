@@ -18,9 +18,18 @@ _EDGE_COLUMNS = 3  # the start, the end and the length
 
 def of_source(source: Tensor, options: FileOptions, resample: int | None) -> Part:
     """Read a table's file or folder, a DataFrame or a pandas Series."""
+    return part_of(*with_roles(source, options), options, resample)
+
+
+def with_roles(source: Tensor, options: FileOptions) -> tuple[tables.Table, Roles]:
+    """The table, and what its columns are for."""
     table = tables.read_table(source, options.table, tables.Hints(options.named_columns, bare_readings=True))
     _require_series(table)
-    roles = roles_of(table, options)
+    return table, roles_of(table, options)
+
+
+def part_of(table: tables.Table, roles: Roles, options: FileOptions, resample: int | None) -> Part:
+    """The table as a grid."""
     part = _of_wide(table, roles, options) if roles.sensor is None else of_long(table, roles, resample)
     return replace(part, inferences=table.inferences)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from unidata.plugin import Array, Context, DataError, Indices, named_tuple, thread_map, to_tensor
 from unidata_traffic.batches import LatestBatch, TrafficBatch
+from unidata_traffic.many.series import ManySeries
 from unidata_traffic.opening.series import Series
 from unidata_traffic.opening.windows import Windows
 from unidata_traffic.options import TrafficOptions
@@ -44,7 +45,8 @@ class Batcher:
         self.windows = windows
         self._options = options
         self._encoder = encoder
-        self.clock = series.clock.extended(windows.horizon)
+        self._are_many = isinstance(series, ManySeries)
+        self.clock = series.clock_ahead(windows.horizon)
         self.inputs = Inputs(series, options, statistics, fill_marked)
         self.targets = Targets(series, options, statistics, self.clock)
         # The steps of each field, counted from the origin.
@@ -52,14 +54,19 @@ class Batcher:
         self._history_steps = np.arange(-windows.history, 0)
         self.y_steps = np.arange(windows.horizon - 1 if single else 0, windows.horizon)
 
-        optional = {"mask": options.mask, "history": windows.history, "input_mask": options.input_mask}
+        optional = {
+            "mask": options.mask,
+            "history": windows.history,
+            "input_mask": options.input_mask,
+            "series": self._are_many,
+        }
         self._names = ("x", "y", *(name for name, is_wanted in optional.items() if is_wanted), *encoder.names)
 
     def reader(self) -> Callable[[Indices, Context], TrafficBatch]:
         """A function that gives the batch of the windows at some indices. It takes a pass over the series to make."""
         windows, inputs, targets = self.windows, self.inputs, self.targets
-        if not self._options.mask:
-            coverage = windows.coverage(np.arange(len(windows)), back=-self.y_steps[0], ahead=windows.horizon)
+        if not self._options.mask and self.series.incomplete.any():
+            coverage = windows.coverage(None, back=-self.y_steps[0], ahead=windows.horizon)
             targets.require_finite(coverage > 0)
         read_inputs = _prepared(inputs.read, windows.steps, inputs.values_per_step)
         read_targets: _FieldReader = self._read_series
@@ -67,7 +74,7 @@ class Batcher:
             read_targets = _prepared(targets.read, windows.steps, targets.values_per_step)
         batch_type = cast(type[TrafficBatch], named_tuple("TrafficBatch", self._names))
         return lambda indices, context: batch_type(
-            *self._fields(windows.origins[indices, None], read_inputs, read_targets, context)
+            *self._fields(windows.origins(indices)[:, None], read_inputs, read_targets, context)
         )
 
     def _read_series(self, steps: Indices, context: Context) -> list[Array]:
@@ -75,34 +82,44 @@ class Batcher:
         fits = values.nbytes <= _MOST_PREPARED_BYTES
         return [context.take_on_device(values, steps) if fits else context.take(values, steps)]
 
-    def latest_origin(self, spans_gaps: bool) -> int:
-        """The step after the last reading of a target."""
-        origin = self.targets.last_observed_step() + 1
-        breaks = self.series.clock.breaks()
-        first_usable = 0 if spans_gaps else int(breaks[breaks < origin].max(initial=0))
-        if origin - first_usable < self.windows.back:
-            where = "since the last gap. Pass span_gaps=True, or" if first_usable else "in all. So"
+    def latest_origins(self, spans_gaps: bool) -> Indices:
+        """The step after the last reading of a target. Of many series, each that has enough steps has one."""
+        origins = self.targets.last_observed_steps() + 1
+        starts = self.series.stretches(spans_gaps).starts
+        usable = origins - starts[starts.searchsorted(origins) - 1]
+        if usable.max() < self.windows.back:
+            has_gaps = len(starts) > len(self.series.stops)
+            where = "since the last gap. Pass span_gaps=True, or" if has_gaps else "in all. So"
             raise DataError(
                 f"The input needs {self.windows.back} steps, but up to the last reading there are only "
-                f"{origin - first_usable} {where} wait for more readings."
+                f"{usable.max()} {where} wait for more readings."
             )
-        return origin
+        return origins.compress(usable >= self.windows.back)
 
-    def unobserved_batch(self, origin: int, framework: str) -> LatestBatch:
-        """The batch of one window whose targets are yet to come."""
-        self._encoder.require_known(origin, self.windows.horizon)
-        fields = self._fields(
-            np.array([[origin]]), self.inputs.read, self.targets.unknown, Context.outside_loader()
-        )
+    def unobserved_batch(self, origins: Indices, framework: str) -> LatestBatch:
+        """The batch of windows whose targets are yet to come."""
+        origins = origins[:, None]
+        self._encoder.require_known(origins)
+        fields = self._fields(origins, self.inputs.read, self.targets.unknown, Context.outside_loader())
+        times = self.times_of(origins + self.y_steps)
         batch_type = cast(Callable[..., LatestBatch], named_tuple("TrafficBatch", (*self._names, "times")))
         return batch_type(
-            *(to_tensor(field, framework) for field in fields), self.times_of(origin + self.y_steps)
+            *(to_tensor(field, framework) for field in fields), times if self._are_many else times[0]
         )
 
     def times_of(self, steps: Indices) -> Array:
         """Their local times as datetime64, or without dates their numbers. They may lie beyond the series."""
         timestamps = self.clock.timestamps
-        return steps if timestamps is None else timestamps[steps]
+        ticks = self.series.ticks_of(steps)
+        return ticks if timestamps is None else timestamps[ticks]
+
+    def sensors_of(self, origins: Indices) -> Indices:
+        """For each of these windows, the positions of the sensors of its `y`, or that of its series."""
+        if self._are_many:
+            return self.series.member_of(origins)[:, None]
+        return np.broadcast_to(
+            self.targets.targeted.sensors, (len(origins), len(self.targets.targeted.sensors))
+        )
 
     def _fields(
         self, origins: Indices, read_inputs: _FieldReader, read_targets: _FieldReader, context: Context
@@ -113,6 +130,8 @@ class Batcher:
             fields += read_inputs(origins + self._history_steps, context)
         if self._options.input_mask:
             fields.append(self.inputs.are_observed(origins + self._x_steps, context))
+        if self._are_many:
+            fields.append(self.series.member_of(origins[:, 0]))
         return fields + self._encoder.read(origins, context)
 
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from unidata.plugin import Array, Context, DataError, Indices, JsonObject, quoted
 from unidata_traffic.covariates.held import Covariate, Covariates
+from unidata_traffic.many.series import ManySeries
+from unidata_traffic.opening.series import Series
 from unidata_traffic.opening.windows import Windows
 from unidata_traffic.reading import fitting
 
@@ -14,12 +16,11 @@ _STEPS_THAT_SHOW_USE = 100
 _LEAST_USUAL_SHARE = 0.5  # of those steps, that have a value
 
 
-def fit_covariates(covariates: Covariates, weights: Array, method: str | None) -> JsonObject:
+def fit_covariates(covariates: Covariates, series: Series, weights: Array, method: str | None) -> JsonObject:
     """Each covariate's statistics or vocabulary, with each step counted `weights` times."""
     fitted: JsonObject = {}
     for column in covariates.columns:
-        own_weights = np.ones(1) if column.role == "static" else weights
-        values = covariates.values(column)[: len(own_weights)]
+        values, own_weights = _weighted(column, covariates.values(column), series, weights)
         if column.categories is not None:
             codes = np.unique(values[own_weights > 0])
             fitted[column.name] = {
@@ -39,15 +40,26 @@ def fit_covariates(covariates: Covariates, weights: Array, method: str | None) -
     return fitted
 
 
+def _weighted(column: Covariate, values: Array, series: Series, weights: Array) -> tuple[Array, Array]:
+    """The rows of a covariate that statistics may come from, and how often each counts."""
+    if column.role == "static":
+        is_in_train = np.logical_or.reduceat(weights > 0, series.starts[:-1])
+        return values[:, is_in_train] if values.shape[1] == len(is_in_train) else values, np.ones(1)
+    if isinstance(series, ManySeries) and not column.is_by_sensor:
+        is_counted = np.zeros(len(values), bool)
+        is_counted[series.ticks_of(np.flatnonzero(weights))] = True
+        return values, is_counted
+    return values[: len(weights)], weights
+
+
 class Encoder:
     """Cuts the fields of the covariates for some windows."""
 
-    def __init__(
-        self, covariates: Covariates, fitted: JsonObject, windows: Windows, sensor_count: int
-    ) -> None:
+    def __init__(self, covariates: Covariates, fitted: JsonObject, windows: Windows, series: Series) -> None:
         self._covariates = covariates
         self._by_field = covariates.by_field
-        self._sensor_count = sensor_count
+        self._series = series
+        self._horizon = windows.horizon
         self._encoding_of = {
             column.name: _encoding(column, fitted[column.name]) for column in covariates.columns
         }
@@ -66,31 +78,38 @@ class Encoder:
         return [self._field(columns, origins, context) for columns in self._by_field.values()]
 
     def _field(self, columns: list[Covariate], origins: Indices, context: Context) -> Array:
-        role = columns[0].role
-        is_static = role == "static"
-        steps = np.zeros(1, np.int64) if is_static else origins + self._steps_of[role]
-        leading = (len(origins),) if is_static else steps.shape
-        width = self._sensor_count if any(column.is_by_sensor for column in columns) else 1
+        first = columns[0]
+        steps = origins[:, 0] if first.role == "static" else origins + self._steps_of[first.role]
+        width = self._series.values.shape[1] if any(column.is_by_sensor for column in columns) else 1
         out = context.empty(
-            (*leading, width, len(columns)), np.float32 if columns[0].categories is None else np.int64
+            (*steps.shape, width, len(columns)), np.float32 if first.categories is None else np.int64
         )
-        order = self._covariates.sensor_order
         for place, column in enumerate(columns):
-            values = self._covariates.values(column).take(steps, 0)
-            if order is not None and values.shape[-1] > 1:
-                values = values[..., order]
-            out[..., place] = self._encoding_of[column.name](values)
+            out[..., place] = self._encoding_of[column.name](self._raw(column, steps))
         return out
 
-    def require_known(self, origin: int, horizon: int) -> None:
+    def _raw(self, column: Covariate, steps: Indices) -> Array:
+        """A new array that can be broadcast to `[*steps.shape, sensors]`."""
+        whole = self._covariates.values(column)
+        if column.role != "static":
+            values = whole.take(steps if column.is_by_sensor else self._series.ticks_of(steps), 0)
+        elif isinstance(self._series, ManySeries) and whole.shape[1] > 1:
+            values = whole.T.take(self._series.member_of(steps), 0)
+        else:
+            values = whole.copy()
+        order = self._covariates.sensor_order
+        return np.asarray(values if order is None or values.shape[-1] == 1 else values[..., order])
+
+    def require_known(self, origins: Indices) -> None:
         """A forecast must not rest on filled-in values of what is usually there."""
+        horizon = self._horizon
+        firsts = self._series.starts[self._series.member_of(origins - 1)]
+        recent = np.maximum(origins + np.arange(-_STEPS_THAT_SHOW_USE, 0), firsts)
         for column in self._covariates.columns:
             if column.role != "known":
                 continue
-            values = self._covariates.values(column)
-            recent = values[max(origin - _STEPS_THAT_SHOW_USE, 0) : origin]
-            is_usual = np.isfinite(recent).mean(axis=0) >= _LEAST_USUAL_SHARE
-            if (is_usual & np.isnan(values[origin + horizon - 1])).any():
+            is_usual = np.isfinite(self._raw(column, recent)).mean(axis=1) >= _LEAST_USUAL_SHARE
+            if (is_usual & np.isnan(self._raw(column, origins[:, 0] + horizon - 1))).any():
                 raise DataError(
                     f"The known covariate {quoted(column.name)} has no value at the end of the {horizon} steps after "
                     "the last reading, for some or all sensors. Add rows for those steps, with empty targets."

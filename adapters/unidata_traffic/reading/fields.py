@@ -1,8 +1,11 @@
 """Reading steps of the series as `x` and `y` hold them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from unidata.plugin import Array, Context, DataError, Indices
+from unidata_traffic.many.series import ManySeries
 from unidata_traffic.opening import calendar
 from unidata_traffic.opening.clock import Clock
 from unidata_traffic.opening.missing import marker_of, unobserved
@@ -27,23 +30,21 @@ class Inputs:
         self._series = series
         self._filled_marker = series.marker if fill_marked else None
         self._is_scaled = options.method is not None
-        self._offset = _as_whole_step(statistics.offset, series)
-        self._scale = _as_whole_step(statistics.scale, series)
-        self._mean = _as_whole_step(statistics.mean, series)
+        self._statistics = _StatisticsOfSteps(statistics, series, range(sensor_count), range(feature_count))
         self._times = calendar.features(series.clock, options.times_in_x) if options.times_in_x else None
         self.values_per_step = sensor_count * (feature_count + len(options.times_in_x))
 
     def read(self, steps: Indices, context: Context) -> list[Array]:
         """`x`, as `[*steps.shape, sensors, features]`."""
-        arrays = self._series.store.arrays
-        x = context.take(arrays["values"], steps)
-        if arrays["incomplete"][steps].any():
-            np.copyto(x, self._mean, where=unobserved(x, self._filled_marker))
+        x = context.take(self._series.values, steps)
+        statistics = self._statistics.at(steps)
+        if self._series.incomplete[steps].any():
+            np.copyto(x, statistics.mean, where=unobserved(x, self._filled_marker))
         if self._is_scaled:
-            x -= self._offset
-            x /= self._scale
+            x -= statistics.offset
+            x /= statistics.scale
         if self._times is not None:
-            x = _with_times(x, self._times[steps], context)
+            x = _with_times(x, self._times[self._series.ticks_of(steps)], context)
         return [x]
 
     def are_observed(self, steps: Indices, context: Context) -> Array:
@@ -68,8 +69,7 @@ class Targets:
         self._is_every_feature = features == tuple(range(feature_count))
         self._is_masked = options.mask
         self._is_scaled = options.scale_targets
-        self._offset = _as_whole_step(statistics.offset, series)[np.ix_(sensors, features)]
-        self._scale = _as_whole_step(statistics.scale, series)[np.ix_(sensors, features)]
+        self._statistics = _StatisticsOfSteps(statistics, series, sensors, features)
         self._times = calendar.features(clock, options.times_in_y) if options.times_in_y else None
         self.time_feature_count = len(options.times_in_y)
         self.values_per_step = len(sensors) * (len(features) + self.time_feature_count)
@@ -83,7 +83,7 @@ class Targets:
     def unknown(self, steps: Indices, context: Context) -> list[Array]:
         """As `read`, for steps that have not been observed yet."""
         return self._finished(
-            np.full((*steps.shape, *self._offset.shape), np.nan, np.float32), steps, context
+            np.full((*steps.shape, *map(len, self.targeted)), np.nan, np.float32), steps, context
         )
 
     def raw(self, steps: Indices, context: Context) -> Array:
@@ -100,21 +100,27 @@ class Targets:
     def are_unobserved(self, raw: Array) -> Array:
         return unobserved(raw, self._marker)
 
-    def in_units_of_y(self, raw: Array) -> Array:
-        return np.asarray((raw - self._offset) / self._scale) if self._is_scaled else raw
+    def in_units_of_y(self, raw: Array, steps: Indices) -> Array:
+        if not self._is_scaled:
+            return raw
+        statistics = self._statistics.at(steps)
+        return np.asarray((raw - statistics.offset) / statistics.scale)
 
-    def in_raw_units(self, y: Array) -> Array:
-        return np.asarray(y * self._scale + self._offset) if self._is_scaled else y
+    def in_raw_units(self, y: Array, steps: Indices) -> Array:
+        if not self._is_scaled:
+            return y
+        statistics = self._statistics.at(steps)
+        return np.asarray(y * statistics.scale + statistics.offset)
 
     def _finished(self, raw: Array, steps: Indices, context: Context) -> list[Array]:
-        y = self.in_units_of_y(raw)
+        y = self.in_units_of_y(raw, steps)
         mask = None
         if self._is_masked:
             is_unobserved = self.are_unobserved(raw)
             np.copyto(y, np.float32(0), where=is_unobserved)
             mask = np.logical_not(is_unobserved, out=is_unobserved)
         if self._times is not None:
-            y = _with_times(y, self._times[steps], context)
+            y = _with_times(y, self._times[self._series.ticks_of(steps)], context)
         return [y] if mask is None else [y, mask]
 
     def require_finite(self, is_forecast: Array) -> None:
@@ -131,20 +137,42 @@ class Targets:
                     "Pass mask=True to preprocess(): it sets such targets to 0, and adds which were observed."
                 )
 
-    def last_observed_step(self) -> int:
-        """The last one at which any target was observed."""
+    def last_observed_steps(self) -> Indices:
+        """The last step at which a target was observed, in each member of the series that has one."""
         scratch = Context.outside_loader()
-        for stop in range(len(self._series.values), 0, -_STEPS_CHECKED_AT_A_TIME):
-            steps = np.arange(max(stop - _STEPS_CHECKED_AT_A_TIME, 0), stop)
-            is_empty = self.are_unobserved(self.raw(steps, scratch)).all(axis=(1, 2))
-            if not is_empty.all():
-                return int(steps[~is_empty][-1])
-        raise DataError("No target has ever been observed. Check targets= and missing_value=.")
+        steps, firsts = self._series.stops - 1, self._series.starts[:-1]
+        pending = np.arange(len(steps))
+        while len(pending):
+            pending = pending[self.are_unobserved(self.raw(steps[pending], scratch)).all(axis=(1, 2))]
+            steps[pending] -= 1
+            pending = pending[steps[pending] >= firsts[pending]]
+        if (steps < firsts).all():
+            raise DataError("No target has ever been observed. Check targets= and missing_value=.")
+        return steps.compress(steps >= firsts)
 
 
-def _as_whole_step(statistic: Array, series: Series) -> Array:
-    """Repeat it for each sensor, so that NumPy's inner loop runs over them all and not over a few features."""
-    return np.broadcast_to(statistic.astype(np.float32), series.values.shape[1:]).copy()
+class _StatisticsOfSteps:
+    """The statistics of some sensors and features, in a shape that suits their values at any steps."""
+
+    def __init__(
+        self, statistics: Statistics, series: Series, sensors: Sequence[int], features: Sequence[int]
+    ) -> None:
+        self._series = series
+        self._go_by_series = isinstance(series, ManySeries) and statistics.offset.ndim == 2
+        if self._go_by_series:
+            arrays = [own[:, None, features] for own in statistics]
+        else:  # repeated for each sensor, so that NumPy's inner loop runs over them all and not over a few features
+            arrays = [
+                np.broadcast_to(own, series.values.shape[1:])[np.ix_(sensors, features)] for own in statistics
+            ]
+        self._statistics = Statistics(*(np.ascontiguousarray(own, np.float32) for own in arrays))
+
+    def at(self, steps: Indices) -> Statistics:
+        """`steps` is one axis of any steps, or has a row for each window."""
+        if not self._go_by_series:
+            return self._statistics
+        members = self._series.member_of(steps if steps.ndim == 1 else steps[:, :1])
+        return Statistics(*(own.take(members, 0) for own in self._statistics))
 
 
 def _with_times(values: Array, times: Array, context: Context) -> Array:

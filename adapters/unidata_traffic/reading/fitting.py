@@ -1,6 +1,7 @@
 """The statistics that scale the inputs, and the steps that they may come from."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,28 @@ class Statistics(NamedTuple):
         return {"offset": self.offset, "spread": self.scale, "mean": self.mean}
 
 
+def of_many(summary: Summary, options: TrafficOptions, ids: list[str] | None) -> JsonObject:
+    """What `fit` finds for independent series. By series, it has their ids, and statistics for any other series."""
+    fitted = statistics_of(summary, options).to_json()
+    if not options.by_sensor:
+        return fitted
+    pooled = replace(
+        options, normalizer="max01" if options.normalizer == "cmax" else options.normalizer, column_wise=False
+    )
+    return {**fitted, "series": ids, "other series": statistics_of(summary, pooled).to_json()}
+
+
+def for_series(fitted: JsonObject, ids: list[str] | None) -> Statistics:
+    """The statistics in `fitted`. If they go by independent series, they are put in the order of `ids`."""
+    saved = Statistics.from_json(fitted)
+    if "series" not in fitted:
+        return saved
+    row_of = {name: row for row, name in enumerate(fitted["series"])}
+    rows = [row_of.get(name, -1) for name in ids or ()]
+    others = Statistics.from_json(fitted["other series"])
+    return Statistics(*(np.vstack([own, other])[rows] for own, other in zip(saved, others, strict=True)))
+
+
 def strict_weights(windows: Windows, train: Indices, held_out: Iterable[Indices | None]) -> Array:
     """Count each step of a train window once, unless a held-out window forecasts it."""
     is_counted = windows.coverage(train, back=windows.back, ahead=windows.horizon) > 0
@@ -49,7 +72,7 @@ def dcrnn_weights(windows: Windows, train: Indices) -> Array:
 
 def largest_weights(windows: Windows, train: Indices) -> Array:
     """Count each step before the input of the last train window once, as LargeST's code does."""
-    return np.asarray(np.arange(windows.steps) < max(windows.origins[train].max() - windows.lag, 1))
+    return np.asarray(np.arange(windows.steps) < max(windows.origins(train).max() - windows.lag, 1))
 
 
 def summarise(values: Array, incomplete: Array, weights: Array, marker: Marker, *, extremes: bool) -> Summary:

@@ -1,0 +1,145 @@
+"""From any source to its series: arrays, a long table, the columns of a wide one, or a `.tsf` file."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import TypeAlias
+
+import numpy as np
+
+from unidata.plugin import Array, DataError, Inferences, Location, Tensor, listed, quoted, to_numpy
+from unidata_traffic.many import tsf
+from unidata_traffic.many.members import Collection, Member
+from unidata_traffic.opening import headings, sources
+from unidata_traffic.opening.joining import joined
+from unidata_traffic.opening.parts import LONG_TABLE, FileOptions, Part
+from unidata_traffic.opening.sources import Source
+
+ById: TypeAlias = Mapping[str, Source]
+"""An array or a DataFrame for each series."""
+
+
+def gathered(given: Sequence[Source | ById], options: FileOptions) -> Collection:
+    """The series of all the sources. One that several of them have is joined in time order."""
+    first, *others = collections = [_of_source(source, options) for source in given]
+    if not others:
+        return first
+    pieces_of: dict[str, list[Member]] = {}
+    for collection in collections:
+        if collection.features != first.features:
+            raise DataError(
+                f"{collection.origin} has other columns of readings than {first.origin}. Give them the same."
+            )
+        for name, member in collection.members.items():
+            pieces_of.setdefault(name, []).append(member)
+    members = {name: _in_sequence(name, pieces) for name, pieces in pieces_of.items()}
+    return first._replace(
+        members=members, inferences=Inferences.merged(own.inferences for own in collections)
+    )
+
+
+def _in_sequence(name: str, pieces: list[Member]) -> Member:
+    if len(pieces) == 1:
+        return pieces[0]
+    instants = np.concatenate(
+        [np.empty(0, np.int64), *(own.instants for own in pieces if own.instants is not None)]
+    )
+    values = np.concatenate([own.values for own in pieces])
+    if len(np.unique(instants)) < len(values):
+        raise DataError(
+            f"Several sources have a series {quoted(name)}, at the same times or without any. If those are different "
+            "series, give them as a dict by their ids."
+        )
+    order = np.argsort(instants)
+    local = [own.local for own in pieces if own.local is not None]
+    return Member(values[order], instants[order], np.concatenate(local)[order] if local else None)
+
+
+def _of_source(source: Source | ById, options: FileOptions) -> Collection:
+    if isinstance(source, Mapping):
+        return _by_id(source, options)
+    if isinstance(source, Location) and tsf.is_tsf(source):
+        if options.named_columns:
+            raise ValueError(f"{source} has no columns to name. Give its covariates as a table.")
+        return tsf.read(source, options.table)
+    with ExitStack() as closing, sources.blaming(source if isinstance(source, Location) else "The source"):
+        if isinstance(source, Location) and (part := sources.open_array_file(source, options, closing)):
+            return _of_grid(part)
+        if isinstance(source, Location) or sources.is_frame(source):
+            return _of_table(source, options)
+        return _of_grid(sources.open_part(source, options, None, closing))
+
+
+def _by_id(given: ById, options: FileOptions) -> Collection:
+    """The columns of each are its features."""
+    members = {}
+    headings = {}
+    for name, source in given.items():
+        if sources.is_frame(source):
+            part = joined([sources.open_part(source, options, None, ExitStack())])
+            members[name] = Member(
+                part.rows(0, part.steps).reshape(part.steps, -1), part.instants, part.local
+            )
+            if part.sensor_count > 1:
+                headings[name] = part.sensors
+        else:
+            options.require_no_table("an array")
+            members[name] = Member(_as_readings(name, source))
+    features = next(iter(headings.values()), None)
+    if strays := [name for name, own in headings.items() if own != features]:
+        raise DataError(
+            f"The series {listed(strays)} have other columns than {listed(features or ())}. Give all the same."
+        )
+    return Collection("The source", "series by id", members, features, Inferences())
+
+
+def _as_readings(name: str, source: Tensor) -> Array:
+    values = (
+        np.ma.filled(source.astype(np.float32), np.nan) if np.ma.isMaskedArray(source) else to_numpy(source)
+    )
+    if values.ndim not in (1, 2) or values.dtype.kind not in "biuf":
+        raise DataError(
+            f"The series {quoted(name)} is {values.dtype} of shape {list(values.shape)}. Give numbers, as [steps] or "
+            "[steps, features]."
+        )
+    return np.asarray(values if values.ndim == 2 else values[:, None])
+
+
+def _of_table(source: Source, options: FileOptions) -> Collection:
+    from unidata_traffic.opening import long_tables, tables  # which load Arrow
+
+    table, roles = tables.with_roles(source, options)
+    lone_ids = [
+        name for name in table.names if headings.is_id(name) and len(table.columns[name].unique()) == 1
+    ]
+    if roles.sensor is None and roles.times is not None and len(lone_ids) == 1:  # a long table of one series
+        table, roles = tables.with_roles(source, options._replace(sensor_column=lone_ids[0]))
+    if roles.sensor is None:
+        return _of_grid(tables.part_of(table, roles, options, None))
+    rows = long_tables.placed(table, roles)
+    order = np.lexsort([rows.steps, rows.columns])
+    times, readings = rows.times.take(order), roles.readings[order]
+    borders = np.append(0, np.cumsum(np.bincount(rows.columns))).tolist()
+    members = {
+        name: _cut(Member(readings, times.instants, times.clock), slice(start, stop))
+        for name, start, stop in zip(rows.sensors, borders, borders[1:], strict=False)
+    }
+    return Collection(table.source, LONG_TABLE, members, roles.names, table.inferences)
+
+
+def _of_grid(part: Part) -> Collection:
+    """Each sensor is a series, from its first reading to its last."""
+    whole = joined([part])
+    grid = whole.rows(0, whole.steps)
+    members = {}
+    for column, name in enumerate(whole.sensors or map(str, range(whole.sensor_count))):
+        observed = np.flatnonzero(np.isfinite(grid[:, column]).any(axis=1))
+        own = slice(observed[0], observed[-1] + 1) if len(observed) else slice(0)
+        members[name] = _cut(Member(grid[:, column], whole.instants, whole.local), own)
+    return Collection(whole.origin, whole.layout, members, whole.features, whole.inferences)
+
+
+def _cut(member: Member, steps: slice) -> Member:
+    values, instants, local = member
+    return Member(
+        values[steps], None if instants is None else instants[steps], None if local is None else local[steps]
+    )

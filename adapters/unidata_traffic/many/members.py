@@ -1,0 +1,27 @@
+"""Many series as they come from their source."""
+
+from typing import NamedTuple
+
+from unidata.plugin import Array, Inferences
+from unidata_traffic.opening.clock import Pace
+
+
+class Member(NamedTuple):
+    """One series. Its times are as in `Clock`."""
+
+    values: Array
+    """`[steps, features]`."""
+    instants: Array | None = None
+    local: Array | None = None
+
+
+class Collection(NamedTuple):
+    """The series of a source, by their ids."""
+
+    origin: str
+    layout: str
+    members: dict[str, Member]
+    features: list[str] | None
+    inferences: Inferences
+    pace: Pace | None = None
+    """It is there if the source states it."""

@@ -1,6 +1,7 @@
 """Splits in time order. Each function gives the windows of train, validation and test."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -26,14 +27,27 @@ def by_borders(
     A window belongs to the split in which its horizon ends. One whose horizon begins in an earlier split is left
     out, unless `keep_all` is set.
     """
-    parts = []
-    for origins in windows.chunks():
-        split_of_first = np.searchsorted(borders, time_of(origins), "right")
-        split_of_last = np.searchsorted(borders, time_of(origins + windows.horizon - 1), "right")
-        is_kept = keep_all | (split_of_first == split_of_last)
-        parts.append(np.where(is_kept, split_of_last, -1).astype(np.int8))
-    split_of_window = np.concatenate(parts)
-    return [split_of_window == split for split in range(3)]
+    counts = np.diff(windows.windows_before)
+    last = windows.horizon - 1
+    masks = []
+    for start, stop in islice(pairwise([-np.inf, *borders, np.inf]), 3):
+        earlier = _count_before(windows, time_of, start, ahead=last if keep_all else 0)
+        own = (_count_before(windows, time_of, stop, ahead=last) - earlier).clip(0)
+        lengths = np.stack([earlier, own, counts - earlier - own], axis=1)
+        masks.append(np.tile([False, True, False], len(counts)).repeat(lengths.reshape(-1)))
+    return masks
+
+
+def _count_before(windows: Windows, time_of: TimeOf, border: float, ahead: int) -> Indices:
+    """For each run, how many of its windows have the step `ahead` of their origin before `border`. It bisects."""
+    low = np.zeros(len(windows.first_origins), np.int64)
+    high = np.diff(windows.windows_before)
+    while len(unsettled := np.flatnonzero(low < high)):
+        middle = (low[unsettled] + high[unsettled]) // 2
+        is_before = time_of(windows.first_origins[unsettled] + middle * windows.stride + ahead) < border
+        low[unsettled[is_before]] = middle[is_before] + 1
+        high[unsettled[~is_before]] = middle[~is_before]
+    return low
 
 
 def _local_time_of(series: Series, purpose: str) -> TimeOf:

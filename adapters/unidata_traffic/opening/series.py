@@ -10,6 +10,7 @@ from unidata.plugin import (
     Allocate,
     Array,
     Cache,
+    Context,
     Indices,
     JsonObject,
     Location,
@@ -112,6 +113,10 @@ class Series:
     def stops(self) -> Indices:
         """The step after each member's last."""
         return self.starts[1:]
+
+    def take(self, steps: Indices, context: Context) -> Array:
+        """`values[steps]`. Where `steps` has a row for each window, each of those runs on one by one."""
+        return context.take(self.values, steps)
 
     def member_of(self, steps: Indices) -> Indices:
         """The position of each step's member."""

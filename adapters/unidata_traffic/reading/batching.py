@@ -80,7 +80,7 @@ class Batcher:
     def _read_series(self, steps: Indices, context: Context) -> list[Array]:
         values = self.series.values
         fits = values.nbytes <= _MOST_PREPARED_BYTES
-        return [context.take_on_device(values, steps) if fits else context.take(values, steps)]
+        return [context.take_on_device(values, steps) if fits else self.series.take(steps, context)]
 
     def latest_origins(self, spans_gaps: bool) -> Indices:
         """The step after the last reading of a target. Of many series, each that has enough steps has one."""

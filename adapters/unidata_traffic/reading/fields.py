@@ -28,6 +28,7 @@ class Inputs:
     ) -> None:
         _, sensor_count, feature_count = series.values.shape
         self._series = series
+        self._lacks_any = series.incomplete.any()
         self._filled_marker = series.marker if fill_marked else None
         self._is_scaled = options.method is not None
         self._statistics = _StatisticsOfSteps(statistics, series, range(sensor_count), range(feature_count))
@@ -36,9 +37,9 @@ class Inputs:
 
     def read(self, steps: Indices, context: Context) -> list[Array]:
         """`x`, as `[*steps.shape, sensors, features]`."""
-        x = context.take(self._series.values, steps)
+        x = self._series.take(steps, context)
         statistics = self._statistics.at(steps)
-        if self._series.incomplete[steps].any():
+        if self._lacks_any and self._series.incomplete[steps].any():
             np.copyto(x, statistics.mean, where=unobserved(x, self._filled_marker))
         if self._is_scaled:
             x -= statistics.offset
@@ -49,7 +50,7 @@ class Inputs:
 
     def are_observed(self, steps: Indices, context: Context) -> Array:
         """The input mask."""
-        return ~unobserved(context.take(self._series.values, steps), self._series.marker)
+        return ~unobserved(self._series.take(steps, context), self._series.marker)
 
 
 class Targets:
@@ -89,7 +90,7 @@ class Targets:
     def raw(self, steps: Indices, context: Context) -> Array:
         """The targets as the series holds them."""
         if self._sensors is None:
-            values = context.take(self._series.values, steps)
+            values = self._series.take(steps, context)
         else:
             values = self._series.values[steps[..., None], self._sensors]
         if self._is_every_feature:

@@ -13,6 +13,7 @@ from unidata_traffic.opening import missing
 from unidata_traffic.opening.clock import Clock, Pace
 from unidata_traffic.opening.converting import Facts
 from unidata_traffic.opening.parts import FileOptions
+from unidata_traffic.opening.runs import Runs
 from unidata_traffic.opening.schema import Schema
 from unidata_traffic.opening.series import Opening, Series, members_of, times_in
 from unidata_traffic.opening.shaping import Shaping
@@ -52,6 +53,10 @@ class ManySeries(Series):
     def _starts(self) -> Indices:
         return np.array(self.store.arrays["starts"])
 
+    @cached_property
+    def _runs(self) -> Runs:
+        return Runs(self.starts)
+
     @property
     def starts(self) -> Indices:
         return self._starts
@@ -81,7 +86,7 @@ class ManySeries(Series):
         return np.asarray(windows[steps[:, 0]])
 
     def member_of(self, steps: Indices) -> Indices:
-        return self.starts.searchsorted(steps, "right") - 1
+        return self._runs.of(steps)
 
     def ticks_of(self, steps: Indices) -> Indices:
         return np.asarray(self.store.arrays["ticks"][steps], np.int64)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unidata.plugin import Array, DataError, Indices
+from unidata_traffic.opening.runs import Runs
 
 _MOST_LISTED_ORIGINS = 1 << 22
 _WINDOWS_AT_A_TIME = 1 << 20
@@ -87,8 +88,16 @@ class Windows:
         return self._worked_out(np.arange(len(self))) if len(self) <= _MOST_LISTED_ORIGINS else None
 
     def _worked_out(self, indices: Indices) -> Indices:
-        runs = self.windows_before.searchsorted(indices, "right") - 1
-        return np.asarray(self.first_origins[runs] + (indices - self.windows_before[runs]) * self.stride)
+        return np.asarray(self._origins_of_index_0.take(self._runs.of(indices)) + indices * self.stride)
+
+    @cached_property
+    def _runs(self) -> Runs:
+        return Runs(self.windows_before)
+
+    @cached_property
+    def _origins_of_index_0(self) -> Indices:
+        """Where the first window of all would lie, if each run reached back to it."""
+        return self.first_origins - self.windows_before[:-1] * self.stride
 
     def chunks(self, indices: Indices | None = None) -> Iterator[Indices]:
         """The origins of these windows, or of all, a part at a time."""

@@ -1,6 +1,5 @@
 """`TrafficDataset`: forecasting windows over one series."""
 
-import copy
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,11 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from unidata.plugin import (
     Array,
-    BaseDataset,
     Cache,
     Context,
     DataError,
@@ -36,7 +33,7 @@ from unidata.plugin import (
     switch,
     whole_number,
 )
-from unidata_traffic import sample_data, splitting, splitting_many
+from unidata_traffic import sample_data
 from unidata_traffic.batches import LatestBatch, TrafficBatch
 from unidata_traffic.covariates.asking import Asked, Given
 from unidata_traffic.covariates.opening import opened
@@ -51,7 +48,6 @@ from unidata_traffic.opening.calendar import TimeFeatures
 from unidata_traffic.opening.clock import Duration, Moment
 from unidata_traffic.opening.missing import MissingValue
 from unidata_traffic.opening.parts import LONG_TABLE, Columns, FileOptions
-from unidata_traffic.opening.presets import Dates, PublishedBy, Shares
 from unidata_traffic.opening.request import Request
 from unidata_traffic.opening.schema import Schema
 from unidata_traffic.opening.sources import Source
@@ -60,6 +56,7 @@ from unidata_traffic.options import Normalizer, Targets, TrafficOptions, checked
 from unidata_traffic.reading import fitting, scaling
 from unidata_traffic.reading.batching import Batcher
 from unidata_traffic.reading.encoding import Encoder, fit_covariates
+from unidata_traffic.splits.methods import SplitByTime
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,7 +65,7 @@ if TYPE_CHECKING:
 _WINDOW_SHAPE = ("lag", "horizon", "single", "history")
 
 
-class TrafficDataset(BaseDataset[TrafficBatch]):
+class TrafficDataset(SplitByTime):
     """Windows over a series of time x sensors x features.
 
     A batch is `x`, scaled, `[batch, lag, sensors, features]`, and `y`, raw, `[batch, horizon, sensors,
@@ -102,9 +99,6 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     """
 
     kind = "traffic"
-    keep_order_because = (
-        "neighbouring windows overlap, so a model would train on the steps that it is tested on"
-    )
     options: TrafficOptions
 
     def __init__(
@@ -196,6 +190,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
             horizon=self.horizon,
             history=self.history,
             stride=self.stride,
+            from_the_end=self.independent,  # so that the last steps of every series can be tested
         )
         if self._preset:
             self._split_as_published(self._preset.split)
@@ -293,11 +288,6 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
             zip(self.sensors or (), map(slice, series.starts.tolist(), series.stops.tolist()), strict=True)
         )
 
-    def _many(self, purpose: str) -> ManySeries:
-        if not isinstance(self._series, ManySeries):
-            raise ValueError(f"{purpose} is for many series. Open the data with independent=True.")
-        return self._series
-
     @property
     def covariates(self) -> dict[str, list[str]]:
         """For each field of a batch that holds covariates, their names along its last axis."""
@@ -342,100 +332,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
             **spelling,
         )
 
-    # Splits and selections
-
-    @property
-    def _followed_paper(self) -> PublishedBy | None:
-        """The one whose windows and scaler stand in for the strict ones. Informer's are the strict ones."""
-        paper = self._preset.protocol if self._preset else "DCRNN"
-        return paper if self.protocol == "published" and paper != "Informer" else None
-
-    def overlapping(self, indices: Indices, held_out: Indices) -> Array:
-        if self._followed_paper:
-            return super().overlapping(indices, held_out)
-        return self._windows.share_targets(indices, held_out)
-
-    def shuffle_split(
-        self,
-        train_pct: float = 0.75,
-        val_pct: float = 0.25,
-        test_pct: float = 0.0,
-        shuffle_files: bool | None = None,
-        seed: int | None = None,
-        *,
-        stratify: ArrayLike = False,
-        groups: ArrayLike | None = None,
-        resplit: bool = False,
-    ) -> Self:
-        """Split by shares, in time order."""
-        shares = (train_pct, val_pct, test_pct)
-        if (
-            isinstance(self._series, ManySeries)
-            and not shuffle_files
-            and stratify is False
-            and groups is None
-        ):
-            return self.set_split(*splitting_many.by_shares(self._windows, self._series, shares))
-        return super().shuffle_split(
-            *shares, shuffle_files, seed, stratify=stratify, groups=groups, resplit=resplit
-        )
-
-    def split_by_series(self, validation: Sequence[int | str] = (), test: Sequence[int | str] = ()) -> Self:
-        """Hold out the series with these ids whole, and train on all others."""
-        held_out = {"validation": validation, "test": test}
-        return self.set_split(
-            *splitting_many.by_series(self._windows, self._many("split_by_series"), held_out)
-        )
-
-    def split_by_steps(self, val_steps: int, test_steps: int) -> Self:
-        """Hold out the last `test_steps` of each series for test, and the `val_steps` before them for validation."""
-        keep_all = self._followed_paper is not None
-        return self.set_split(
-            *splitting.by_steps(self._windows, self._series, val_steps, test_steps, keep_all=keep_all)
-        )
-
-    def split_by_days(self, val_days: float, test_days: float) -> Self:
-        """Hold out the last `test_days` for test, and the `val_days` before them for validation."""
-        keep_all = self._followed_paper is not None
-        return self.set_split(
-            *splitting.by_days(self._windows, self._series, val_days, test_days, keep_all=keep_all)
-        )
-
-    def split_by_dates(
-        self,
-        val_start: Moment | None = None,
-        test_start: Moment | None = None,
-        test_end: Moment | None = None,
-    ) -> Self:
-        """Each split runs up to the start of the next, and test up to `test_end`. One without a start is left out."""
-        keep_all = self._followed_paper is not None
-        masks = splitting.by_dates(
-            self._windows, self._series, val_start, test_start, test_end, keep_all=keep_all
-        )
-        splitting.require_windows(masks, (val_start, test_start), self._series.clock)
-        return self.set_split(*masks)
-
-    def rolling_folds(self, n: int = 5, val_pct: float | None = None) -> list[Self]:
-        """`n` back-tests that share the series, each trained on all that comes before its validation.
-
-        A test split stays held out. Each validation has `val_pct` of the windows before it, by default 1 / (n + 1).
-        """
-        test = self.test_indices
-        if isinstance(self._series, ManySeries):
-            others = [own for own in (self.train_indices, self.validation_indices) if own is not None]
-            pool = np.arange(len(self)) if test is None else np.sort(np.concatenate([test[:0], *others]))
-            folds = splitting_many.rolling(self._windows, self._series, pool, n, val_pct)
-        else:
-            folds = splitting.rolling(self._windows, test, n, val_pct)
-        return [copy.copy(self).set_split(train, validation, test) for train, validation in folds]
-
-    def _split_as_published(self, split: Shares | Dates) -> None:
-        if isinstance(split, Shares):
-            self.shuffle_split(*split)
-            return
-        masks = splitting.by_dates(self._windows, self._series, *split, keep_all=False)
-        if all(mask.any() for mask in masks):  # a part of the series may not reach the dates
-            self.set_split(*masks)
+    # Selections
 
     def keep_samples(self, indices: Indices) -> None:
         self._windows = self._windows.selected(indices)
@@ -451,7 +348,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     def fit(self) -> JsonObject:
         if isinstance(self._series, ManySeries):
             fitted = fitting.of_many(
-                by_series(self._series, self._step_weights()), self.options, self.sensors
+                by_series(self._series, self._step_weights()), self.options, self._series
             )
         else:
             fitted = fitting.statistics_of(self._summary_of_train(), self.options).to_json()
@@ -485,7 +382,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
     @derived
     def scaler(self) -> Scaler:
         """Scales and unscales values that hold every feature, the targets, or the leading `input_dim`."""
-        return scaling.scaler_of(fitting.for_series(self.fitted, self.sensors), self.options, self._series)
+        return scaling.scaler_of(fitting.for_series(self.fitted, self._series), self.options, self._series)
 
     @derived
     def _batcher(self) -> Batcher:
@@ -493,7 +390,7 @@ class TrafficDataset(BaseDataset[TrafficBatch]):
             self._series,
             self._windows,
             self.options,
-            fitting.for_series(self.fitted, self.sensors),
+            fitting.for_series(self.fitted, self._series),
             Encoder(self._covariates, self.fitted.get("covariates", {}), self._windows, self._series),
             single=self.single,
             fill_marked=self._followed_paper is None,

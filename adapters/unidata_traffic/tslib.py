@@ -18,10 +18,10 @@ from unidata.plugin import (
     one_of,
     split_named,
 )
-from unidata_traffic import splitting
 from unidata_traffic.bridging import Arguments, seed_from_torch, settings_in
 from unidata_traffic.dataset import TrafficDataset
 from unidata_traffic.opening import calendar
+from unidata_traffic.splits import by_time
 
 _HOURLY_BORDERS = (8640, 11520, 14400)
 _ROWS_IN_AN_HOUR = {"ETTh1": 1, "ETTh2": 1, "ETTm1": 4, "ETTm2": 4}
@@ -96,7 +96,7 @@ class _TslibDataset(TrafficDataset):
         self._marks = self._marks_for(settings)
         self._label_steps = settings.label_len
         self.set_split(
-            *splitting.by_borders(
+            *by_time.by_borders(
                 self._windows, self._series.ticks_of, _borders(settings, len(self.values)), keep_all=False
             )
         )

@@ -63,7 +63,8 @@ def test_every_field_equals_a_plain_loop(seed, monkeypatch, tmp_path):
         own = table[table.unique_id == name].sort_values("ds")
         for _, run in own.groupby((own.ds.diff() != pd.Timedelta(days=1)).cumsum()):
             found += [
-                run[origin - lag : origin + horizon] for origin in range(lag, len(run) - horizon + 1, stride)
+                run[origin - lag : origin + horizon]
+                for origin in range(len(run) - horizon, lag - 1, -stride)[::-1]
             ]
     periods = [
         pd.concat([found[index][lag:] for index in data.indices(split)]).ds for split in data.split_sizes
@@ -197,6 +198,46 @@ def test_saved_statistics_follow_the_ids_and_a_new_series_gets_those_of_all(tmp_
         new.scaler.inverse_transform(new.latest().x)
     with pytest.raises(DataError, match="independent=True"):
         TrafficDataset(first).load_state(tmp_path / "state", split=False)
+
+
+def test_every_series_is_tested_on_the_steps_up_to_its_last_reading():
+    series = [np.append(values, [np.nan] * 3) for values in arrays()]
+    data = TrafficDataset(series, 4, 3, independent=True, stride=3).split_by_steps(3, 3).preprocess(mask=True)
+    assert whole(data, "test").y[:, :, 0, 0].tolist() == [values[-3:].tolist() for values in arrays()]
+
+
+def test_each_series_keeps_its_own_times():
+    def series(times):
+        return pd.Series(np.arange(len(times)) % 7.0, times)
+
+    months = {step: pd.date_range("2020", periods=43, freq=step) for step in ("MS", "ME")}
+    data = TrafficDataset({step: series(own[:40]) for step, own in months.items()}, 4, 3, independent=True)
+    assert np.array_equal(data.latest().times, [own[40:] for own in months.values()])
+
+    hours = pd.date_range(
+        "2024-03-30", periods=60, freq="h", tz="Europe/Berlin"
+    )  # the clocks change after 26
+    data = TrafficDataset({"short": series(hours[:24]), "long": series(hours)}, 4, 6, independent=True)
+    assert np.array_equal(data.timestamps[data.spans["long"]], hours.tz_localize(None))
+    with pytest.raises(DataError, match="time zones"):
+        TrafficDataset([series(hours), series(hours.tz_convert("Asia/Tokyo"))], independent=True)
+
+    years = pd.DataFrame({"unique_id": "a", "ds": np.arange(1990, 2020), "y": np.arange(30) % 7.0})
+    data = TrafficDataset(years, 4, 3, independent=True)
+    assert data.sensors == ["a"] and data.latest().times.tolist() == [[2020, 2021, 2022]]
+    with pytest.raises(DataError, match="skip or fall"):
+        TrafficDataset({"a": series(np.arange(1990, 2020))[::-1]}, independent=True)
+
+
+def test_a_series_without_a_forecast_is_named():
+    with pytest.warns(UserWarning, match="'s5' get no forecast"):
+        assert len(TrafficDataset(shops(), 5, 3, independent=True).latest().x) == 5
+
+
+def test_a_list_of_another_length_does_not_get_statistics_by_position(tmp_path):
+    TrafficDataset(arrays(), independent=True).preprocess(column_wise=True).save_state(tmp_path / "state")
+    with pytest.raises(DataError, match="this list has 2"):
+        TrafficDataset(arrays()[1:], independent=True).load_state(tmp_path / "state", split=False).latest()
 
 
 def test_check_and_show_name_the_series():

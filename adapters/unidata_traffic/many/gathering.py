@@ -8,14 +8,14 @@ import numpy as np
 
 from unidata.plugin import Array, DataError, Inferences, Location, Tensor, listed, quoted, to_numpy
 from unidata_traffic.many import tsf
-from unidata_traffic.many.members import Collection, Member
+from unidata_traffic.many.members import BY_ID, UNNAMED, Collection, Member
 from unidata_traffic.opening import headings, sources
 from unidata_traffic.opening.joining import joined
 from unidata_traffic.opening.parts import LONG_TABLE, FileOptions, Part
 from unidata_traffic.opening.sources import Source
 
-ById: TypeAlias = Mapping[str, Source]
-"""An array or a DataFrame for each series."""
+ById: TypeAlias = Mapping[str, Source] | Mapping[int, Source]
+"""An array or a DataFrame for each series, by its id or by its position."""
 
 
 def gathered(given: Sequence[Source | ById], options: FileOptions) -> Collection:
@@ -72,24 +72,36 @@ def _of_source(source: Source | ById, options: FileOptions) -> Collection:
 def _by_id(given: ById, options: FileOptions) -> Collection:
     """The columns of each are its features."""
     members = {}
-    headings = {}
-    for name, source in given.items():
-        if sources.is_frame(source):
-            part = joined([sources.open_part(source, options, None, ExitStack())])
-            members[name] = Member(
-                part.rows(0, part.steps).reshape(part.steps, -1), part.instants, part.local
-            )
-            if part.sensor_count > 1:
-                headings[name] = part.sensors
-        else:
+    features: list[str] | None = None
+    for key, source in given.items():
+        name = str(key)
+        if not sources.is_frame(source):
             options.require_no_table("an array")
             members[name] = Member(_as_readings(name, source))
-    features = next(iter(headings.values()), None)
-    if strays := [name for name, own in headings.items() if own != features]:
+            continue
+        part = joined([sources.open_part(source, options, None, ExitStack())])
+        if part.instants is None:
+            _require_plain_index(name, source)
+        values = part.rows(0, part.steps).reshape(part.steps, -1)
+        if part.sensor_count > 1 and part.sensors:
+            features = features or part.sensors
+            if sorted(features) != sorted(part.sensors):
+                raise DataError(
+                    f"The series {quoted(name)} has other columns than {listed(features)}. Give all the same."
+                )
+            values = values[:, [part.sensors.index(feature) for feature in features]]
+        members[name] = Member(values, part.instants, part.local)
+    layout = UNNAMED if isinstance(next(iter(given), None), int) else BY_ID
+    return Collection("The source", layout, members, features, Inferences())
+
+
+def _require_plain_index(name: str, frame: Tensor) -> None:
+    index = frame.index.to_numpy()
+    if index.dtype.kind in "iu" and (np.diff(index) != 1).any():
         raise DataError(
-            f"The series {listed(strays)} have other columns than {listed(features or ())}. Give all the same."
+            f"The index of the series {quoted(name)} has whole numbers that skip or fall. If they are times, give a "
+            "long table with a column 'ds'. If not, call reset_index(drop=True)."
         )
-    return Collection("The source", "series by id", members, features, Inferences())
 
 
 def _as_readings(name: str, source: Tensor) -> Array:

@@ -5,6 +5,11 @@ from typing import NamedTuple
 from unidata.plugin import Array, Inferences
 from unidata_traffic.opening.clock import Pace
 
+BY_ID = "series by id"
+UNNAMED = "list of series"
+TSF = "tsf"
+"""The layouts that only independent series have."""
+
 
 class Member(NamedTuple):
     """One series. Its times are as in `Clock`."""

@@ -27,7 +27,7 @@ def find_many(source: Source | Sequence[Source], root: PathLike | None, preset: 
     if isinstance(source, list | tuple) and not any(
         sources.is_path(item) or _is_table(item) for item in source
     ):
-        source = dict(enumerate(source))
+        return Found([dict(enumerate(source))], None, None, is_preset_asked_for=False)
     if not isinstance(source, Mapping):
         return sources.find(source, root, preset=False)
     by_id = {str(name): own for name, own in source.items()}

@@ -14,7 +14,7 @@ import numpy as np
 
 from unidata.plugin import Allocate, Array, DataError, Indices, JsonObject, listed
 from unidata_traffic.many.gathering import ById, gathered
-from unidata_traffic.many.members import Collection, Member
+from unidata_traffic.many.members import BY_ID, TSF, UNNAMED, Collection, Member
 from unidata_traffic.opening import missing
 from unidata_traffic.opening.clock import Pace, has_weekend
 from unidata_traffic.opening.converting import Facts, with_stated_times
@@ -29,6 +29,14 @@ _STEPS_AT_A_TIME = 1 << 20
 class _Times(NamedTuple):
     instants: Array
     local: Array
+
+    def take(self, places: Array) -> "_Times":
+        return _Times(self.instants[places], self.local[places])
+
+    def joined(self, other: "_Times") -> "_Times":
+        """Each instant once, in order, with the first local time that it has."""
+        instants, firsts = np.unique(np.append(self.instants, other.instants), return_index=True)
+        return _Times(instants, np.append(self.local, other.local)[firsts])
 
 
 def convert(
@@ -104,7 +112,7 @@ def _require_alike(collection: Collection) -> int:
 def _with_stated_times(collection: Collection, shaping: Shaping) -> list[Member]:
     """All begin at `start`."""
     members = list(collection.members.values())
-    if members[0].instants is not None or collection.layout not in ("series by id", "tsf"):
+    if members[0].instants is not None or collection.layout not in (BY_ID, UNNAMED, TSF):
         raise ValueError(
             "With independent=True, start=, freq= and steps_per_day= are for a list or a dict of arrays. Leave them "
             "out, or give the table a column of dates."
@@ -156,10 +164,19 @@ def _write_times(
             ticks[start : start + length] = positions[:length]
         return
 
-    distinct = _Times(np.empty(0, np.int64), np.empty(0, np.int64))
-    for _, times in _times_by_chunk(members, starts, pace, horizon):
-        instants, firsts = np.unique(np.append(distinct.instants, times.instants), return_index=True)
-        distinct = _Times(instants, np.append(distinct.local, times.local)[firsts])
+    # The times of readings go first, as those of the empty steps do not foresee a change of the clocks.
+    read = ahead = _Times(np.empty(0, np.int64), np.empty(0, np.int64))
+    for start, times in _times_by_chunk(members, starts, pace, horizon):
+        steps = start + np.arange(len(times.instants))
+        is_read = steps < starts[starts.searchsorted(steps, "right")] - horizon
+        own = times.take(is_read)
+        read = read.joined(own)
+        if (read.local[read.instants.searchsorted(own.instants)] != own.local).any():
+            raise DataError(
+                "The series have different time zones. Convert them to one, or give local times without any."
+            )
+        ahead = ahead.joined(times.take(~is_read))
+    distinct = read.joined(ahead)
     allocate("instants", distinct.instants.shape, np.int64)[:] = distinct.instants
     if members[0].local is not None:
         allocate("local", distinct.local.shape, np.int64)[:] = distinct.local

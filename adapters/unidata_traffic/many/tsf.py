@@ -19,7 +19,7 @@ from unidata.plugin import (
     quoted,
     text,
 )
-from unidata_traffic.many.members import Collection, Member
+from unidata_traffic.many.members import TSF, Collection, Member
 from unidata_traffic.opening.clock import DAY, MINUTE, SECOND, WEEK, Pace
 
 _PACE_OF_FREQUENCY = {
@@ -81,13 +81,13 @@ def read(path: Location, options: TableOptions) -> Collection:
     )
     pace = _PACE_OF_FREQUENCY.get(frequency or "")
     if pace and starts and all(map(_fits, starts, values_of.values(), [pace] * len(starts))):
-        return Collection(str(path), "tsf", _dated(values_of, starts, pace), None, inferences, pace)
+        return Collection(str(path), TSF, _dated(values_of, starts, pace), None, inferences, pace)
     if starts:
         inferences.leave_out(
             f"dates without a known frequency, or outside {_FIRST_YEAR} to {_LAST_YEAR}", [start_name]
         )
     return Collection(
-        str(path), "tsf", {name: Member(own) for name, own in values_of.items()}, None, inferences
+        str(path), TSF, {name: Member(own) for name, own in values_of.items()}, None, inferences
     )
 
 

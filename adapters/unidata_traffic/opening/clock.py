@@ -122,7 +122,8 @@ class Pace(NamedTuple):
     """Its usual length."""
     months: int = 0
     """Its number of months, if it follows the calendar."""
-    ends_months: bool = False
+    keeps_late_day: bool = False
+    """Whether it is always on a day such as the 30th. Otherwise the end of a month is followed by such ends."""
     skips_weekends: bool = False
 
     @classmethod
@@ -135,9 +136,15 @@ class Pace(NamedTuple):
             return cls(step, skips_weekends=not has_weekend(dates))
         if step >= _SHORTEST_MONTH:
             days = days_of(dates)
-            ends_months = begin_months(days + 1)
-            if ends_months or len(np.unique(days - days.astype("M8[M]"))) == 1:
-                return cls(step, round(step / MEAN_MONTH), ends_months)
+            if begin_months(days + 1):
+                return cls(step, round(step / MEAN_MONTH))
+            into_month = np.unique(days - days.astype("M8[M]")).astype(np.int64)
+            if len(into_month) == 1:
+                return cls(
+                    step,
+                    round(step / MEAN_MONTH),
+                    keeps_late_day=bool(into_month[0] + 1 >= _SHORTEST_MONTH // DAY),
+                )
         return cls(step)
 
     def breaks(self, instants: Array, local: Array | None) -> Indices:
@@ -156,9 +163,9 @@ class Pace(NamedTuple):
         elif self.months:
             months = days.astype("M8[M]")
             later_months = months + steps * self.months
-            later = (later_months + 1).astype("M8[D]") - 1
-            if not self.ends_months:
-                later = np.minimum(later, later_months + (days - months))
+            last_days = (later_months + 1).astype("M8[D]") - 1
+            is_month_end = ((days + 1).astype("M8[M]") != months) & (not self.keeps_late_day)
+            later = np.where(is_month_end, last_days, np.minimum(last_days, later_months + (days - months)))
         else:
             return np.asarray(times + steps * self.step)
         return np.asarray(later.astype("M8[ns]").view(np.int64) + times % DAY)

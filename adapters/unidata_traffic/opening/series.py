@@ -1,6 +1,6 @@
 """`Series`: the values that a dataset holds, with the names and times of their axes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -124,6 +124,16 @@ class Series:
 
     def ticks_of(self, steps: Indices) -> Indices:
         """Each step's place in the arrays of the clock."""
+        return steps
+
+    def last_steps(self, are_empty: Callable[[Indices], Array]) -> Indices:
+        """Each member's last step that is not empty, or else the one before its start."""
+        steps, firsts = self.stops - 1, self.starts[:-1]
+        pending = np.arange(len(steps))
+        while len(pending):
+            pending = pending[are_empty(steps[pending])]
+            steps[pending] -= 1
+            pending = pending[steps[pending] >= firsts[pending]]
         return steps
 
     def breaks(self) -> Indices:

@@ -48,9 +48,17 @@ class Windows:
 
     @classmethod
     def within(
-        cls, stretches: Stretches, steps: int, *, lag: int, horizon: int, history: int, stride: int
+        cls,
+        stretches: Stretches,
+        steps: int,
+        *,
+        lag: int,
+        horizon: int,
+        history: int,
+        stride: int,
+        from_the_end: bool,
     ) -> "Windows":
-        """Every `stride`-th window of each stretch."""
+        """Every `stride`-th window of each stretch, counted from its first or `from_the_end`."""
         back = max(lag, history)
         lengths = stretches.stops - stretches.starts
         counts = (lengths - back - horizon) // stride + 1
@@ -65,7 +73,8 @@ class Windows:
                 f"A window needs {back + horizon} steps, but the series has at most {lengths.max()}{gaps}. "
                 "Shorten lag, horizon or history."
             )
-        first_origins = stretches.starts[has_windows] + back
+        skipped = (lengths - back - horizon) % stride if from_the_end else 0
+        first_origins = (stretches.starts + back + skipped)[has_windows]
         windows_before = np.append(0, np.cumsum(counts[has_windows]))
         return cls(first_origins, windows_before, stride, lag, horizon, history, steps, stretches.stops)
 

@@ -1,11 +1,12 @@
 """Cutting a batch of windows out of the series."""
 
+import warnings
 from collections.abc import Callable
 from typing import TypeAlias, cast
 
 import numpy as np
 
-from unidata.plugin import Array, Context, DataError, Indices, named_tuple, thread_map, to_tensor
+from unidata.plugin import Array, Context, DataError, Indices, listed, named_tuple, thread_map, to_tensor
 from unidata_traffic.batches import LatestBatch, TrafficBatch
 from unidata_traffic.many.series import ManySeries
 from unidata_traffic.opening.series import Series
@@ -94,7 +95,15 @@ class Batcher:
                 f"The input needs {self.windows.back} steps, but up to the last reading there are only "
                 f"{usable.max()} {where} wait for more readings."
             )
-        return origins.compress(usable >= self.windows.back)
+        origins = origins.compress(usable >= self.windows.back)
+        if len(origins) < len(self.series.stops):
+            lacking = np.delete(self.series.facts.sensors or [], self.series.member_of(origins))
+            warnings.warn(
+                f"The series {listed(lacking)} get no forecast, as they lack {self.windows.back} steps without a gap "
+                "up to their last reading. With span_gaps=True, gaps do not count.",
+                stacklevel=3,
+            )
+        return origins
 
     def unobserved_batch(self, origins: Indices, framework: str) -> LatestBatch:
         """The batch of windows whose targets are yet to come."""
@@ -108,10 +117,13 @@ class Batcher:
         )
 
     def times_of(self, steps: Indices) -> Array:
-        """Their local times as datetime64, or without dates their numbers. They may lie beyond the series."""
+        """Their local times, or else their table's numbers or their positions. They may lie beyond the series."""
         timestamps = self.clock.timestamps
         ticks = self.series.ticks_of(steps)
-        return ticks if timestamps is None else timestamps[ticks]
+        if timestamps is not None:
+            return np.asarray(timestamps[ticks])
+        counter = self.clock.instants if self.clock.local is None else None
+        return ticks if counter is None else np.asarray(counter[ticks])
 
     def sensors_of(self, origins: Indices) -> Indices:
         """For each of these windows, the positions of the sensors of its `y`, or that of its series."""

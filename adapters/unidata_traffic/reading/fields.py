@@ -141,12 +141,10 @@ class Targets:
     def last_observed_steps(self) -> Indices:
         """The last step at which a target was observed, in each member of the series that has one."""
         scratch = Context.outside_loader()
-        steps, firsts = self._series.stops - 1, self._series.starts[:-1]
-        pending = np.arange(len(steps))
-        while len(pending):
-            pending = pending[self.are_unobserved(self.raw(steps[pending], scratch)).all(axis=(1, 2))]
-            steps[pending] -= 1
-            pending = pending[steps[pending] >= firsts[pending]]
+        steps = self._series.last_steps(
+            lambda own: np.asarray(self.are_unobserved(self.raw(own, scratch)).all(axis=(1, 2)))
+        )
+        firsts = self._series.starts[:-1]
         if (steps < firsts).all():
             raise DataError("No target has ever been observed. Check targets= and missing_value=.")
         return steps.compress(steps >= firsts)

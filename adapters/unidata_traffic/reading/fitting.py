@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from unidata.plugin import Array, DataError, Indices, JsonObject, Summary, thread_map
+from unidata_traffic.many.members import UNNAMED
 from unidata_traffic.opening.missing import Marker, unobserved
+from unidata_traffic.opening.series import Series
 from unidata_traffic.opening.windows import Windows
 from unidata_traffic.options import TrafficOptions
 
@@ -34,7 +36,7 @@ class Statistics(NamedTuple):
         return {"offset": self.offset, "spread": self.scale, "mean": self.mean}
 
 
-def of_many(summary: Summary, options: TrafficOptions, ids: list[str] | None) -> JsonObject:
+def of_many(summary: Summary, options: TrafficOptions, series: Series) -> JsonObject:
     """What `fit` finds for independent series. By series, it has their ids, and statistics for any other series."""
     fitted = statistics_of(summary, options).to_json()
     if not options.by_sensor:
@@ -42,16 +44,26 @@ def of_many(summary: Summary, options: TrafficOptions, ids: list[str] | None) ->
     pooled = replace(
         options, normalizer="max01" if options.normalizer == "cmax" else options.normalizer, column_wise=False
     )
-    return {**fitted, "series": ids, "other series": statistics_of(summary, pooled).to_json()}
+    return {
+        **fitted,
+        "series": series.facts.sensors,
+        "other series": statistics_of(summary, pooled).to_json(),
+    }
 
 
-def for_series(fitted: JsonObject, ids: list[str] | None) -> Statistics:
-    """The statistics in `fitted`. If they go by independent series, they are put in the order of `ids`."""
+def for_series(fitted: JsonObject, series: Series) -> Statistics:
+    """The statistics in `fitted`. If they go by independent series, they are put in the order of these."""
     saved = Statistics.from_json(fitted)
     if "series" not in fitted:
         return saved
+    ids = series.facts.sensors or []
+    if series.facts.layout == UNNAMED and len(ids) != len(fitted["series"]):
+        raise DataError(
+            f"The saved statistics are of {len(fitted['series'])} series, and this list has {len(ids)}. Give a dict "
+            "by their ids, or the same list."
+        )
     row_of = {name: row for row, name in enumerate(fitted["series"])}
-    rows = [row_of.get(name, -1) for name in ids or ()]
+    rows = [row_of.get(name, -1) for name in ids]
     others = Statistics.from_json(fitted["other series"])
     return Statistics(*(np.vstack([own, other])[rows] for own, other in zip(saved, others, strict=True)))
 

@@ -8,7 +8,7 @@ import numpy as np
 from unidata.plugin import Array, Indices, listed, whole_number
 from unidata_traffic.many.series import ManySeries
 from unidata_traffic.opening.windows import Windows
-from unidata_traffic.splitting import TimeOf, by_borders
+from unidata_traffic.splits.by_time import TimeOf, by_borders
 
 _MOST_PROBES = 1 << 20  # windows, from which the borders are found
 
@@ -34,7 +34,7 @@ def by_shares(windows: Windows, series: ManySeries, shares: Sequence[float]) -> 
 def rolling(
     windows: Windows, series: ManySeries, pool: Indices, n: int, val_pct: float | None
 ) -> Iterator[tuple[Indices, Indices]]:
-    """As `splitting.rolling`, within the windows of `pool`."""
+    """As `by_time.rolling`, within the windows of `pool`."""
     n = whole_number("n", n)
     share = 1 / (n + 1) if val_pct is None else val_pct
     time_of = _progress(windows, series)

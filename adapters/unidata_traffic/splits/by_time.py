@@ -79,11 +79,11 @@ def by_days(
 def by_steps(
     windows: Windows, series: Series, val_steps: int, test_steps: int, *, keep_all: bool
 ) -> list[Array]:
-    """Validation and test get the last steps of each series."""
+    """Validation and test get the last steps of each series. Empty ones after those are in no split."""
     val_steps = whole_number("val_steps", val_steps, 0)
     test_steps = whole_number("test_steps", test_steps, 0)
-    stops = series.stops
-    borders = [-val_steps - test_steps, -test_steps]
+    stops = series.last_steps(lambda steps: np.asarray(np.isnan(series.values[steps]).all(axis=(1, 2)))) + 1
+    borders = [-val_steps - test_steps, -test_steps, 0]
     train, validation, test = by_borders(
         windows, lambda steps: steps - stops[series.member_of(steps)], borders, keep_all=keep_all
     )

@@ -1,0 +1,1 @@
+"""Splits in time order. `methods` has those that users call, and the others work them out."""

@@ -1,7 +1,9 @@
 """`TrafficDataset`: forecasting windows over one series."""
 
+import copy
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -10,6 +12,7 @@ import numpy as np
 
 from unidata.plugin import (
     Array,
+    BaseDataset,
     Cache,
     Context,
     DataError,
@@ -50,6 +53,7 @@ from unidata_traffic.opening.missing import MissingValue
 from unidata_traffic.opening.parts import LONG_TABLE, Columns, FileOptions
 from unidata_traffic.opening.request import Request
 from unidata_traffic.opening.schema import Schema
+from unidata_traffic.opening.series import Series
 from unidata_traffic.opening.sources import Source
 from unidata_traffic.opening.windows import Windows
 from unidata_traffic.options import Normalizer, Targets, TrafficOptions, checked_targets
@@ -183,17 +187,20 @@ class TrafficDataset(SplitByTime):
         self._loaded_schema: Schema | None = None
 
         self._spans_gaps = switch("span_gaps", span_gaps) or self._followed_paper is not None
-        self._windows = Windows.within(
-            self._series.stretches(self._spans_gaps),
-            len(self.values),
+        self._windows = self._windows_of(self._series)
+        if self._preset:
+            self._split_as_published(self._preset.split)
+
+    def _windows_of(self, series: Series) -> Windows:
+        return Windows.within(
+            series.stretches(self._spans_gaps),
+            len(series.values),
             lag=self.lag,
             horizon=self.horizon,
             history=self.history,
             stride=self.stride,
             from_the_end=self.independent,  # so that the last steps of every series can be tested
         )
-        if self._preset:
-            self._split_as_published(self._preset.split)
 
     def __len__(self) -> int:
         return len(self._windows)
@@ -432,6 +439,18 @@ class TrafficDataset(SplitByTime):
         return self._batcher.unobserved_batch(self._batcher.latest_origins(self._spans_gaps), self.framework)
 
     # Saved state
+
+    def load_state(self, path: PathLike, *, split: bool = True) -> Self:
+        """As for any kind. A split from when weekends were gaps among business days gets the windows that it had."""
+        clock = self._series.clock
+        if split and clock.pace.skips_weekends and not (self.independent or self._spans_gaps):
+            with suppress(ValueError):  # any other state does not fit those windows
+                earlier = copy.copy(self)
+                daily = replace(clock, stated_pace=clock.pace._replace(skips_weekends=False))
+                earlier._windows = self._windows_of(replace(self._series, clock=daily))
+                BaseDataset.load_state(earlier, path)
+                self._windows = earlier._windows
+        return super().load_state(path, split=split)
 
     def identity(self) -> JsonObject:
         return {**self._window_settings(), **self._series.identity(), **self._covariates.identity()}

@@ -1,6 +1,7 @@
 """After training: scores, tables, the next horizon and back-tests."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -128,6 +129,16 @@ def test_latest_starts_from_the_last_reading_and_never_spans_a_gap():
         TrafficDataset(broken, 6, 4).latest()
     assert TrafficDataset(broken, 6, 4, span_gaps=True).latest().x.shape == (1, 6, 3, 1)
     assert TrafficDataset(np.arange(50.0), 6, 4, single=True).latest().times.tolist() == [53]
+
+
+def test_a_split_from_when_weekends_were_gaps_loads_whole(tmp_path):
+    data = TrafficDataset(frame(60, "B"), 2, 1).load_state(
+        Path(__file__).parents[1] / "stored/traffic-1-state-of-business-days.json"
+    )
+    assert data.split_sizes == {"train": 27, "validation": 9}
+    assert set(pd.DatetimeIndex(data.timestamps[data.origins]).day_of_week) == {2, 3, 4}
+    TrafficDataset(frame(60, "B"), 2, 1).shuffle_split().save_state(tmp_path / "state")
+    assert len(TrafficDataset(frame(60, "B"), 2, 1).load_state(tmp_path / "state")) == 58
 
 
 def test_a_holiday_among_business_days_is_a_gap():

@@ -229,6 +229,24 @@ def test_each_series_keeps_its_own_times():
         TrafficDataset({"a": series(np.arange(1990, 2020))[::-1]}, independent=True)
 
 
+def test_series_whose_steps_begin_at_different_times_keep_their_own_covariates():
+    values = np.arange(20.0) % 7
+    parts = [
+        pd.DataFrame(
+            {"unique_id": f"s{day}", "ds": DAYS[day::7][:20], "y": values + day, "price": values + day}
+        )
+        for day in range(7)
+    ]
+    batch = whole(
+        TrafficDataset(pd.concat(parts), 4, 3, independent=True, past="price").preprocess(normalizer=None)
+    )
+    assert np.array_equal(batch.past, batch.x)
+    every_other_day = {day: pd.Series(values, DAYS[day::2][:20]) for day in range(2)}
+    hourly = pd.DataFrame({"heat": np.arange(999.0) % 9}, pd.date_range(DAYS[0], periods=999, freq="h"))
+    with pytest.raises(DataError, match="begin at different times"):
+        TrafficDataset(every_other_day, 4, 3, independent=True, past=hourly)
+
+
 def test_a_series_without_a_forecast_is_named():
     with pytest.warns(UserWarning, match="'s5' get no forecast"):
         assert len(TrafficDataset(shops(), 5, 3, independent=True).latest().x) == 5

@@ -33,9 +33,8 @@ class Lookahead:
 
     def read(self, step: Step) -> object:
         start = int(step.positions[0])
-        if (
-            step.positions[-1] != start + len(step.positions) - 1
-        ):  # a rank's share by lanes, which no stride foretells
+        is_scattered = step.positions[-1] != start + len(step.positions) - 1
+        if is_scattered:  # a rank's share by lanes, which no stride foretells
             return self._read(step)
         stride = 0 if self._previous_start is None else start - self._previous_start
         self._previous_start = start

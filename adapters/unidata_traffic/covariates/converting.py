@@ -160,11 +160,8 @@ def _by_step(job: Job, parts: Sequence[Rows], name: str, role: Role, cells: _Cel
     periods = aligning.periods_of_rows(
         row_times[order], steps.length, is_constant=is_constant, are_codes=are_codes
     )
-    if steps.length == WEEK and periods.are_finer_than(steps) and not job.is_resampled:
-        raise DataError(
-            f"{source} is finer than the series' weeks, which may be dated by their first day or their last. Bring it "
-            "to the series' own dates, as DataFrame.resample does."
-        )
+    if periods.are_finer_than(steps) and not job.is_resampled and not np.isin(row_times, step_times).all():
+        _require_clear_periods(job, source, steps)
     alignment = aligning.aligned(periods, steps, is_known=role == "known")
     sensors = _sensors_of(parts)[order]
     cell_of_row = np.where(sensors >= 0, alignment.slot_of_row * len(job.sensors) + sensors, -1)
@@ -186,6 +183,17 @@ def _by_step(job: Job, parts: Sequence[Rows], name: str, role: Role, cells: _Cel
             "the other rows, or name it in categories=, where a step without a row gets the id 0."
         )
     return values
+
+
+def _require_clear_periods(job: Job, source: str, steps: aligning.Periods) -> None:
+    """To gather a finer table, it must be known which rows each step covers."""
+    remedy = "Bring it to the series' own dates, as DataFrame.resample does."
+    if steps.length == WEEK:
+        raise DataError(
+            f"{source} is finer than the series' weeks, which may be dated by their first day or their last. {remedy}"
+        )
+    if job.many and aligning.Periods(steps.starts, usual_step(steps.starts)).are_finer_than(steps):
+        raise DataError(f"{source} is finer than the series, whose steps begin at different times. {remedy}")
 
 
 def _cells_of_array(job: Job, slots: Array, is_by_sensor: bool) -> Array:

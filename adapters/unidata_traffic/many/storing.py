@@ -6,7 +6,6 @@ in them. `starts` and `breaks` are as in `Series`.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -128,8 +127,13 @@ def _write_incomplete(
 ) -> list[float | None]:
     """Return the markers. The empty steps after a series do not count as incomplete."""
     steps = len(values)
-    whole = Part(collection.origin, (1, 1, values.shape[2]), lambda start, stop: values[start:stop])
-    whole = replace(whole, layout=collection.layout, inferences=collection.inferences)
+    whole = Part(
+        collection.origin,
+        (1,),
+        lambda start, stop: values[start:stop],
+        layout=collection.layout,
+        inferences=collection.inferences,
+    )
     whole.shape = values.shape  # all series together may be longer than one may
     markers = markers_for(whole, shaping, collection.features)
     marker = missing.marker_of(markers)

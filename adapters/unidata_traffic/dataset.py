@@ -353,27 +353,22 @@ class TrafficDataset(SplitByTime):
     # Statistics and batches
 
     def fit(self) -> JsonObject:
+        weights = self._step_weights()
         if isinstance(self._series, ManySeries):
-            fitted = fitting.of_many(
-                by_series(self._series, self._step_weights()), self.options, self._series
-            )
+            fitted = fitting.of_many(by_series(self._series, weights), self.options, self._series)
         else:
-            fitted = fitting.statistics_of(self._summary_of_train(), self.options).to_json()
+            fitted = fitting.statistics_of(self._summary_of_train(weights), self.options).to_json()
         if self._covariates.columns:
             fitted["covariates"] = fit_covariates(
-                self._covariates, self._series, self._step_weights(), self.options.method
+                self._covariates, self._series, weights, self.options.method
             )
         return fitted
 
-    def _summary_of_train(self) -> Summary:
+    def _summary_of_train(self, weights: Array) -> Summary:
         # The papers count a missing value as a reading.
         marker = None if self._followed_paper else self._series.marker
         return fitting.summarise(
-            self.values,
-            self._series.incomplete,
-            self._step_weights(),
-            marker,
-            extremes=self.options.needs_extremes,
+            self.values, self._series.incomplete, weights, marker, extremes=self.options.needs_extremes
         )
 
     def _step_weights(self) -> Array:

@@ -52,7 +52,9 @@ class _StepDataset(TrafficDataset):
     """STEP-style code takes one mean and one standard deviation over all the scaled channels."""
 
     def fit(self) -> JsonObject:
-        return fitting.statistics_of(self._summary_of_train(), self.options, pool_features=True).to_json()
+        return fitting.statistics_of(
+            self._summary_of_train(self._step_weights()), self.options, pool_features=True
+        ).to_json()
 
     @derived
     def scaler(self) -> Scaler:

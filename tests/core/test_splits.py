@@ -114,6 +114,13 @@ def test_bad_explicit_splits(split, message):
         Numbers().set_split(**split)
 
 
+@pytest.mark.parametrize("size", [20, 100_000])
+def test_a_repeated_index_is_refused_among_few_samples_and_among_many(size):
+    assert Numbers(size).set_split([7, 3, 9]).split_sizes == {"train": 3}
+    with pytest.raises(ValueError, match="repeats samples 7"):
+        Numbers(size).set_split([7, 3, 7])
+
+
 def test_explicit_indices_are_copied_and_read_only():
     mine = np.array([3, 1], np.int32)
     data = Numbers().set_split(train=mine, test=np.arange(20) > 17)

@@ -13,6 +13,8 @@ from unidata.support.arguments import one_of
 from unidata.support.messages import listed
 from unidata.support.types import Indices, Selection
 
+_SAMPLES_PER_SPARSE_INDEX = 1000  # with more, it is faster to compare the indices than to mark the samples
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -93,12 +95,18 @@ def checked_indices(argument: str, selection: Selection, size: int) -> Indices:
     if len(outside):
         raise ValueError(f"{argument} holds {listed(outside)}, but indices run from 0 to {size - 1}.")
     indices = indices.astype(np.int64)
-    is_used = np.zeros(size, bool)
-    is_used[indices] = True
-    if np.count_nonzero(is_used) < len(indices):
+    if _count_distinct(indices, size) < len(indices):
         repeated = np.flatnonzero(np.bincount(indices) > 1)
         raise ValueError(f"{argument} repeats samples {listed(repeated)}. To oversample, use weights=.")
     return indices
+
+
+def _count_distinct(indices: Indices, size: int) -> int:
+    if len(indices) * _SAMPLES_PER_SPARSE_INDEX < size:  # one batch must not cost a pass over all samples
+        return len(np.unique(indices))
+    is_used = np.zeros(size, bool)
+    is_used[indices] = True
+    return int(np.count_nonzero(is_used))
 
 
 def checked_parts(given: Mapping[str, Selection | None], size: int) -> dict[str, Indices]:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, TypeAlias, cast
 import numpy as np
 
 from unidata.plugin import (
-    SPLIT_NAMES,
     Array,
     DataError,
     Inferences,
@@ -153,11 +152,8 @@ def _require_labels(listing: Listing, where: Callable[[int], str]) -> None:
     is_none = np.array([label is None for label in listing.labels])
     if is_none.all() or not is_none.any():
         return
-    is_lacking = is_none[listing.label_of_file]
-    if listing.splits is not None:
-        is_lacking &= listing.splits != SPLIT_NAMES.index("test")
-    if is_lacking.any():
-        row = int(is_lacking.argmax())
+    row = listing.first_outside_test(is_none[listing.label_of_file])
+    if row is not None:
         raise DataError(f"{where(row)} has no label. Fill it in, or put the row in the test split.")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from unidata.plugin import Array, Inferences, Paths
+from unidata.plugin import SPLIT_NAMES, Array, Inferences, Paths
 from unidata_images.reading.contents import Contents
 
 _PATHS_AT_A_TIME = 1 << 14  # unpacking takes several times their memory for a moment
@@ -39,7 +39,7 @@ class Listing:
     has_order: bool = True
     """Whether the user chose the order of the files, which a folder does not let them."""
     where: Callable[[int], str] | None = None
-    """Names a row in a message, if the files came as rows. """
+    """Names a row in a message, if the files came as rows."""
     inferences: Inferences = field(default_factory=Inferences)
     used_options: frozenset[str] = frozenset()
     """The names of the options that applied to it."""
@@ -110,6 +110,12 @@ class Listing:
             cells={name: [column[row] for row in rows] for name, column in self.cells.items()},
             where=None if where is None else lambda row: where(rows[row]),
         )
+
+    def first_outside_test(self, is_marked: Array) -> int | None:
+        """The first of the marked rows that is not in a test split."""
+        if self.splits is not None:
+            is_marked = is_marked & (self.splits != SPLIT_NAMES.index("test"))
+        return int(is_marked.argmax()) if is_marked.any() else None
 
     def path_list(self, full: bool) -> list[str]:
         """Every path as a string: in full, or from the root."""

@@ -180,10 +180,9 @@ def _require_targets(values: Values, listing: Listing) -> None:
     is_lacking = values.lacks_target()
     if is_lacking is None or is_lacking.all() or listing.where is None:
         return
-    if listing.splits is not None:
-        is_lacking &= listing.splits != SPLIT_NAMES.index("test")
-    if is_lacking.any():
-        where = listing.where(int(is_lacking.argmax()))
+    row = listing.first_outside_test(is_lacking)
+    if row is not None:
+        where = listing.where(row)
         raise DataError(f"{where} has no finite target. Fill it in, or put the row in the test split.")
 
 

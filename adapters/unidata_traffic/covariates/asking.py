@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 from unidata.plugin import Location, PathLike, Tensor, files, listed, quoted, table_files, text
+from unidata_traffic.opening.sources import is_frame
 
 Role: TypeAlias = Literal["past", "known", "static"]
 ROLES: tuple[Role, ...] = ("past", "known", "static")
@@ -53,7 +54,7 @@ class Asked(NamedTuple):
                     own_columns.append(OwnColumn(role, item))
                 elif isinstance(item, str | os.PathLike):
                     other_tables.append(OtherTable(role, files.existing(files.absolute(item, root or ""))))
-                elif hasattr(item, "iloc"):
+                elif is_frame(item):
                     other_tables.append(OtherTable(role, item))
                 else:
                     raise ValueError(

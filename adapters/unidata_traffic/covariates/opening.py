@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from numbers import Real
 
-from unidata.plugin import Allocate, Cache, Inferences, JsonObject, Location, Store, digest, table_files
+from unidata.plugin import Allocate, Cache, Inferences, JsonObject, Store, digest
 from unidata_traffic.covariates.asking import Asked
 from unidata_traffic.covariates.held import Covariates
 from unidata_traffic.covariates.job import Job
 from unidata_traffic.many.series import ManySeries
 from unidata_traffic.opening.request import Request
-from unidata_traffic.opening.series import Series
+from unidata_traffic.opening.series import Series, files_among, members_of
 from unidata_traffic.opening.sources import Source
 
 
@@ -44,13 +44,11 @@ def opened(
         stated_markers=[float(request.missing_value)] if isinstance(request.missing_value, Real) else [],
     )
     tables = [*job.sources, *(other.source for other in asked.other_tables)]
-    paths = [table for table in tables if isinstance(table, Location)]
-    if len(paths) < len(tables):  # the cache cannot tell whether a frame has changed
+    if not files_among(tables):
         return Covariates(Store(partial(_convert, job)))
-    members = [member for path in paths for member in table_files.members(path)]
     times = [None if own is None else digest(own) for own in (job.clock.instants, job.clock.local)]
     key = ({**job._asdict(), "clock": job.clock.dated, "many": job.many and job.many.identity()}, times)
-    return Covariates(Store(partial(_convert, job), cache, "covariates", members, key))
+    return Covariates(Store(partial(_convert, job), cache, "covariates", members_of(tables), key))
 
 
 def _convert(job: Job, allocate: Allocate) -> JsonObject:

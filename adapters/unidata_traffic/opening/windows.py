@@ -145,8 +145,7 @@ class Windows:
 
     def share_targets(self, indices: Indices, others: Indices) -> Array:
         """Which of `indices` forecast a step that one of `others` forecasts too."""
-        is_taken = self.target_steps(
-            others
-        )  # horizons are equally long, so one that meets another does so at an end
+        is_taken = self.target_steps(others)
+        # Horizons are equally long, so one that meets another does so at an end.
         parts = [is_taken[origins] | is_taken[origins + self.horizon - 1] for origins in self.chunks(indices)]
         return np.concatenate([np.empty(0, bool), *parts])

@@ -1,10 +1,9 @@
-"""Train a small Siamese network on tiles, stitch its predictions into scenes, and report F1."""
+"""Train a small Siamese network on tiles, and report its F1 on stitched scenes."""
 
 import argparse
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import nn
 
@@ -45,10 +44,5 @@ for _ in range(args.epochs):
         optimizer.step()
 
 with torch.no_grad():
-    predicted = data.stitch((scores(batch).softmax(1) for batch in data.validation_loader), "validation")
-truth = data.stitch((batch.mask for batch in data.validation_loader), "validation")
-found = np.concatenate([predicted[name].argmax(0)[mask >= 0] > 0 for name, mask in truth.items()])
-changed = np.concatenate([mask[mask >= 0] > 0 for mask in truth.values()])
-print(
-    f"F1 on {len(truth)} held-out scenes: {2 * (found & changed).sum() / (found.sum() + changed.sum()):.3f}"
-)
+    found = data.score((scores(batch) for batch in data.validation_loader), "validation")
+print(f"F1 on the held-out scenes: {found.f1:.3f}")

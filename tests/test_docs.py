@@ -8,7 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import rasterio
+from sklearn import metrics
 
+import geo_files
 from helpers import metaheac_frame
 from shard_writers import dataset_of, samples_in, write_parquet, write_webdataset
 from unidata_change.sample_data import write_towns
@@ -36,6 +39,12 @@ def write_shops(hours):
     Path("shops.csv").write_text("shop,area,district\nnorth,120,4\nsouth,85,11\n")
 
 
+def write_geotiffs():
+    for name, left in {"before": 0, "after": 0, "later": 7.5}.items():
+        geo_files.write(Path(f"{name}.tif"), geo_files.land(300, 600), geo_files.grid(left=left), nodata=0)
+    geo_files.write(Path("mask.tif"), geo_files.blobs(300, 600))
+
+
 @pytest.fixture
 def workplace(tmp_path, monkeypatch):
     """A folder that holds the files which the docs name."""
@@ -59,6 +68,7 @@ def workplace(tmp_path, monkeypatch):
     pd.DataFrame(speeds[:, :3], hours, ["HUFL", "HULL", "OT"]).to_csv("oil.csv")
     write_shops(hours[:400])
     write_ads(tmp_path)
+    write_geotiffs()
     write_towns(tmp_path, scenes=4, side=320).rename("LEVIR")
     Path("LEVIR/list").mkdir()
     Path("LEVIR/list/demo.txt").write_text("town0.png\ntown1.png\n")
@@ -67,7 +77,16 @@ def workplace(tmp_path, monkeypatch):
         metaheac_frame().to_pickle(f"metaheac/{name}")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def marked(page):
+    uses_paddle = any(
+        "paddle" in block for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+    )
+    return pytest.param(
+        page, id=page.name, marks=[pytest.mark.paddle] if uses_paddle and page.name != "README.md" else []
+    )
+
+
+@pytest.mark.parametrize("page", list(map(marked, PAGES)))
 def test_page(page, workplace):
     names = {"__name__": "page"}
     for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
@@ -82,6 +101,7 @@ def run_example(name, *arguments):
     return result.stdout
 
 
+@pytest.mark.paddle
 def test_the_image_examples_train_on_the_same_split(workplace):
     outputs = [
         run_example("finetune_torch.py", "flowers", "--size=64", "--untrained"),
@@ -124,3 +144,23 @@ def test_adapting_to_held_out_ads_raises_the_auc():
 
 def test_the_siamese_network_finds_new_houses():
     assert float(run_example("detect_change_torch.py", "--epochs=6").split()[-1]) > 0.6
+
+
+def test_the_map_example_agrees_with_rasterio_and_scikit_learn(real_data, tmp_path):
+    scene = real_data / "change/landsat/RGB.byte.tif"
+    held_out, whole = run_example("map_change.py", scene, tmp_path).splitlines()
+    for line in (held_out, whole):
+        with rasterio.open(line.partition(": ")[0]) as written, rasterio.open(scene) as source:
+            assert (written.crs, written.transform, written.shape) == (
+                source.crs,
+                source.transform,
+                source.shape,
+            )
+            assert line == held_out or np.array_equal(written.dataset_mask(), source.dataset_mask())
+            found = written.read(1, masked=True)
+        with rasterio.open(tmp_path / "mask.tif") as file:
+            true = file.read(1)[~found.mask]
+        names = ("f1", "jaccard", "precision", "recall", "accuracy", "cohen_kappa")
+        expected = [getattr(metrics, f"{name}_score")(true, found.compressed()) for name in names]
+        assert list(map(float, re.findall(r"=([\d.]+)", line))) == pytest.approx(expected, rel=1e-5)
+        assert expected[0] > 0.8

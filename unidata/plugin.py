@@ -18,8 +18,9 @@ from unidata.dataset.base import BaseDataset
 from unidata.dataset.likeness import Likeness
 from unidata.dataset.options import Options
 from unidata.dataset.planning import OrderName
-from unidata.dataset.predictions import Predicted, Predictions, Samples, predicted
+from unidata.dataset.predictions import Predicted, Predictions, Samples, indices_of, predicted
 from unidata.frameworks import framework_of, to_numpy, to_tensor
+from unidata.frameworks._seeds import seed_from_torch
 from unidata.inspection.colours import SPLIT_COLOURS
 from unidata.inspection.findings import Finding, split_of_each_sample
 from unidata.io import files, table_files, text, time_headings
@@ -42,6 +43,7 @@ from unidata.sampling.orders import Order, Repeated
 from unidata.sampling.randomness import derive_key
 from unidata.splits.names import SPLIT_NAMES, split_named, splits_named
 from unidata.statistics.scaler import Scaler
+from unidata.statistics.scores import BaseScores
 from unidata.statistics.summary import Summary
 from unidata.support.arguments import one_of, switch, whole_number
 from unidata.support.derived import derived
@@ -67,6 +69,7 @@ __all__ = [
     "Array",
     "Arrays",
     "BaseDataset",
+    "BaseScores",
     "Blocks",
     "Cache",
     "Context",
@@ -110,6 +113,7 @@ __all__ = [
     "files",
     "framework_of",
     "hdf",
+    "indices_of",
     "kernel",
     "listed",
     "machines",
@@ -123,6 +127,7 @@ __all__ = [
     "printable",
     "quoted",
     "rasters",
+    "seed_from_torch",
     "split_named",
     "split_of_each_sample",
     "splits_named",

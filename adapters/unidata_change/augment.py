@@ -1,5 +1,6 @@
 """The augmentations that only pairs have."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -10,6 +11,8 @@ from unidata.plugin import Array, vision
 _HALF_TURNS = (None, cv2.ROTATE_180)
 _QUARTER_TURNS = (*_HALF_TURNS, cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_90_COUNTERCLOCKWISE)
 _MOST_OPENCV_BANDS = 4  # it transposes no more at once
+_LEVELS = np.arange(256.0)
+_HUES = 180  # in OpenCV's 8-bit HSV
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,61 @@ class ScaleCrop(vision.Augmentation):
         method = cv2.INTER_CUBIC if interpolation == "bicubic" else cv2.INTER_NEAREST_EXACT
         part = image[top : top + rows, left : left + columns]
         return cv2.resize(part, (width, height), interpolation=method).reshape(image.shape)
+
+
+@dataclass(frozen=True)
+class PhotometricDistortion(vision.Augmentation):
+    """Open-CD's colour changes for 8-bit RGB. Each of the four is made half of the time.
+
+    `brightness` is added, in levels, and `hue` in 180ths of a turn. Contrast comes first or last, at even odds.
+    """
+
+    name = "photometric_distortion"
+    draws = 9
+    brightness: float = 10
+    contrast: vision.Range = (0.8, 1.2)
+    saturation: vision.Range = (0.8, 1.2)
+    hue: float = 10
+    p: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_number("brightness", 0, 255)
+        self.require_range("contrast", 0, 10)
+        self.require_range("saturation", 0, 10)
+        self.require_number("hue", 0, _HUES / 2)
+
+    def apply(self, image: Array, draws: vision.Draws) -> Array:
+        if image.dtype != np.uint8 or image.shape[2] != 3:
+            raise ValueError(f"{self.name} is for three 8-bit bands. Use color_jitter for these images.")
+        offset = _perhaps((-self.brightness, self.brightness), draws[0:2], otherwise=0)
+        contrast = _perhaps(self.contrast, draws[2:4], otherwise=1)
+        saturation = _perhaps(self.saturation, draws[4:6], otherwise=1)
+        hue = math.floor(_perhaps((-self.hue, self.hue), draws[6:8], otherwise=0))
+        changes_colours = saturation != 1 or hue != 0
+        contrast_comes_last = changes_colours and draws[8] < 0.5
+
+        brightened = _as_levels(_LEVELS + offset)
+        image = _looked_up(image, brightened if contrast_comes_last else _as_levels(brightened * contrast))
+        if changes_colours:
+            in_hsv = np.dstack(
+                [_as_levels((_LEVELS + hue) % _HUES), _as_levels(_LEVELS * saturation), _as_levels(_LEVELS)]
+            )
+            image = cv2.cvtColor(cv2.LUT(cv2.cvtColor(image, cv2.COLOR_RGB2HSV), in_hsv), cv2.COLOR_HSV2RGB)
+        return _looked_up(image, _as_levels(_LEVELS * contrast)) if contrast_comes_last else image
+
+
+def _perhaps(bounds: vision.Range, draws: vision.Draws, otherwise: float) -> float:
+    chance, amount = draws
+    return vision.between(bounds, amount) if chance < 0.5 else otherwise
+
+
+def _as_levels(values: Array) -> Array:
+    return values.clip(0, 255).astype(np.uint8)
+
+
+def _looked_up(image: Array, table: Array) -> Array:
+    return image if np.array_equal(table, _LEVELS) else cv2.LUT(image, table)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast
+from types import EllipsisType as Unset
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,7 +23,9 @@ from unidata.plugin import (
     Samples,
     Tensor,
     derived,
+    indices_of,
     may_return_unscaled,
+    one_of,
     predicted,
     split_of_each_sample,
     vision,
@@ -30,18 +33,20 @@ from unidata.plugin import (
 )
 from unidata_change import sample_data
 from unidata_change.inspection import description, findings, limits
-from unidata_change.opening import finding, joining, recognising, restoring, sources
+from unidata_change.opening import finding, joining, recognising, restoring, sources, splitting
 from unidata_change.opening.encodings import Value
 from unidata_change.opening.index import Index
 from unidata_change.opening.masks import StatedEncoding
-from unidata_change.opening.request import Lists, Request, checked_tiling
+from unidata_change.opening.request import Lists, Nodata, Origin, Request, checked_tiling
 from unidata_change.opening.scenes import Groups
 from unidata_change.opening.schema import Schema
 from unidata_change.options import ChangeOptions
+from unidata_change.predictions import maps, stitching
+from unidata_change.predictions.scores import ChangeScores, scores_of
 from unidata_change.reading.batches import BatchMaker, ChangeBatch, Normalization
-from unidata_change.reading.cropping import RandomCrop
 from unidata_change.reading.pixels import PixelReader
-from unidata_change.reading.stitching import stitched
+from unidata_change.reading.samples import Emptiness, SampleReader
+from unidata_change.recipes import layered_options
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,7 +59,8 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
     height, width]` with -100 for ignore. Semantic change adds `label_before` and `label_after`, as `mask`.
 
     Args:
-        source: a dataset's folder as downloaded, a list file, or a dict of those by split.
+        source: a dataset's folder as downloaded, a list file, the files of one pair as in
+            `("before.tif", "after.tif", "mask.tif")`, or a dict of those by split.
         tile_size, stride: cut tiles of a side, or of (height, width); by default they do not overlap.
         folders: the names of before and after; then of the mask, of two label maps, or of all three.
             A name may be a pattern, such as "images/*_pre", where `*` is the name of the pair.
@@ -62,13 +68,14 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
         encoding: that of the list files, if it is not UTF-8.
         missing: "skip" leaves out incomplete pairs.
         bands: positions or names of the bands to use.
+        nodata: the value of the dates' empty pixels, or False if every pixel counts; by default the files say.
+        align: for files whose grids differ. True warps them onto the first date's, and False pairs their pixels.
         mask_encoding: a name, or a dict of classes by value or colour; by default it is worked out.
         ignore_value: the value or colour in the masks that means ignore.
         groups: each pair's scene: a function or dict of its name, a list, or False for a scene each.
     """
 
     kind = "change"
-    inferred_since_version_1 = ("groups",)  # loading warns if the saved split cuts a scene
     options: ChangeOptions
     names: list[str]
     """Each pair's name."""
@@ -79,7 +86,7 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
 
     def __init__(
         self,
-        source: PathLike | Mapping[str, PathLike],
+        source: Origin | Mapping[str, Origin],
         tile_size: int | tuple[int, int] | None = None,
         stride: int | tuple[int, int] | None = None,
         *,
@@ -88,6 +95,8 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
         encoding: str | None = None,
         missing: Literal["raise", "skip"] = "raise",
         bands: Sequence[int | str] | None = None,
+        nodata: Nodata = None,
+        align: bool | None = None,
         mask_encoding: StatedEncoding = None,
         ignore_value: Value | None = None,
         groups: Groups = True,
@@ -109,6 +118,8 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
             mask_encoding=mask_encoding,
             ignore_value=ignore_value,
             groups=groups,
+            nodata=nodata,
+            align=align,
         ).checked()
         opened = sources.open_source(finding.find(source, request), request, self.cache)
         self._hold(Index.of(opened), Schema.of(opened.decoding))
@@ -121,6 +132,7 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
         self._index = index
         self._schema = schema
         self._changed_shares: Array | None = None
+        self._emptiness = Emptiness(index.tiles)
         self.names = list(index.names)
         self.skipped = description.skipped(index)
         self.channels = len(schema.bands.positions)
@@ -136,33 +148,40 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
         self,
         image_size: int | tuple[int, int] | None = None,
         batch_size: int = 8,
-        add_aug: object = None,
+        add_aug: object = ...,
         *,
+        recipe: Literal["open-cd"] | None = None,
         interpolation: Literal["bilinear", "bicubic", "lanczos", "box", "nearest"] = "bilinear",
-        normalize: Literal["auto", "fit", "imagenet"] | tuple[ArrayLike, ArrayLike] | None = "auto",
-        random_crop: bool = False,
+        normalize: Literal["auto", "fit", "imagenet"] | tuple[ArrayLike, ArrayLike] | Unset | None = ...,
+        random_crop: bool | Literal["anywhere"] | Unset = ...,
         favour_change: float = 1.0,
     ) -> Self:
-        """Choose what a batch looks like.
+        """Choose what a batch looks like. An option that is left at `...` follows `recipe`.
 
         Args:
             image_size: resize each pair or tile to this.
             add_aug: for training only: names, or objects of `unidata.vision` and `unidata_change`.
-            normalize: "auto" takes 8-bit input to -1..1, and standardises any other by train, as "fit" does.
-            random_crop: move each training tile at random, so that any crop of train can be picked.
+            recipe: a published set of augmentations, cropping and normalisation.
+            normalize: "auto", the default, takes 8-bit input to -1..1, and standardises any other as "fit" does.
+            random_crop: True moves each training tile a little, and "anywhere" crops its pair at a random place.
             favour_change: how many times as often training picks a tile with change.
         """
-        if isinstance(normalize, str) and normalize == "auto":
-            normalize = (0.5, 0.5) if self._schema.bands.dtype == "uint8" else "fit"
-        if random_crop and self._index.tile_size is None:
-            raise ValueError("random_crop=True crops tiles from larger pairs. Give the dataset a tile_size.")
+        is_8_bit = self._schema.bands.dtype == "uint8"
+        is_tiled = self._index.tile_size is not None
+        arguments = {"add_aug": add_aug, "normalize": normalize, "random_crop": random_crop}
+        given = {name: value for name, value in arguments.items() if value is not ...}
+        chosen = layered_options(given, recipe, is_tiled, is_8_bit_rgb=is_8_bit and self.channels == 3)
+        if isinstance(chosen["normalize"], str) and chosen["normalize"] == "auto":
+            chosen["normalize"] = (0.5, 0.5) if is_8_bit else "fit"
+        if chosen["random_crop"] and not is_tiled:
+            raise ValueError("random_crop= crops tiles from larger pairs. Give the dataset a tile_size.")
         options = ChangeOptions(
             batch_size,
             image_size=cast(vision.Size, image_size),
-            add_aug=cast(tuple[vision.Augmentation, ...], add_aug),
+            add_aug=chosen["add_aug"],
             interpolation=interpolation,
-            normalize=vision.normalize_option(normalize, self.channels),
-            random_crop=random_crop,
+            normalize=vision.normalize_option(chosen["normalize"], self.channels),
+            random_crop=chosen["random_crop"],
             favour_change=favour_change,
         )
         return self.configure(options)
@@ -186,28 +205,63 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
             self._changed_shares = self._pixels.changed_shares()
         return self._changed_shares
 
-    def stitch(self, predictions: Predictions, split: Samples = "all") -> dict[str, Array]:
+    # Predictions
+
+    @overload
+    def stitch(self, predictions: Predictions, split: Samples = "all") -> dict[str, Array]: ...
+    @overload
+    def stitch(
+        self, predictions: Predictions, split: Samples = "all", *, out: PathLike
+    ) -> dict[str, Path]: ...
+    def stitch(
+        self, predictions: Predictions, split: Samples = "all", *, out: PathLike | None = None
+    ) -> dict[str, Array] | dict[str, Path]:
         """Each pair's NumPy `[..., height, width]`, by name, from its tiles' predictions.
 
-        `predictions` is `[tiles, ..., height, width]` in any framework, or an iterable of such batches, in
-        the order of `split`, which may also be the tiles' ids. Floats are blended where tiles overlap, and
-        NaN where there is none; whole numbers come from the tile in which the pixel lies deepest.
+        Floats are blended where tiles overlap, and whole numbers come from the tile in which the pixel lies deepest.
+
+        Args:
+            predictions: `[tiles, ..., height, width]` in any framework, or an iterable of such batches, in the
+                order of `split`. A batch may be `(predictions, ids)` instead, in any order.
+            split: the name of a split, or the tiles' ids.
+            out: a folder. Each pair is then streamed into a GeoTIFF there, and the result has the paths.
         """
-        return stitched(self._index, predicted(self, predictions, split))
+        awaited = indices_of(self, split)
+        batches = predicted(self, predictions, awaited)
+        if out is None:
+            blocks = stitching.stitched_blocks(self._index, awaited, batches)
+            return stitching.as_arrays(self._index, stitching.without_gaps(blocks, self._pixels))
+        return maps.write(self._index, self._pixels, awaited, batches, out)
+
+    def score(self, predictions: Predictions, split: Samples = "all", *, field: str = "mask") -> ChangeScores:
+        """F1, IoU, precision, recall, accuracy and kappa of the stitched `predictions`, in all and `by_class`.
+
+        They are as for `stitch`: classes, a score for each class, or the probability of change. `field` is the
+        batch's field that holds the truth, which may also be "label_before" or "label_after".
+        """
+        class_counts = self._schema.class_counts()
+        one_of("field", field, class_counts)
+        awaited = indices_of(self, split)
+        if not self._index.labelled_pairs()[self._index.tiles.pairs[awaited]].any():
+            raise ValueError("These tiles have no masks to score against. Open the pairs with theirs.")
+        blocks = stitching.stitched_blocks(self._index, awaited, predicted(self, predictions, awaited))
+        return scores_of(blocks, self._pixels, field, class_counts[field], self.names)
 
     # Reading
 
     @may_return_unscaled
     def read(self, indices: Indices, context: Context) -> ChangeBatch:
         """The batch of the tiles at `indices`."""
-        tiles = self._index.tiles.take(indices)
-        if context.training and self.options.random_crop:
-            tiles = self._random_crop(tiles, context)
-        return self._batch_maker(self._pixels.read(tiles), context)
+        images, turns = self._samples(indices, context)
+        return self._batch_maker(images, turns, context)
 
     def fit(self) -> JsonObject:
         """Each band's mean and standard deviation over both dates of train, if `normalize` needs them."""
-        return self.fit_images(lambda indices: self._pixels.dates(indices))  # opens the cache only if needed
+        return self.fit_images(lambda indices: self._pixels.dates(self._index.tiles.take(indices)))
+
+    def trained_on(self, indices: Indices) -> Indices:
+        """The tiles that have a valid pixel. If the files may have nodata, the first call reads them."""
+        return self._emptiness.others(indices, self._pixels) if self._pixels.may_have_gaps else indices
 
     def training_draws(self, indices: Indices) -> tuple[Array | None, int]:
         """A tile with change is picked `favour_change` times as often as one without."""
@@ -220,29 +274,32 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
         return PixelReader(self._index, self.cache)
 
     @derived
-    def _random_crop(self) -> RandomCrop:
-        return RandomCrop(self._index, {name: self.required_indices(name) for name in self.split_sizes})
+    def _samples(self) -> SampleReader:
+        splits = {name: self.required_indices(name) for name in self.split_sizes}
+        return SampleReader(self._index, self._pixels, self.options, splits)
 
     @derived
     def _batch_maker(self) -> BatchMaker:
-        normalization = Normalization(self.mean, *self.scale_and_bias())
+        normalization = Normalization(*self.scale_and_bias())
         return BatchMaker(self.options, self._index.tile_size, normalization, self._mask_dtype)
 
     # Splitting
 
     def split_groups(self) -> Array | None:
         """Each tile's scene. A lone scene has regions instead, and `concat` joins its parts' groups itself."""
-        if self._index.has_lone_scene or self._index.is_concatenated:
-            return None
-        return np.array(self._index.pair_scenes())[self._index.tiles.pairs]
+        return splitting.groups(self._index)
+
+    def split_sequence(self) -> Indices | None:
+        """Pairs that overlap and form a lone scene are cut into regions together."""
+        return splitting.sequence(self._index)
 
     def split_classes(self) -> Array:
         """Whether each tile has change."""
         return self.changed_shares > 0
 
     def overlapping(self, indices: Indices, held_out: Indices) -> Array:
-        """Which tiles share a pixel with a held-out one."""
-        if self._index.tile_size is None:
+        """Which tiles share ground with a held-out one."""
+        if self._index.tile_size is None and not self._index.sites.any_is_shared:
             return super().overlapping(indices, held_out)
         return self._index.overlapping(indices, held_out)
 
@@ -277,6 +334,11 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
     def restore(self, extra_state: Mapping[str, Any]) -> None:
         """Read the saved bands in their order, and decode the masks with the saved tables."""
         self._hold(*restoring.restored(self._index, self._schema, Schema.from_json(extra_state)))
+
+    @property
+    def inferred_since_version_1(self) -> tuple[str, ...]:
+        """Loading warns if the saved split cuts a scene. Alpha in TIFFs was a band, and masks' nodata a value."""
+        return ("groups", *restoring.read_otherwise_by_version_1(self._index))
 
     def schema_from_version_1(
         self, extra_state: JsonObject, identity: JsonObject, fitted: JsonObject

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
-from unidata.plugin import Options, one_of, vision
-from unidata_change.augment import Rot90, ScaleCrop, Swap
+from unidata.plugin import Options, one_of, switch, vision
+from unidata_change.augment import PhotometricDistortion, Rot90, ScaleCrop, Swap
 
-_AUGMENTATIONS = (*vision.STANDARD_AUGMENTATIONS, Rot90, ScaleCrop, Swap)
+_AUGMENTATIONS = (*vision.STANDARD_AUGMENTATIONS, PhotometricDistortion, Rot90, ScaleCrop, Swap)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +18,7 @@ class ChangeOptions(Options):
     add_aug: tuple[vision.Augmentation, ...]
     interpolation: str
     normalize: str | tuple[tuple[float, ...], tuple[float, ...]] | None
-    random_crop: bool
+    random_crop: bool | Literal["anywhere"]
     favour_change: float
 
     statistics_depend_on = ("normalize",)  # they are of the stored pixels, before any resizing
@@ -36,6 +37,21 @@ class ChangeOptions(Options):
             raise ValueError(
                 f"favour_change={self.favour_change} is not valid: give a weight above 0, such as 3."
             )
+        if isinstance(self.random_crop, str):
+            one_of("random_crop", self.random_crop, (False, True, "anywhere"))
+        else:
+            self.set_field("random_crop", switch("random_crop", self.random_crop))
+        if self.random_crop == "anywhere" and self.favour_change != 1:
+            raise ValueError(
+                "favour_change picks tiles, and random_crop='anywhere' leaves them for crops of its own choice. "
+                "Leave favour_change out, or pass random_crop=True."
+            )
+
+    @property
+    def rotation_of_the_pair(self) -> vision.Rotate | None:
+        """A free crop takes over a rotation that comes first, and turns the pair rather than the crop."""
+        first = self.add_aug[0] if self.add_aug and self.random_crop == "anywhere" else None
+        return first if type(first) is vision.Rotate else None
 
 
 def _image_size(given: object) -> vision.Size | None:

@@ -8,8 +8,6 @@ from typing import Any, TypeAlias
 Arguments: TypeAlias = Mapping[str, Any] | Namespace | SimpleNamespace
 """That code's settings: a dict, or an object with attributes."""
 
-_SEED_LIMIT = 2**63 - 1  # the largest that torch's int64 holds
-
 
 def settings_in(args: Arguments, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Any]:
     """Those of the named settings that `args` has."""
@@ -21,10 +19,3 @@ def settings_in(args: Arguments, required: Sequence[str], optional: Sequence[str
     if absent := [name for name in required if name not in given]:
         raise ValueError(f"args lacks {', '.join(absent)}. Pass the settings of the data, which have them.")
     return given
-
-
-def seed_from_torch() -> int:
-    """One number from torch's global generator, so that an order follows `torch.manual_seed`."""
-    import torch
-
-    return int(torch.randint(_SEED_LIMIT, (), device="cpu"))

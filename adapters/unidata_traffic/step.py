@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array, JsonObject, Loader, Scaler, derived
+from unidata.plugin import Array, JsonObject, Loader, Scaler, derived, seed_from_torch
 from unidata_traffic.batches import TrafficBatch
-from unidata_traffic.bridging import Arguments, seed_from_torch, settings_in
+from unidata_traffic.bridging import Arguments, settings_in
 from unidata_traffic.dataset import TrafficDataset
 from unidata_traffic.options import Normalizer
 from unidata_traffic.reading import fitting, scaling

@@ -16,9 +16,10 @@ from unidata.plugin import (
     files,
     listed,
     one_of,
+    seed_from_torch,
     split_named,
 )
-from unidata_traffic.bridging import Arguments, seed_from_torch, settings_in
+from unidata_traffic.bridging import Arguments, settings_in
 from unidata_traffic.dataset import TrafficDataset
 from unidata_traffic.opening import calendar
 from unidata_traffic.splits import by_time

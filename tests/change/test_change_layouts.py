@@ -291,7 +291,10 @@ def test_real_paddlers(real_data):
             with pytest.raises(ValueError, match="differ in their bands"):
                 ChangeDataset(path)
             continue
-        batch = unidata.load_dataset(path).get_batch()
+        if sensor != "optical":  # the dates of these samples were cut from unrelated places
+            with pytest.raises(unidata.DataError, match="different grids"):
+                ChangeDataset(path)
+        batch = unidata.load_dataset(path, align=False).get_batch()
         assert batch.before.shape[1] == {"optical": 3, "sar": 1, "multispectral": 10}[sensor]
         assert np.unique(batch.mask).tolist() == ([0, 1, 4] if task == "multiclass" else [0, 1])
         assert len(batch) == (5 if task == "multitask" else 3)

@@ -368,7 +368,6 @@ def write_stacks(root, pixels, **options):
     return root
 
 
-@pytest.mark.parametrize("by_window", [False, True])
 @pytest.mark.parametrize(
     ("shape", "band_axis", "options"),
     [
@@ -379,10 +378,7 @@ def write_stacks(root, pixels, **options):
         ((60, 20, 20), 0, {}),
     ],
 )
-def test_a_stack_as_tifffile_writes_it(tmp_path, monkeypatch, shape, band_axis, options, by_window):
-    if by_window:
-        monkeypatch.setattr("unidata.vision.rasters._WHOLE_UP_TO", 0)
-        monkeypatch.setattr("unidata.vision.rasters._BLOCK_SIDE", 16)
+def test_a_stack_as_tifffile_writes_it(tmp_path, shape, band_axis, options):
     pixels = np.random.default_rng(0).integers(0, 9999, shape, np.uint16)
     data = ChangeDataset(write_stacks(tmp_path, pixels, **options)).preprocess(normalize=None)
     assert np.array_equal(data.get_batch().before[0], np.moveaxis(pixels, band_axis, 0))

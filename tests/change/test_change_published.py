@@ -19,10 +19,10 @@ def test_whu_as_first_released(tmp_path):
     root = tmp_path / WHU
     write_pair(root, 3, "before/before.tif", "after/after.tif", "change label/change_label.tif")
     write_others(root, "before/before_label.tif", "after/after_label.tif")
-    (root / "before/before.tfw").write_text("0.2")
+    (root / "before/before.tfw").write_text("0.2\n0\n0\n-0.2\n1560000.1\n5180000.1\n")
     data = unidata.load_dataset(tmp_path)
     assert pairs_in(data) == {"all": [3]}
-    assert left_out(data) == {"the buildings of one date": 2, "files that are no images": 1}
+    assert left_out(data) == {"the buildings of one date": 2}
 
 
 def test_whu_by_year(tmp_path):

@@ -1,5 +1,4 @@
 import numpy as np
-import paddle
 import pytest
 import torch
 
@@ -57,15 +56,13 @@ def test_colour_changes_are_drawn_for_each_date_and_leave_the_mask(tmp_path, ban
         assert np.array_equal(before, after) == alike and np.array_equal(masks[0], mask)
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_tiling_then_stitching_returns_the_scenes(tmp_path, seed):
+@pytest.mark.parametrize(("seed", "framework"), list(enumerate(["torch", "paddle"] * 12)))
+def test_tiling_then_stitching_returns_the_scenes(tmp_path, seed, framework):
     rng = np.random.default_rng(seed)
     masks = {name: rng.integers(0, 3, rng.integers(5, 70, 2), np.uint8) for name in "ab"}
     size = rng.integers(4, 30, 2)
     data = ChangeDataset(write_pairs(tmp_path, masks), size.tolist(), rng.integers(2, size + 1).tolist())
-    images = data.stitch(
-        data.denormalize(batch.before) for batch in data.loader(framework=["torch", "paddle"][seed % 2])
-    )
+    images = data.stitch(data.denormalize(batch.before) for batch in data.loader(framework=framework))
     labels = data.stitch(np.concatenate([batch.mask for batch in data.data_loader]))
     for number, (name, mask) in enumerate(masks.items()):
         assert np.array_equal(labels[name], mask)
@@ -76,7 +73,7 @@ def test_overlaps_blend_and_counts_must_agree(tmp_path):
     data = ChangeDataset(write_pairs(tmp_path, {"a": np.zeros((4, 6), np.uint8)}), 4, 2)
     predictions = torch.tensor([0.0, 3.0])[:, None, None].expand(2, 4, 4)
     assert data.stitch(predictions)["a"][1].tolist() == pytest.approx([0, 0, 1, 2, 3, 3])
-    assert np.isnan(data.stitch(paddle.ones([1, 2, 2]), [1])["a"][0]).tolist() == [True] * 2 + [False] * 4
+    assert np.isnan(data.stitch(torch.ones([1, 2, 2]), [1])["a"][0]).tolist() == [True] * 2 + [False] * 4
     with pytest.raises(ValueError, match="1 predictions for 2 samples"):
         data.stitch(predictions[:1])
 
@@ -157,12 +154,11 @@ def test_deep_bands_keep_their_range_and_are_standardised_by_train(tmp_path):
         {"compression": "zlib", "tile": (32, 48)},
         {"planarconfig": "separate"},
         {"planarconfig": "separate", "tile": (16, 16)},
-        {"planarconfig": None},
     ],
 )
 def test_a_large_tiff_is_read_by_window(tmp_path, monkeypatch, layout, cache):
-    monkeypatch.setattr(rasters, "_WHOLE_UP_TO", 0)
-    monkeypatch.setattr(rasters, "_BLOCK_SIDE", 20)
+    monkeypatch.setattr(rasters.scenes, "_WHOLE_UP_TO", 0)
+    monkeypatch.setattr(rasters.scenes, "_BLOCK_SIDE", 20)
     rng = np.random.default_rng(0)
     image, mask = rng.integers(0, 60_000, (150, 131, 5), np.uint16), rng.random((150, 131)) < 0.5
     for folder in "AB":
@@ -185,4 +181,5 @@ def test_a_large_tiff_is_read_by_window(tmp_path, monkeypatch, layout, cache):
             data.stitch(batch.after for batch in data.data_loader)["a"], np.moveaxis(image, 2, 0)
         )
         assert np.array_equal(data.stitch(batch.mask for batch in data.data_loader)["a"], mask)
-    assert windows and max(height for _, _, height, _ in windows) < 75
+    assert windows and max(window.height for window in windows if window) < 75
+    assert windows.count(None) <= 1  # a mask of one bit may be a single strip

@@ -23,7 +23,7 @@ def notes(
     key: object,
     what: str,
     only: Indices | None = None,
-) -> Generator[str, None, None]:
+) -> Generator[str]:
     """Yield `note(index)` for each of the paths in order. They are worked out on threads.
 
     Args:

@@ -118,6 +118,10 @@ class BaseDataset(Generic[Batch]):
         """Those of a split's samples that loaders deliver, if the options leave some out."""
         return indices
 
+    def trained_on(self, indices: Indices) -> Indices:
+        """Those of the served samples that training loaders deliver, if some have nothing to learn from."""
+        return indices
+
     def training_draws(self, indices: Indices) -> tuple[Array | None, int]:
         """The weights by which a shuffled training epoch picks from `indices`, if any, and its length."""
         return None, len(indices)
@@ -158,6 +162,10 @@ class BaseDataset(Generic[Batch]):
 
     def split_groups(self) -> Array | None:
         """Each sample's group, if some samples must stay in one split."""
+        return None
+
+    def split_sequence(self) -> Indices | None:
+        """All samples in the order in which an unshuffled split cuts them, if that is not their own."""
         return None
 
     def overlapping(self, indices: Indices, held_out: Indices) -> Array:
@@ -386,6 +394,7 @@ class BaseDataset(Generic[Batch]):
             present=self._state.split,
             own_groups=tuple(grouping for grouping in own_groups if grouping is not None),
             split_classes=self.split_classes,
+            split_sequence=self.split_sequence,
             overlapping=self.overlapping,
             keep_order_because=self.keep_order_because,
             shuffles_by_default=self.shuffles_by_default,

@@ -29,6 +29,7 @@ class Loadable(Readable, Protocol):
     def __len__(self) -> int: ...
     def required_indices(self, split: str) -> Indices: ...
     def served(self, indices: Indices) -> Indices: ...
+    def trained_on(self, indices: Indices) -> Indices: ...
     def training_order(self, indices: Indices, seed: int, weights: Array | None) -> Order: ...
     def sample_shards(self) -> Indices | None: ...
     @property
@@ -83,7 +84,7 @@ class Planner:
         batch_size = self.batch_size if batch_size is None else whole_number("batch_size", batch_size)
         shard = Shard.checked(rank, world_size)
 
-        served = self._served(indices)
+        served = self._served(indices, training)
         served_weights = None if weights is None else self._weights_of_served(weights, indices, served)
         sequence: Order = InOrder(len(served))
         if shuffle:
@@ -110,7 +111,7 @@ class Planner:
 
     def reader(self, split: str) -> Reader:
         """The reader of a split's subset."""
-        served = self._served(self.data.required_indices(split))
+        served = self._served(self.data.required_indices(split), split == "train")
         return Reader(self.data, served, split == "train", self.seed, self.buffers)
 
     def _shuffled(
@@ -127,8 +128,9 @@ class Planner:
             order, served if shards is None else shards[served], seed, training and self.data.mixes_pairs
         )
 
-    def _served(self, indices: Indices) -> Indices:
-        return np.ascontiguousarray(self.data.served(indices))
+    def _served(self, indices: Indices, training: bool) -> Indices:
+        served = self.data.served(indices)
+        return np.ascontiguousarray(self.data.trained_on(served) if training else served)
 
     def _weights_of_served(self, weights: ArrayLike, indices: Indices, served: Indices) -> Array:
         given = np.asarray(frameworks.to_numpy(weights), np.float64)

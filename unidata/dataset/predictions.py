@@ -25,12 +25,16 @@ class Predicted(NamedTuple):
     values: Array
 
 
+def indices_of(data: BaseDataset[Batch], samples: Samples) -> Indices:
+    """The indices of a split, or the checked ids."""
+    if isinstance(samples, str):
+        return data.required_indices(samples)
+    return checked_indices("split", to_numpy(samples), len(data))
+
+
 def predicted(data: BaseDataset[Batch], predictions: Predictions, samples: Samples) -> Iterator[Predicted]:
     """The batches as they come. Those without ids must follow the order of `samples`, and cover them all."""
-    if isinstance(samples, str):
-        indices = data.required_indices(samples)
-    else:
-        indices = checked_indices("split", to_numpy(samples), len(data))
+    indices = indices_of(data, samples)
     is_awaited = np.zeros(len(data), bool)
     is_awaited[indices] = True
     done = 0

@@ -29,7 +29,7 @@ class Lookahead:
         self._order = order
         self._threads = threads
         self._previous_start: int | None = None
-        self._guesses: Generator[_Guess, None, None] | None = None
+        self._guesses: Generator[_Guess] | None = None
 
     def read(self, step: Step) -> object:
         start = int(step.positions[0])

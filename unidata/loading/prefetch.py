@@ -11,7 +11,7 @@ from unidata.parallel.threads import thread_map
 from unidata.sampling.schedule import Step
 from unidata.support.arguments import whole_number
 
-ReadAhead: TypeAlias = Callable[[Iterator[Step]], Generator[object, None, None]]
+ReadAhead: TypeAlias = Callable[[Iterator[Step]], Generator[object]]
 """Turns steps into their batches, in order. Closing the generator stops the work."""
 
 Read: TypeAlias = Callable[[Step], object]
@@ -61,6 +61,6 @@ def _read_and_stage(read: Read, stage: Stage, step: Step) -> object:
     return stage(read(step))
 
 
-def _stage_each(read_ahead: ReadAhead, stage: Stage, steps: Iterator[Step]) -> Generator[object, None, None]:
+def _stage_each(read_ahead: ReadAhead, stage: Stage, steps: Iterator[Step]) -> Generator[object]:
     with closing(read_ahead(steps)) as results:
         yield from thread_map(stage, results, threads=1)

@@ -50,7 +50,7 @@ class ProcessMap(Generic[Job, Result]):
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_idle": {}}
 
-    def __call__(self, jobs: Iterable[Job]) -> Generator[Result, None, None]:
+    def __call__(self, jobs: Iterable[Job]) -> Generator[Result]:
         pool = self._idle.pop(os.getpid(), None) or self._start()
         pending: deque[Future[Result]] = deque()
         keep = keeps_workers(self._start_method)

@@ -16,7 +16,7 @@ _SPARE_JOBS = 2  # beyond one for each thread, so that none idles while the cons
 
 def thread_map(
     function: Callable[[Job], Result], jobs: Iterable[Job], threads: int | None = None
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Yield `function(job)` for each job, working a few jobs ahead. Closing the generator ends its threads.
 
     Args:

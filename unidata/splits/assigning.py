@@ -37,7 +37,7 @@ def counts_of_shares(size: int, shares: Sequence[float]) -> list[int]:
 def assign(
     pool: Indices, counts: list[int], key: int | None, classes: Indices | None, groups: Indices | None
 ) -> list[Indices]:
-    """Sorted parts of `pool` with these sizes, or as near as whole groups allow.
+    """Parts of `pool` in its order, with these sizes or as near as whole groups allow.
 
     `classes` and `groups` have a code for each sample of the dataset.
     """

@@ -36,6 +36,7 @@ class Splitter:
     present: Split
     own_groups: tuple[Grouping, ...]
     split_classes: Callable[[], Array | None]
+    split_sequence: Callable[[], Indices | None]
     overlapping: Callable[[Indices, Indices], Array]
     keep_order_because: str | None
     shuffles_by_default: bool
@@ -125,7 +126,12 @@ class Splitter:
             shuffle = self.shuffles_by_default and not self.keep_order_because
         key = randomness.derive_key(whole_number("seed", request.seed, 0), "split") if shuffle else None
         classes = self._classes(request.stratify) if is_stratified else None
-        return assign(pool, counts, key, classes, merged_codes([*self.own_groups, *split.added_groups]))
+        groups = merged_codes([*self.own_groups, *split.added_groups])
+        sequence = None if shuffle else self.split_sequence()
+        if sequence is None:
+            return assign(pool, counts, key, classes, groups)
+        in_sequence = sequence[np.isin(sequence, pool)]
+        return [np.sort(part) for part in assign(in_sequence, counts, key, classes, groups)]
 
     def _classes(self, stratify: ArrayLike | None) -> Indices:
         classes = self.split_classes() if stratify is True else stratify

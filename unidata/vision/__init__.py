@@ -4,7 +4,7 @@ from unidata.vision.augment.base import Augmentation, Draws, Range, between
 from unidata.vision.augment.callables import UserCallable
 from unidata.vision.augment.colour import Blur, ColorJitter, Grayscale, Solarize
 from unidata.vision.augment.erasing import Erase
-from unidata.vision.augment.geometry import Crop, HFlip, RandomResizedCrop, Rotate, VFlip
+from unidata.vision.augment.geometry import Crop, HFlip, RandomResizedCrop, Rotate, VFlip, warp_affine
 from unidata.vision.augment.mixing import CutMix, MixUp
 from unidata.vision.augment.parsing import (
     PHOTO_AUGMENTATIONS,
@@ -65,4 +65,5 @@ __all__ = [
     "stack_to_rgb",
     "to_grey",
     "to_rgb",
+    "warp_affine",
 ]

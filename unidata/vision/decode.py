@@ -17,6 +17,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 from unidata.io import files
 from unidata.support.errors import DataError
 from unidata.support.types import Array
+from unidata.vision import png
 from unidata.vision.orientation import orientation_of, upright
 from unidata.vision.rgb import pillow_rgb, to_rgb
 
@@ -39,7 +40,7 @@ _LASTING_ERRORS = (errno.ENOENT, errno.EACCES, errno.EISDIR, errno.ENOTDIR, errn
 _JPEG_START_OF_SCAN = b"\xff\xda"
 _JPEG_END = b"\xff\xd9"
 _HARMLESS_JPEG_FAULTS = ("extraneous bytes", "bad icc marker")  # libjpeg calls these corrupt too
-_TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _MOST_BANDS = 4  # RGB and alpha
 
 
@@ -108,14 +109,14 @@ def read_rgb(
     """
     with blaming(f"<{len(file)} bytes>" if isinstance(file, bytes) else file):
         content = file if isinstance(file, bytes) else files.read_bytes(file)
-        if content.startswith(_TIFF_MARKS):
+        if content.startswith(TIFF_MARKS):
             return _tiff(content, keep_depth)
         image = header(io.BytesIO(content))
         if image.format in JPEG_FORMATS:
             factor = shrink(image.height, image.width) if shrink else 1
             pixels = jpeg(content, image, factor)
         elif image.format == "PNG":
-            pixels = to_rgb(imagecodecs.png_decode(content), channels_last=True, keep_depth=keep_depth)
+            pixels = to_rgb(png.decode(content), channels_last=True, keep_depth=keep_depth)
         else:
             pixels = pillow_rgb(image, keep_depth)
         return upright(pixels, orientation_of(image))

@@ -1,7 +1,7 @@
 """From resized images to a batch: the augmentations in their order, and then `render`."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from unidata.loading.packed import Arrays, Packed
 from unidata.loading.unscaled import Unscaled
 from unidata.parallel.workers import stop_if_abandoned
 from unidata.support.types import Array, Tensor
-from unidata.vision.augment.base import Augmentation, Draws
+from unidata.vision.augment.base import Augmentation, in_parts
 from unidata.vision.augment.boxes import HEIGHT, WIDTH
 from unidata.vision.augment.callables import UserCallable
 from unidata.vision.augment.erasing import Erase
@@ -29,8 +29,6 @@ from unidata.vision.render import SHIFTS, Holes, no_moves, render
 from unidata.vision.render_kernels import FLIP_COLUMNS, FLIP_ROWS
 from unidata.vision.resizing import Size, padded
 from unidata.vision.rgb import rounded
-
-_MOST_OPENCV_CHANNELS = 128
 
 if hasattr(os, "register_at_fork"):  # OpenCV's own threads do not survive a fork
     os.register_at_fork(after_in_child=lambda: cv2.setNumThreads(0))
@@ -201,8 +199,8 @@ class Pipeline:
             if not is_chosen:
                 yield image
                 continue
-            if image.shape[2] > _MOST_OPENCV_CHANNELS and step.augmentation.treats_channels_alike:
-                result = _applied_in_parts(apply, image, draws)
+            if step.augmentation.treats_channels_alike:
+                result = in_parts(lambda part: apply(part, draws), image)  # noqa: B023
             else:
                 result = apply(image, draws)
             is_alike = (
@@ -241,12 +239,6 @@ class Pipeline:
 def _size_of_first(images: Arrays) -> Size:
     height, width, _ = images[0].shape
     return height, width
-
-
-def _applied_in_parts(apply: Callable[[Array, Draws], Array], image: Array, draws: Draws) -> Array:
-    borders = range(_MOST_OPENCV_CHANNELS, image.shape[2], _MOST_OPENCV_CHANNELS)
-    parts = [np.ascontiguousarray(part) for part in np.split(image, borders, axis=2)]
-    return np.concatenate([apply(part, draws) for part in parts], axis=2)
 
 
 def _described(value: object) -> str:

@@ -1,10 +1,13 @@
 """What `info` shows of pairs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from unidata.plugin import Inferences, JsonObject
+from unidata.plugin import Inferences, JsonObject, listed
+from unidata_change.opening.images import Image
 from unidata_change.opening.index import Index
+from unidata_change.opening.pairs import IMAGE_ROLES
+from unidata_change.opening.sources import Decoding, Source
 
 Item = TypeVar("Item")
 
@@ -33,11 +36,39 @@ def inferences(index: Index) -> Inferences:
         record = Inferences({"bands": decoding.bands.describe(), "scenes": source.scenes.describe()})
         for role, encoding in decoding.encodings.items():
             record.choose(f"{role} encoding", encoding.name)
+        _record_the_ground(record, source, decoding)
         record.leave_out("incomplete pairs", [f"{name}: {why}" for name, why in source.skipped.items()])
         if decoding.bands.has_alpha and decoding.bands.in_files not in decoding.bands.chosen:
             record.leave_out("bands", ["alpha"])
         records += [source.inferences, record]
     return Inferences.merged(records)
+
+
+def _record_the_ground(record: Inferences, source: Source, decoding: Decoding) -> None:
+    """The coordinate systems, the files that are warped, and what marks missing pixels."""
+    if systems := sorted({frame.grid.crs or "unnamed" for frame in source.frames if frame.grid}):
+        record.choose("coordinate systems", listed(systems))
+    by_role = {role: source.images_of(role, range(len(source.names))) for role in source.images}
+    if placed := [role for role, images in by_role.items() if any(any(image.placements) for image in images)]:
+        record.choose("brought onto the common grid", placed)
+    for role, images in by_role.items():
+        stated = decoding.nodata if role in IMAGE_ROLES else None
+        marks = (
+            set() if stated is False else {mark for image in images for mark in _marks_of_gaps(image, stated)}
+        )
+        if marks:
+            record.choose(f"{role} nodata", ", ".join(sorted(marks)))
+
+
+def _marks_of_gaps(image: Image, stated: float | None) -> Iterator[str]:
+    for header, mask_file in zip(image.headers, image.mask_files, strict=True):
+        value = header.nodata if stated is None else stated
+        if value is not None:
+            yield f"{value:g}"
+        if header.has_mask_band or mask_file:
+            yield "a mask band"
+        if header.alpha and not image.keys:
+            yield "alpha"
 
 
 def skipped(index: Index) -> dict[str, str]:

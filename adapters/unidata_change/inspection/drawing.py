@@ -12,6 +12,7 @@ from matplotlib.patches import Patch
 from unidata.plugin import Array, Tensor, printable, to_numpy, to_tensor
 from unidata_change.opening.encodings import MOST_CLASSES
 from unidata_change.opening.schema import BandSchema
+from unidata_change.predictions.scores import classes_in
 from unidata_change.reading.batches import ChangeBatch
 
 _MOST_PAIRS = 6
@@ -95,16 +96,7 @@ def _masks(sample: ChangeBatch, viewing: Viewing) -> list[Array]:
         to_tensor(date[None].copy(), viewing.framework) for date in (sample.before, sample.after)
     )
     maps = to_numpy(viewing.predict(before, after)).reshape(-1, *sample.mask.shape)
-    return [sample.mask, _predicted_classes(maps).astype(int)]
-
-
-def _predicted_classes(maps: Array) -> Array:
-    """A model may give scores by class, one map of probabilities, or classes."""
-    if len(maps) > 1:
-        return np.asarray(maps.argmax(axis=0))
-    if maps.dtype.kind == "f":
-        return np.asarray(maps[0] > 0.5)
-    return np.asarray(maps[0])
+    return [sample.mask, classes_in(maps)]
 
 
 def _laid_over(image: Array, mask: Array) -> Array:

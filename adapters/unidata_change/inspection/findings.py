@@ -6,13 +6,20 @@ import numpy as np
 
 from unidata.plugin import SPLIT_NAMES, Array, Finding, duplicates, thread_map, tracked, vision
 from unidata_change.inspection import description
+from unidata_change.inspection.registration import shift_of
 from unidata_change.opening.index import Index
 from unidata_change.opening.pairs import IMAGE_ROLES
+from unidata_change.opening.tiles import Tiles
 from unidata_change.reading.pixels import PixelReader
 
 _THUMBNAIL_PIXELS = duplicates.SIDE**2
 _FLAT_UP_TO = 1  # a standard deviation in grey levels; flat tiles, such as open water, repeat by nature
 _MOST_USUAL_CHANGE = 0.5
+_BADLY_REGISTERED_FROM = 1.5  # pixels
+_USUAL_FILL_VALUES = (0, -9999, -32768, 65535)
+_MOST_REAL_SHARE_OF_ONE_VALUE = 0.02
+_TILES_SAMPLED_FOR_FILL = 200
+_SAMPLED_EVERY = 8  # pixels each way
 
 
 def of_images(index: Index, pixels: PixelReader, splits: Sequence[str | None]) -> Iterator[Finding]:
@@ -22,10 +29,13 @@ def of_images(index: Index, pixels: PixelReader, splits: Sequence[str | None]) -
         remedy = "Complete them, or take them off the lists."
         yield Finding("error", "incomplete", message, list(skipped.items()), remedy)
 
-    thumbnails, faults = _thumbnails(pixels, len(index.tiles))
+    thumbnails, faults = _thumbnails(pixels, index.tiles)
     if faults:
         message = f"Unreadable images: {len(faults)}."
         yield Finding("error", "unreadable", message, sorted(faults.items()), "Replace them.")
+    else:
+        yield from _of_gaps(index, pixels)
+        yield from _of_registration(index, pixels)
 
     if index.parts[0].decoding.bands.dtype != "uint8":  # the comparison expects a range of 255
         thumbnails *= 255 / (np.ptp(thumbnails) or 1)
@@ -36,6 +46,47 @@ def of_images(index: Index, pixels: PixelReader, splits: Sequence[str | None]) -
     if leaks:
         message = f"Tiles that are in two splits: {len(leaks)}."
         yield Finding("error", "leak", message, leaks, "Keep each scene in one split.")
+
+
+def _of_gaps(index: Index, pixels: PixelReader) -> Iterator[Finding]:
+    if pixels.may_have_gaps and (empty := np.flatnonzero(pixels.have_nothing_valid(index.tiles))).size:
+        message = (
+            f"Tiles that have nothing valid, and so are not trained on: {len(empty)} of {len(index.tiles)}."
+        )
+        yield Finding("note", "nodata", message, [_tile_name(index, sample) for sample in empty.tolist()])
+    if any(part.decoding.nodata is False for part in index.parts):
+        return
+    sampled = np.unique(np.linspace(0, len(index.tiles) - 1, _TILES_SAMPLED_FOR_FILL, dtype=np.int64))
+    shares = [_shares_of_fill_values(date) for date in pixels.dates(index.tiles.take(sampled))]
+    for value, share in zip(_USUAL_FILL_VALUES, np.mean(shares, axis=0), strict=True):
+        if share > _MOST_REAL_SHARE_OF_ONE_VALUE:
+            message = f"About {share:.0%} of the pixels are {value} in every band, and count as data."
+            yield Finding(
+                "warning", "untagged nodata", message, (), f"If they are empty, pass nodata={value}."
+            )
+
+
+def _shares_of_fill_values(date: Array) -> list[float]:
+    sampled = date[::_SAMPLED_EVERY, ::_SAMPLED_EVERY].astype(np.float32)
+    return [float((sampled == value).all(axis=2).mean()) for value in _USUAL_FILL_VALUES]
+
+
+def _of_registration(index: Index, pixels: PixelReader) -> Iterator[Finding]:
+    sizes = index.pair_sizes()
+    shifts = thread_map(lambda pair: shift_of(pixels, pair, sizes[pair]), range(len(sizes)))
+    by_name = zip(index.names, tracked(shifts, "Comparing the dates", len(sizes)), strict=True)
+    shifted = {name: shift for name, shift in by_name if shift and shift.distance >= _BADLY_REGISTERED_FROM}
+    if shifted:
+        worst_first = sorted(shifted.items(), key=lambda item: -item[1].distance)
+        items = [
+            f"{name}: after lies {down:+.1f} pixels down and {right:+.1f} right"
+            for name, (down, right) in worst_first
+        ]
+        message = f"Pairs whose dates are shifted against each other: {len(shifted)} of {len(sizes)}."
+        remedy = (
+            "Every edge will look like change. Register the dates, or correct a grid and pass align=True."
+        )
+        yield Finding("warning", "misregistered", message, items, remedy)
 
 
 def of_masks(
@@ -63,24 +114,26 @@ def of_masks(
             yield Finding("error", "no change", f"No pixel changed in {split}.", [split], remedy)
 
 
-def _thumbnails(pixels: PixelReader, count: int) -> tuple[Array, dict[str, str]]:
+def _thumbnails(pixels: PixelReader, tiles: Tiles) -> tuple[Array, dict[str, str]]:
     """Each tile's dates side by side in small and grey, and why each unreadable file is so."""
     faults: dict[str, str] = {}
 
     def both_dates(sample: int) -> Array:
         try:
-            greys = [_grey_thumbnail(date) for date in pixels.dates(np.array([sample]))]
+            greys = [_grey_thumbnail(date) for date in pixels.dates(tiles.take(np.array([sample])))]
         except vision.UnreadableImageError as error:
             faults[error.path] = error.reason
             return np.zeros(len(IMAGE_ROLES) * _THUMBNAIL_PIXELS, np.float32)
         return np.concatenate(greys, dtype=np.float32)
 
-    thumbnails = tracked(thread_map(both_dates, range(count)), "Reading the pairs", count)
+    thumbnails = tracked(thread_map(both_dates, range(len(tiles))), "Reading the pairs", len(tiles))
     return np.stack(list(thumbnails)), faults
 
 
 def _grey_thumbnail(date: Array) -> Array:
-    bands = np.nan_to_num(duplicates.thumbnail(date)).reshape(_THUMBNAIL_PIXELS, -1)
+    bands = duplicates.thumbnail(np.nan_to_num(date) if date.dtype.kind == "f" else date).reshape(
+        _THUMBNAIL_PIXELS, -1
+    )
     return np.asarray(bands.mean(axis=1))
 
 

@@ -26,6 +26,10 @@ WHITE = 255
 MID_GREY = 128
 FIRST_COLOUR = 1 << 24
 """The key of a colour is this plus 0xRRGGBB. That of a grey is its level."""
+NO_VALUE = -(1 << 40)
+"""The key of NaN, which is ignore under every encoding."""
+MISSING_FROM = 1e30
+"""GDAL marks missing pixels with the lowest float, and no measurement is so large."""
 
 _MOST_MASK_BANDS = 4  # a colour and alpha
 _MOST_JPEG_TINT = 48  # JPEG moves the channels of a grey pixel apart by less than this
@@ -81,8 +85,10 @@ def _whole_numbers(levels: Array) -> Array:
         return levels.view(np.uint8)
     if levels.dtype.kind == "u":
         return levels
-    if levels.dtype.kind == "f" and (levels % 1 != 0).any():
-        raise DataError("a mask must hold whole numbers, and this one has fractions or NaN")
+    if levels.dtype.kind == "f":
+        levels = np.where(np.abs(levels) < np.float64(MISSING_FROM), levels, np.float64(NO_VALUE))
+        if (levels % 1 != 0).any():
+            raise DataError("a mask must hold whole numbers, and this one has fractions")
     return levels.astype(np.int64)
 
 
@@ -136,13 +142,19 @@ class Encoding:
                 "have. Correct the mask, or state mask_encoding= and ignore_value=."
             )
 
-    def decode(self, pixels: Array, header: rasters.Raster, path: str) -> Array:
+    def decode(self, pixels: Array, is_valid: Array | None, header: rasters.Raster, path: str) -> Array:
         """The classes of a mask's pixels, as uint8 `[height, width, 1]` of `class + STORED_ZERO`."""
         keys = keys_in(pixels, header.lossy)
+        if is_valid is not None:
+            keys = np.where(is_valid, keys, np.int64(NO_VALUE))
         present = list(counted(keys))
-        table_keys = self.table_keys(present, header.palette)
+        with_a_value = [key for key in present if key not in (NO_VALUE, header.nodata)]
+        table_keys = self.table_keys(with_a_value, header.palette)
         self.require_known(table_keys, path)
-        stored = [self.table[key] + STORED_ZERO for key in table_keys]
+        classes = {
+            key: self.table[table_key] for key, table_key in zip(with_a_value, table_keys, strict=True)
+        }
+        stored = [classes.get(key, IGNORE) + STORED_ZERO for key in present]
         if len(present) > _MOST_KEYS_TO_COMPARE:
             return np.array(stored, np.uint8)[np.searchsorted(present, keys)][..., None]
         decoded = np.zeros(keys.shape, np.uint8)

@@ -9,27 +9,26 @@ from unidata.plugin import (
     DataError,
     Inferences,
     Location,
-    PathLike,
     Reading,
     ambiguity,
     files,
     listed,
     split_named,
 )
-from unidata_change.opening import folders, groups, leftovers, list_choice, search
+from unidata_change.opening import folders, groups, leftovers, list_choice, one_pair, search
 from unidata_change.opening.faults import gathered_in
 from unidata_change.opening.groups import Group
 from unidata_change.opening.lists import ListFile
-from unidata_change.opening.pairs import IMAGE_ROLES, Found
+from unidata_change.opening.pairs import IMAGE_ROLES, Found, is_image
 from unidata_change.opening.patterns import Matcher
-from unidata_change.opening.request import Request, by_split, require_path
+from unidata_change.opening.request import Origin, Request, by_split, require_path
 from unidata_change.opening.words import MASK_MARK
 
 _PATH_LIST = "PaddleRS list"
 
 
-def find(source: PathLike | Mapping[str, PathLike], request: Request) -> Found:
-    """The pairs of a folder, of a list file, or of a dict of those by split."""
+def find(source: Origin | Mapping[str, Origin], request: Request) -> Found:
+    """The pairs of a folder, of a list file, of one pair's files, or of a dict of those by split."""
     found = _of_splits(source, request) if isinstance(source, Mapping) else _of_path(source, request)
     if request.encoding is not None and not found.lists:
         raise ValueError(f"encoding= is for list files, and none is read in {found.root}. Leave it out.")
@@ -40,12 +39,13 @@ def find(source: PathLike | Mapping[str, PathLike], request: Request) -> Found:
     return found
 
 
-def _of_splits(sources: Mapping[str, PathLike], request: Request) -> Found:
+def _of_splits(sources: Mapping[str, Origin], request: Request) -> Found:
     if isinstance(request.lists, Mapping):
         raise ValueError("The source and lists= are both dicts by split. Put the lists into the source.")
     parts = {split: _of_path(source, request) for split, source in by_split("source", sources).items()}
     root = files.common_folder(part.root for part in parts.values())
     whole = Found(root, inferences=Inferences.merged(part.inferences for part in parts.values()))
+    whole.owns_root = any(part.owns_root and part.root == root for part in parts.values())
     for split, part in parts.items():
         if others := sorted({pair.split for pair in part.pairs if pair.split and pair.split != split}):
             raise DataError(
@@ -63,11 +63,21 @@ def _of_splits(sources: Mapping[str, PathLike], request: Request) -> Found:
     return whole
 
 
-def _of_path(source: PathLike, request: Request) -> Found:
+def _of_path(source: Origin, request: Request) -> Found:
+    if (
+        not isinstance(source, str | os.PathLike)
+        and isinstance(source, Sequence)
+        and not isinstance(source, bytes)
+    ):
+        return one_pair.found_in(source, request)
     require_path("source", source)
     path = files.existing(source)
     if not files.is_file(path):
         return _of_folder(path, request)
+    if is_image(path.name):
+        raise ValueError(
+            f"{path} is one image. Give a folder, or the pair, as in ('before.tif', 'after.tif')."
+        )
     if request.lists is not None:
         raise ValueError(f"lists= does not apply to {path}, which is a list itself. Leave it out.")
     file = ListFile(path, None, request.encoding)

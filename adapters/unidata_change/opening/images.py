@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from unidata.plugin import DataError, listed, rasters, vision
+from unidata_change.opening.frames import Frame, Framed
 from unidata_change.opening.pairs import Files, band_name
+from unidata_change.opening.placements import Placement
 
 _MOST_SENSORS_SHOWN = 3
 
@@ -20,14 +22,60 @@ class Image(NamedTuple):
     """The size of the pieces in which it is decoded and cached. It is `size` unless the image is very large."""
     keys: tuple[int, ...]
     """The keys of the values that a mask stores. A date has none."""
+    mask_files: tuple[str | None, ...]
+    """For each file, the one beside it that holds its mask band, if any."""
+    placements: tuple[Placement | None, ...]
+    """For each file. It is None where the file covers the pair, and at most needs resizing."""
 
     @classmethod
     def of(
-        cls, paths: Files, headers: tuple[rasters.Raster, ...], size: vision.Size, keys: tuple[int, ...]
+        cls,
+        paths: Files,
+        headers: tuple[rasters.Raster, ...],
+        mask_files: tuple[str | None, ...],
+        keys: tuple[int, ...],
+        framed: Framed,
     ) -> "Image":
-        """An image is read by window if each of its files can be, and none has to be resampled."""
-        by_window = all((header.height, header.width) == size and header.block != size for header in headers)
-        return cls(paths, headers, size, headers[0].block if by_window else size, keys)
+        """An image is read by window if each of its files can be, and none has to be resized as a whole."""
+        size = framed.frame.size
+        is_large = any(header.block != header.size for header in headers)
+        placements = tuple(_placement(header, framed, is_large) for header in headers)
+        blocks = [
+            _block(header, placement, size) for header, placement in zip(headers, placements, strict=True)
+        ]
+        block = size if size in blocks else min(blocks)
+        return cls(paths, headers, size, block, keys, mask_files, placements)
+
+    @property
+    def all_files(self) -> list[str]:
+        """Those that its pixels come from."""
+        return [*self.paths, *filter(None, self.mask_files)]
+
+    @property
+    def cache_name(self) -> str:
+        """All that its decoded blocks depend on, besides the decoder and the files' content."""
+        marks = [(header.nodata, header.alpha) for header in self.headers]
+        return repr((self.paths, self.block, marks, self.mask_files, self.placements))
+
+    @property
+    def may_have_gaps(self) -> bool:
+        """Whether anything but its values could mark a pixel as missing."""
+        has_mask_band = any(header.has_mask_band for header in self.headers) or any(self.mask_files)
+        return has_mask_band or any(placement and not placement.corner for placement in self.placements)
+
+
+def _placement(header: rasters.Raster, framed: Framed, is_large: bool) -> Placement | None:
+    own = Frame(header.size, header.grid or framed.first.grid)
+    is_coarse_band_of_large_scene = is_large and header.grid and header.size != framed.frame.size
+    if own != framed.frame and (framed.is_aligned or is_coarse_band_of_large_scene):
+        return Placement.of(own, framed.frame)
+    return None
+
+
+def _block(header: rasters.Raster, placement: Placement | None, size: vision.Size) -> vision.Size:
+    if placement and header.is_seekable:
+        return placement.block(header.block)
+    return header.block if header.size == size and not placement else size
 
 
 class _Sensor(NamedTuple):

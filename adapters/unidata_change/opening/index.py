@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array, Indices, JsonObject, digest, vision
+from unidata.plugin import Array, Indices, JsonObject, derived, digest, vision
+from unidata_change.opening.frames import Frame
+from unidata_change.opening.sites import Sites
 from unidata_change.opening.sources import Decoding, Source
 from unidata_change.opening.tiles import Region, Tiles
 
@@ -46,10 +48,11 @@ class Index:
     @classmethod
     def of(cls, source: Source) -> "Index":
         """Every tile of a source."""
+        sizes = [frame.size for frame in source.frames]
         if source.tile_size is None or source.stride is None:
-            tiles = Tiles.whole(source.sizes)
+            tiles = Tiles.whole(sizes)
         else:
-            tiles = Tiles.cut(source.sizes, source.tile_size, source.stride, lengthwise=source.scenes.is_lone)
+            tiles = Tiles.cut(sizes, source.tile_size, source.stride, source.scenes.runs_lengthwise)
         pairs = [IndexedPair(0, row, count) for row, count in enumerate(np.bincount(tiles.pairs).tolist())]
         parts = [Part(source, source.decoding)]
         return cls(parts, pairs, list(source.names), np.arange(len(pairs)), tiles, is_as_opened=True)
@@ -133,7 +136,23 @@ class Index:
 
     def pair_sizes(self) -> list[vision.Size]:
         """Each pair's height and width."""
-        return [source.sizes[row] for source, row in self.located_pairs()]
+        return [source.frames[row].size for source, row in self.located_pairs()]
+
+    def frame(self, pair: int) -> Frame:
+        """A pair's size and grid."""
+        source, row = self.locate(pair)
+        return source.frames[row]
+
+    @derived
+    def sites(self) -> Sites:
+        """Which pairs show the same ground. `groups=False` says that a source's grids do not tell."""
+        located = self.located_pairs()
+        trusted_grounds = self.grounds[[source.scenes.follows_grids for source, _ in located]]
+        frames = [
+            source.frames[row] if is_trusted else source.frames[row]._replace(grid=None)
+            for (source, row), is_trusted in zip(located, np.isin(self.grounds, trusted_grounds), strict=True)
+        ]
+        return Sites(frames, self.grounds)
 
     def pair_scenes(self) -> list[str]:
         """The name of each pair's scene."""
@@ -155,8 +174,9 @@ class Index:
         return self.tiles.take(indices).renumbered(self.grounds)
 
     def overlapping(self, indices: Indices, others: Indices) -> Array:
-        """Which tiles of `indices` share a pixel with one of `others`."""
-        return Region(self.on_ground(others)).touches(self.on_ground(indices))
+        """Which tiles of `indices` share ground with one of `others`."""
+        held = Region(self.sites.on_site(self.tiles.take(others)))
+        return held.touches(self.sites.on_site(self.tiles.take(indices)))
 
     def tile_sources(self) -> Array:
         """Text for each tile, which is equal wherever the same pixels of the same files are opened."""

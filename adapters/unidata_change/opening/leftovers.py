@@ -11,7 +11,8 @@ from unidata_change.opening.pairs import Found, is_image
 from unidata_change.opening.search import Fit
 from unidata_change.opening.words import MASK_MARK
 
-OTHER_RASTERS = (".npy", ".npz", ".mat", ".jp2", ".img", ".nc", ".h5", ".hdf5")
+NO_IMAGES = "files that are no images"
+OTHER_RASTERS = (".npy", ".npz", ".mat", ".img", ".nc", ".h5", ".hdf5")
 _MOST_MASK_FOLDERS_OFFERED = 3
 
 
@@ -38,7 +39,7 @@ def record(found: Found, root: str, explained: Collection[str], is_labelled: boo
         images = [prefix + name for name in unused if _is_raster(name)]
         others = [prefix + name for name in unused if not _is_raster(name)]
         found.inferences.leave_out("images of no pair", images)
-        found.inferences.leave_out("files that are no images", others)
+        found.inferences.leave_out(NO_IMAGES, others)
         for name, split in list_choice.splits_of_lists(unused).items():
             leftovers.split_lists[split] = prefix + name
 

@@ -8,11 +8,11 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from unidata.plugin import DataError, Location, files, listed, quoted, split_named, text, vision
+from unidata.plugin import DataError, Location, files, listed, quoted, rasters, split_named, text
 from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES, LABEL_ROLES, Files, Found, stem
 from unidata_change.opening.words import DATE_MARK, MASK_MARK, in_order
 
-_IMAGE = "|".join(map(re.escape, vision.IMAGE_SUFFIXES))
+_IMAGE = "|".join(map(re.escape, rasters.SUFFIXES))
 _PATH = re.compile(rf'[\s,;"]*(.+?(?:{_IMAGE}))(?=[\s,;"]|$)', re.IGNORECASE)
 _SEPARATORS = "\t;,"
 _NAME_COLUMNS = ("name", "filename", "file", "image", "imageid", "pair", "id")  # the likeliest first

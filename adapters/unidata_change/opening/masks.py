@@ -101,6 +101,12 @@ def encoding_of(
     return encoding
 
 
+def stated_class(stated: str | Mapping[Any, int], key: int) -> int:
+    """The class that `mask_encoding=` gives a key, or ignore if it gives none."""
+    table = _stated_table(stated) if isinstance(stated, Mapping) else _named_table(stated, [key])
+    return table.get(key, IGNORE)
+
+
 def mark_only_change(before: Sequence[Census], after: Sequence[Census], encoding: Encoding) -> bool:
     """Whether class 0 of the label maps means unchanged, as in SECOND. Both dates then have as much of it."""
     if encoding.name == "SECOND":

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from unidata.plugin import DataError, Inferences, Location, files, vision
+from unidata.plugin import DataError, Inferences, Location, files, rasters
 
 Files: TypeAlias = tuple[str, ...]
 """One file, or one for each band."""
@@ -14,7 +14,7 @@ Files: TypeAlias = tuple[str, ...]
 IMAGE_ROLES = ("before", "after")
 LABEL_MAP_ROLES = ("label_before", "label_after")
 LABEL_ROLES = ("mask", *LABEL_MAP_ROLES)
-_BAND = re.compile(r"(?:^|[_.-])(B(\d+)(A?))$", re.IGNORECASE)
+_BAND = re.compile(r"(?:^|[_.-])(B(\d+)(A?))(?:_\d+m)?$", re.IGNORECASE)  # Sentinel-2 adds the resolution
 
 
 @dataclass
@@ -41,6 +41,8 @@ class Found:
     mask_encodings: dict[str, str] = field(default_factory=dict)
     """Those that the layout declares, by the masks' suffix."""
     inferences: Inferences = field(default_factory=Inferences)
+    owns_root: bool = True
+    """Whether `root` is the dataset's own folder. That of a pair which was named file by file is not."""
 
     def add(self, name: str, split: str | None, wanted: Mapping[str, Files | str]) -> None:
         """`wanted` has each role's files, or else where they should have been."""
@@ -56,7 +58,7 @@ class Found:
 
 def is_image(name: str) -> bool:
     """Whether a file's name has the suffix of an image."""
-    return name.lower().endswith(vision.IMAGE_SUFFIXES)
+    return name.lower().endswith(rasters.SUFFIXES)
 
 
 def stem(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -11,8 +11,14 @@ from unidata_change.opening.encodings import Value
 from unidata_change.opening.masks import StatedEncoding
 from unidata_change.opening.scenes import Groups
 
+Origin: TypeAlias = PathLike | Sequence[PathLike]
+"""A folder, a list file, or the files of one pair."""
 Lists: TypeAlias = PathLike | Mapping[str, PathLike] | Literal[False] | None
 """The argument `lists`."""
+Nodata: TypeAlias = float | Literal[False] | None
+"""The argument `nodata`: a value, False if every pixel counts, or None for what the files say."""
+
+Given = TypeVar("Given")
 
 _COUNTS_OF_FOLDERS = range(2, 6)
 
@@ -30,6 +36,8 @@ class Request(NamedTuple):
     mask_encoding: StatedEncoding
     ignore_value: Value | None
     groups: Groups
+    nodata: Nodata
+    align: bool | None
 
     def checked(self) -> "Request":
         """Return the request, or raise a ValueError that names an argument of the wrong type."""
@@ -60,7 +68,20 @@ class Request(NamedTuple):
         if self.groups is not None and not isinstance(self.groups, bool) and not callable(self.groups):
             is_valid = isinstance(self.groups, Collection) and not isinstance(self.groups, str | bytes | set)
             _require("groups", self.groups, is_valid, "a function or dict of the name, a list, or False")
-        return self._replace(folders=self.folders and tuple(map(os.fspath, self.folders)))
+        _require("align", self.align, isinstance(self.align, bool | None), "True or False")
+        return self._replace(
+            folders=self.folders and tuple(map(os.fspath, self.folders)), nodata=_checked_nodata(self.nodata)
+        )
+
+
+def _checked_nodata(nodata: Nodata) -> Nodata:
+    """NaN is missing anyway, so it needs no saying."""
+    if nodata is None or nodata is False:
+        return nodata
+    _require(
+        "nodata", nodata, _is_list_of([nodata], int, float, np.integer, np.floating), "one number, or False"
+    )
+    return float(nodata) if np.isfinite(nodata) else None
 
 
 def checked_tiling(tile_size: object, stride: object) -> tuple[vision.Size | None, vision.Size | None]:
@@ -76,16 +97,17 @@ def checked_tiling(tile_size: object, stride: object) -> tuple[vision.Size | Non
 
 def require_path(name: str, value: object) -> None:
     """Raise ValueError unless the argument `name` is a path."""
-    _require(name, value, _is_path(value), "a path, or a dict of paths by split")
+    _require(name, value, _is_path(value), "a path, a tuple of one pair's files, or a dict of those by split")
 
 
-def by_split(name: str, paths: Mapping[str, PathLike]) -> dict[str, PathLike]:
+def by_split(name: str, paths: Mapping[str, Given]) -> dict[str, Given]:
     """The dict that is the argument `name`, with each split under its usual name."""
     checked = {}
     for key, path in paths.items():
         split = split_named(str(key)) or key
         one_of(f"a key of {name}", split, SPLIT_NAMES)
-        require_path(f"{name}[{key!r}]", path)
+        if name != "source" or not isinstance(path, tuple | list):
+            require_path(f"{name}[{key!r}]", path)
         checked[split] = path
     _require(name, paths, 0 < len(checked) == len(paths), "at least one split, and each only once")
     return checked

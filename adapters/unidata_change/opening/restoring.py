@@ -1,6 +1,6 @@
 """Reading new data with a saved schema, or saying why it cannot be."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,9 +9,10 @@ from unidata_change.opening.encodings import IGNORE, MID_GREY, Encoding, value_o
 from unidata_change.opening.images import Bands, Image
 from unidata_change.opening.index import Index, Part
 from unidata_change.opening.masks import BINARY_TABLES
-from unidata_change.opening.pairs import LABEL_MAP_ROLES
+from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES
+from unidata_change.opening.request import Nodata
 from unidata_change.opening.schema import BandSchema, Schema
-from unidata_change.opening.sources import Decoding
+from unidata_change.opening.sources import Decoding, Source
 
 _MOST_BANDS_SHOWN = 20
 
@@ -21,8 +22,23 @@ def restored(index: Index, own: Schema, saved: Schema) -> tuple[Index, Schema]:
     if saved == own:
         return index, own
     if not saved.encodings:  # the saved data had no labels, so it has no say in these
-        saved = replace(own, bands=saved.bands)
+        saved = replace(own, bands=saved.bands, nodata=saved.nodata)
+    if own.nodata is not None:
+        saved = replace(saved, nodata=own.nodata)
     return index.decoded_by(partial(_decoding, saved)), saved
+
+
+def read_otherwise_by_version_1(index: Index) -> Iterator[str]:
+    """The keys of a source's identity that a state of version 1 may have other values for."""
+    source = index.parts[0].source
+    for role in source.images:
+        headers = [image.headers[0] for image in source.images_of(role, range(len(source.names)))]
+        if role in IMAGE_ROLES and any(header.alpha and header.is_seekable for header in headers):
+            yield "bands"
+        if role not in IMAGE_ROLES and any(
+            header.nodata is not None or header.has_mask_band for header in headers
+        ):
+            yield role
 
 
 def keys_held(images: Sequence[Image], encoding: Encoding) -> dict[int, str]:
@@ -58,7 +74,16 @@ def _decoding(saved: Schema, part: Part, rows: list[int]) -> Decoding:
         candidates = [_ignoring(part.source.ignore_key, one) for one in saved.encodings[role]]
         encodings[role] = present if present in saved.encodings[role] else _fitting(candidates, images)
     has_label_maps = "label_before" in encodings
-    return Decoding(bands, encodings, marks_only_change=has_label_maps and saved.marks_only_change)
+    return Decoding(bands, encodings, has_label_maps and saved.marks_only_change, _nodata(saved, part.source))
+
+
+def _nodata(saved: Schema, source: Source) -> Nodata:
+    """The saved value holds for new data, unless that was given one or its files have a tag."""
+    if source.decoding.nodata is not None:
+        return source.decoding.nodata
+    dates = (date for role in IMAGE_ROLES for date in source.images[role] if date)
+    is_tagged = all(header.nodata is not None for date in dates for header in date.headers)
+    return None if is_tagged and saved.nodata is not False else saved.nodata
 
 
 # Bands
@@ -120,7 +145,8 @@ def _bands_by_position(saved: BandSchema, own: Bands) -> Bands:
             f"The saved state has the bands {list(saved.positions)}, and is too old to say how many its files "
             f"had; these have {own.in_files}. Pass bands={list(saved.positions)} if they are the same ones."
         )
-    if own.in_files != saved.in_files:
+    counted_alpha = own.has_alpha and saved.in_files == own.in_files + 1  # as version 1 did in TIFFs
+    if own.in_files != saved.in_files and not counted_alpha:
         raise DataError(
             f"The saved state has the bands {list(saved.positions)} of files with {saved.in_files} bands, and "
             f"these files have {own.in_files}. {remedy}"

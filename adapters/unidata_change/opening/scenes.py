@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from unidata.plugin import Array, DataError, files, listed
-from unidata_change.opening import scene_names
+from unidata_change.opening import scene_names, sites
+from unidata_change.opening.frames import Frame
 from unidata_change.opening.pairs import IMAGE_ROLES, Pair
 
 Groups: TypeAlias = Mapping[str, object] | Callable[[str], object] | Sequence[object] | Array | bool | None
@@ -23,6 +24,9 @@ class Scenes(NamedTuple):
     found_how: str
     is_lone: bool
     """Whether there is only one outside test, so that it has to be split into regions."""
+    runs_lengthwise: bool = False
+    """Whether tiles go along the longer side. Saved splits rely on their order, so only the names decide that."""
+    follows_grids: bool = True
 
     def describe(self) -> str:
         """How the scenes were found, for `info`."""
@@ -96,8 +100,35 @@ def scenes_of(pairs: Sequence[Pair], groups: Groups) -> Scenes:
     else:
         names = [pair.files["before"][0] for pair in pairs]
         found_how = "one for each pair"
+    is_lone = _is_lone(pairs, names)
+    return Scenes(names, found_how, is_lone, runs_lengthwise=is_lone, follows_grids=groups is not False)
+
+
+def _is_lone(pairs: Sequence[Pair], names: Sequence[str]) -> bool:
     outside_test = {name for name, pair in zip(names, pairs, strict=True) if pair.split != "test"}
-    return Scenes(names, found_how, is_lone=len(outside_test) == 1)
+    return len(outside_test) == 1
+
+
+def joined_on_the_ground(
+    pairs: Sequence[Pair], frames: Sequence[Frame], scenes: Scenes, groups: Groups
+) -> Scenes:
+    """The scenes, with those that overlap by their grids made one. Given scenes stay as they are."""
+    overlaps = list(sites.overlapping_frames(frames)) if scenes.follows_grids else []
+    for one, other in ((pairs[first], pairs[second]) for first, second in overlaps):
+        if one.split != other.split:
+            raise DataError(
+                f"{one.files['before'][0]!r} of {one.split} and {other.files['before'][0]!r} of {other.split} overlap "
+                "on the ground, which would leak. Keep them in one split, or pass groups=False to take the splits as "
+                "they are.",
+                [{"groups": False}],
+            )
+    if not overlaps or not isinstance(groups, bool | None):
+        return scenes
+    first_of_scene: dict[str, int] = {}
+    by_name = [(first_of_scene.setdefault(name, row), row) for row, name in enumerate(scenes.names)]
+    names = [scenes.names[leader] for leader in sites.linked(len(pairs), by_name + overlaps).tolist()]
+    found_how = f"{scenes.found_how}, and joined where they overlap on the ground"
+    return scenes._replace(names=names, found_how=found_how, is_lone=_is_lone(pairs, names))
 
 
 def _given(

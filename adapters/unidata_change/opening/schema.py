@@ -10,6 +10,7 @@ from unidata_change.opening.encodings import FIRST_COLOUR, IGNORE, MOST_CLASSES,
 from unidata_change.opening.images import Bands
 from unidata_change.opening.masks import BINARY_TABLES, NAMES_BY_COLOUR
 from unidata_change.opening.pairs import LABEL_ROLES
+from unidata_change.opening.request import Nodata
 from unidata_change.opening.sources import Decoding
 
 
@@ -36,12 +37,13 @@ class Schema:
     encodings: Mapping[str, tuple[Encoding, ...]]
     """By label role. A concatenation has one for each way in which its parts store their masks."""
     marks_only_change: bool
+    nodata: Nodata = None
 
     @classmethod
     def of(cls, decoding: Decoding) -> "Schema":
         """The schema of a source as it was opened."""
         encodings = {role: (encoding,) for role, encoding in decoding.encodings.items()}
-        return cls(BandSchema.of(decoding.bands), encodings, decoding.marks_only_change)
+        return cls(BandSchema.of(decoding.bands), encodings, decoding.marks_only_change, decoding.nodata)
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Schema":
@@ -55,7 +57,10 @@ class Schema:
                 in_files=saved["bands in the files"],
             )
             encodings = {role: tuple(map(_encoding_from_json, own)) for role, own in saved["labels"].items()}
-            return cls(bands, encodings, bool(saved["label maps mark only change"]))
+            nodata = saved.get("nodata")
+            if nodata is not None and nodata is not False:
+                nodata = float(nodata)
+            return cls(bands, encodings, bool(saved["label maps mark only change"]), nodata)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ValueError(f"The saved schema is damaged ({error!r}). Save the state again.") from error
 
@@ -79,6 +84,11 @@ class Schema:
         """The most classes that any of the encodings has."""
         return max((one.num_classes for of_role in self.encodings.values() for one in of_role), default=2)
 
+    def class_counts(self) -> dict[str, int]:
+        """The number of classes in each label field of a batch. A mask that comes from label maps has two."""
+        counts = {role: max(one.num_classes for one in own) for role, own in self.encodings.items()}
+        return {"mask": 2} | counts
+
     def to_json(self) -> JsonObject:
         """The schema as saved state holds it."""
         return {
@@ -88,6 +98,7 @@ class Schema:
             "bands in the files": self.bands.in_files,
             "labels": {role: list(map(_encoding_to_json, own)) for role, own in self.encodings.items()},
             "label maps mark only change": self.marks_only_change,
+            "nodata": self.nodata,
         }
 
 

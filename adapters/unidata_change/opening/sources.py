@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from unidata.plugin import Cache, DataError, Inferences, JsonObject, Location, digest, files, vision
-from unidata_change.opening import masks, scenes
+from unidata_change.opening import leftovers, mask_nodata, masks, scenes
 from unidata_change.opening.encodings import Encoding, key_of
 from unidata_change.opening.faults import gathered_in, raise_together
+from unidata_change.opening.frames import Frame, Framed, frame_pairs
 from unidata_change.opening.images import Bands, Image
 from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES, LABEL_ROLES, Found
-from unidata_change.opening.request import Request
+from unidata_change.opening.request import Nodata, Request
 from unidata_change.opening.survey import Survey
 
 _MOST_PROBLEMS_SHOWN = 5
@@ -28,6 +29,8 @@ class Decoding:
     """By role; only of the label roles that some pair has."""
     marks_only_change: bool
     """Whether the label maps mark only what changed, as SECOND's do, rather than all the land."""
+    nodata: Nodata
+    """The argument of that name, or what a saved state has of it."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,12 @@ class Source:
     """What one call of `ChangeDataset` opened. It never changes, and each list has an item for each pair."""
 
     root: Location
+    owns_root: bool
     inferences: Inferences = field(compare=False)
     """How the pairs were found, and what was left out."""
     names: list[str]
     splits: list[str | None]
-    sizes: list[vision.Size]
+    frames: list[Frame]
     images: Mapping[str, list[Image | None]]
     """By role; only of the roles that some pair has."""
     scenes: scenes.Scenes
@@ -89,38 +93,47 @@ def open_source(found: Found, request: Request, cache: Cache | None) -> Source:
     """Look at every file, and work out how to decode them. The incomplete pairs are dropped from `found`."""
     survey = Survey(found.pairs, cache)
     survey.sift(found)
+    framed = frame_pairs(found, survey.headers, request.align, request.missing == "skip")
+    _record_sidecars(found, survey.sidecars_used)
     faults = list(found.faults)
     with gathered_in(faults):
         _require_complete(found, request.missing == "skip")
     if not found.pairs:
         raise_together(faults)
 
-    sizes = [survey.size(pair.files["before"]) for pair in found.pairs]
-    images = _images_by_role(found, sizes, survey)
-    stated = _stated_encodings(found, images, request)
+    frames = [one.frame for one in framed]
+    stated = _stated_encodings(found, request)
+    faults_so_far = len(faults)
+    with gathered_in(faults):
+        _settle_nodata_of_masks(found, survey, stated, request)
+    masks_are_clear = len(faults) == faults_so_far
+    images = _images_by_role(found, framed, survey)
     with gathered_in(faults):
         bands = Bands.of([date for role in IMAGE_ROLES for date in images[role] if date], request.bands)
     with gathered_in(faults):
         _require_usable_labels(found, images)
-        encodings, marks_only_change = _encodings(images, survey, stated, request)
+        if masks_are_clear:
+            encodings, marks_only_change = _encodings(images, survey, stated, request)
     with gathered_in(faults):
         scenes.require_apart(found.pairs, by_name=request.groups is True)
         found_scenes = scenes.scenes_of(found.pairs, request.groups)
         scenes.require_whole_scenes(found.pairs, found_scenes)
+        found_scenes = scenes.joined_on_the_ground(found.pairs, frames, found_scenes, request.groups)
     raise_together(faults)
     _require_labels_for_their_options(found, encodings, request)
     return Source(
         root=found.root,
+        owns_root=found.owns_root,
         inferences=found.inferences,
         names=scenes.unique_names(found.pairs),
         splits=[pair.split for pair in found.pairs],
-        sizes=sizes,
+        frames=frames,
         images=images,
         scenes=found_scenes,
         skipped=found.problems,
         tile_size=request.tile_size,
         stride=request.stride,
-        decoding=Decoding(bands, encodings, marks_only_change),
+        decoding=Decoding(bands, encodings, marks_only_change, request.nodata),
         stated_roles=frozenset(stated),
         ignore_key=None if request.ignore_value is None else key_of(request.ignore_value),
     )
@@ -142,13 +155,35 @@ def _require_complete(found: Found, skips_incomplete: bool) -> None:
     warnings.warn(f"{message} They are left out; `skipped` has them all.", stacklevel=4)
 
 
-def _images_by_role(found: Found, sizes: list[vision.Size], survey: Survey) -> dict[str, list[Image | None]]:
+def _record_sidecars(found: Found, paths: list[str]) -> None:
+    if not paths:
+        return
+    found.inferences.choose(
+        "files beside the images", sorted({os.path.splitext(path)[1].lower() for path in paths})
+    )
+    if leftovers.NO_IMAGES in found.inferences.left_out:
+        found.inferences.take_back(leftovers.NO_IMAGES, {files.relative(path, found.root) for path in paths})
+
+
+def _settle_nodata_of_masks(
+    found: Found, survey: Survey, stated: Mapping[str, masks.StatedEncoding], request: Request
+) -> None:
+    for roles in (("mask",), LABEL_MAP_ROLES):
+        paths = dict.fromkeys(
+            pair.files[role][0] for pair in found.pairs for role in roles if role in pair.files
+        )
+        censuses = [survey.censuses[path] for path in paths]
+        for census in mask_nodata.settled(censuses, stated.get(roles[0]), request.ignore_value):
+            survey.censuses[census.path] = census
+
+
+def _images_by_role(found: Found, framed: list[Framed], survey: Survey) -> dict[str, list[Image | None]]:
     images = {}
     for role in IMAGE_ROLES + LABEL_ROLES:
         if any(role in pair.files for pair in found.pairs):
             images[role] = [
-                survey.image(pair.files[role], size) if role in pair.files else None
-                for pair, size in zip(found.pairs, sizes, strict=True)
+                survey.image(pair.files[role], own) if role in pair.files else None
+                for pair, own in zip(found.pairs, framed, strict=True)
             ]
     return images
 
@@ -174,15 +209,15 @@ def _require_labels_for_their_options(
             raise ValueError(f"{name}= does not apply to {found.root}, which has no masks. Leave it out.")
 
 
-def _stated_encodings(
-    found: Found, images: Mapping[str, list[Image | None]], request: Request
-) -> dict[str, masks.StatedEncoding]:
+def _stated_encodings(found: Found, request: Request) -> dict[str, masks.StatedEncoding]:
     """The encodings that need no inferring, by role. Beside label maps, `mask_encoding=` is theirs."""
-    if "label_before" in images:
+    if any("label_before" in pair.files for pair in found.pairs):
         return {} if request.mask_encoding is None else dict.fromkeys(LABEL_MAP_ROLES, request.mask_encoding)
     if request.mask_encoding is not None:
         return {"mask": request.mask_encoding}
-    suffixes = {os.path.splitext(mask.paths[0])[1].lower() for mask in images.get("mask", ()) if mask}
+    suffixes = {
+        os.path.splitext(path)[1].lower() for pair in found.pairs for path in pair.files.get("mask", ())
+    }
     declared = [found.mask_encodings[suffix] for suffix in suffixes if suffix in found.mask_encodings]
     return {"mask": declared[0]} if declared else {}
 

@@ -2,17 +2,18 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from unidata.plugin import Cache, DataError, Paths, notes, rasters, vision
-from unidata_change.opening.encodings import counted, keys_in
+from unidata_change.opening.encodings import NO_VALUE, counted, keys_in
+from unidata_change.opening.frames import Framed
 from unidata_change.opening.images import Image
 from unidata_change.opening.masks import Census
 from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_ROLES, Files, Found, Pair
+from unidata_change.opening.sidecars import Sidecars
 
 _MOST_MASK_VALUES = 4096  # a file with more is a photo, and its counts would swell the cache
 _PIXELS_AT_A_TIME = 1 << 22
-_BAND_FILE_SLACK = 2  # pixels; band files are resampled anyway, and OSCD's dates differ by so much
 
 
 class Survey:
@@ -22,28 +23,32 @@ class Survey:
         self.headers: dict[str, rasters.Raster] = {}
         self.censuses: dict[str, Census] = {}
         self.faults: dict[str, str] = {}
+        self.sidecars_used: list[str] = []
+        self._sidecars = Sidecars()
+        self._mask_files: dict[str, str | None] = {}
         self._look_at(_paths_of(pairs, IMAGE_ROLES), cache, are_masks=False)
+        self._agree_on_alpha()
         self._look_at(_paths_of(pairs, LABEL_ROLES), cache, are_masks=True)
 
-    def size(self, paths: Iterable[str]) -> vision.Size:
-        """The size of the finest band."""
-        return max((self.headers[path].height, self.headers[path].width) for path in paths)
-
-    def image(self, paths: Files, size: vision.Size) -> Image:
-        """What was found of one date or mask, in a pair of this size."""
+    def image(self, paths: Files, framed: Framed) -> Image:
+        """What was found of one date or mask, in a pair with this frame."""
         census = self.censuses.get(paths[0])
-        keys = tuple(census.counts) if census else ()
-        return Image.of(paths, tuple(self.headers[path] for path in paths), size, keys)
+        headers = (census.header,) if census else tuple(self.headers[path] for path in paths)
+        mask_files = tuple(self._mask_files[path] for path in paths)
+        return Image.of(paths, headers, mask_files, tuple(census.counts) if census else (), framed)
 
     def sift(self, found: Found) -> None:
-        """Move the pairs with an unreadable file or unequal sizes to the problems."""
-        complete = []
+        """Move the pairs with an unreadable file to the problems."""
+        readable = []
         for pair in found.pairs:
-            if problem := self._problem(pair):
-                found.refuse(pair.name, pair.split, problem)
+            faults = [
+                self.faults[path] for paths in pair.files.values() for path in paths if path in self.faults
+            ]
+            if faults:
+                found.refuse(pair.name, pair.split, faults[0])
             else:
-                complete.append(pair)
-        found.pairs = complete
+                readable.append(pair)
+        found.pairs = readable
 
     def _look_at(self, paths: list[str], cache: Cache | None, are_masks: bool) -> None:
         if not paths:
@@ -57,25 +62,21 @@ class Survey:
                 self.faults[path] = note
                 continue
             fields, counts = note
-            header = rasters.Raster._make(fields)
-            rows, columns = header.block  # JSON has made a list of it
-            self.headers[path] = header._replace(block=(rows, columns))
+            header, self._mask_files[path], used = self._sidecars.completed(
+                path, rasters.Raster.from_json(fields)
+            )
+            self.headers[path] = header
+            self.sidecars_used += used
             if are_masks:
-                self.censuses[path] = Census(path, self.headers[path], dict(counts))
+                self.censuses[path] = Census(path, header, dict(counts))
 
-    def _problem(self, pair: Pair) -> str | None:
-        for paths in pair.files.values():
-            for path in paths:
-                if path in self.faults:
-                    return self.faults[path]
-        height, width = self.size(pair.files["before"])
-        for paths in pair.files.values():
-            own_height, own_width = self.size(paths)
-            slack = _BAND_FILE_SLACK if len(paths) > 1 else 0
-            if abs(own_height - height) > slack or abs(own_width - width) > slack:
-                before = f"{pair.files['before'][0]!r} is {height} x {width}"
-                return f"{before}, but {paths[0]!r} is {own_height} x {own_width}"
-        return None
+    def _agree_on_alpha(self) -> None:
+        """If the last band holds measurements in one TIFF, it does so in those where it happens to be flat."""
+        scenes = {path: header for path, header in self.headers.items() if header.is_seekable}
+        counts_without_alpha = {header.bands for header in scenes.values() if not header.alpha}
+        for path, header in scenes.items():
+            if header.alpha and header.bands in counts_without_alpha:
+                self.headers[path] = header._replace(alpha=False)
 
 
 def _paths_of(pairs: Sequence[Pair], roles: Sequence[str]) -> list[str]:
@@ -105,12 +106,13 @@ def _count_keys(path: str, header: rasters.Raster) -> dict[int, int]:
     """A large mask is read in strips of whole blocks."""
     block_rows = header.block[0]
     strip_rows = block_rows * max(_PIXELS_AT_A_TIME // (header.width * block_rows), 1)
-    is_one_block = header.block == (header.height, header.width)
     counts: Counter[int] = Counter()
     for top in range(0, header.height, strip_rows):
-        strip = (top, 0, min(strip_rows, header.height - top), header.width)
-        pixels = rasters.read(path, None if is_one_block else strip)
-        counts.update(counted(keys_in(pixels, header.lossy)))
+        strip = rasters.Window(top, 0, min(strip_rows, header.height - top), header.width)
+        window = None if header.block == header.size else strip
+        keys = keys_in(rasters.read(path, window), header.lossy)
+        counts.update(counted(keys[rasters.read_validity(path, window)] if header.has_mask_band else keys))
         if len(counts) > _MOST_MASK_VALUES:
             raise DataError(f"it has over {_MOST_MASK_VALUES} values, so it is no mask")
+    del counts[NO_VALUE]
     return counts

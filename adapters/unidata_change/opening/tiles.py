@@ -6,22 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array, Indices, vision
+from unidata.plugin import Array, Indices, rasters, vision
 
 _BEYOND_ANY_IMAGE = 1 << 62
-
-
-class Window(NamedTuple):
-    """A rectangle of an image's pixels."""
-
-    top: int
-    left: int
-    height: int
-    width: int
-
-    @property
-    def size(self) -> vision.Size:
-        return self.height, self.width
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +64,9 @@ class Tiles:
         """A new `[tiles, 5]` array: pair, top, left, height and width."""
         return np.column_stack([self.pairs, self.corners, self.sizes])
 
-    def windows(self) -> list[Window]:
+    def windows(self) -> list[rasters.Window]:
         """Each tile's rectangle."""
-        return list(map(Window._make, np.hstack([self.corners, self.sizes]).tolist()))
+        return list(map(rasters.Window._make, np.hstack([self.corners, self.sizes]).tolist()))
 
 
 def _grid(pair_size: vision.Size, size: vision.Size, stride: vision.Size, lengthwise: bool) -> Indices:

@@ -1,1 +1,1 @@
-"""From tiles to a batch, and from predictions back to scenes."""
+"""From tiles to a batch."""

@@ -11,6 +11,7 @@ from unidata_change.augment import Swap
 from unidata_change.opening.encodings import STORED_ZERO
 from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES
 from unidata_change.options import ChangeOptions
+from unidata_change.reading import gaps
 from unidata_change.reading.pixels import ImagesByRole
 
 
@@ -43,9 +44,8 @@ class ChangeBatch(Protocol):
 
 
 class Normalization(NamedTuple):
-    """Each band becomes `pixel * scale + bias`, and a missing pixel is taken to be the `mean`."""
+    """Each band becomes `pixel * scale + bias`, and a missing pixel gets the value that becomes 0."""
 
-    mean: Sequence[float]
     scale: Sequence[float]
     bias: Sequence[float]
 
@@ -61,9 +61,10 @@ class BatchMaker:
         mask_dtype: DTypeLike,
     ) -> None:
         self._tile_size = tile_size
-        self._mean = np.array(normalization.mean, np.float32)
+        self._mean = -np.divide(normalization.bias, normalization.scale)
         self._swaps = {place: step for place, step in enumerate(options.add_aug) if isinstance(step, Swap)}
-        steps = [step for step in options.add_aug if not isinstance(step, Swap)]
+        after_cropping = options.add_aug[1:] if options.rotation_of_the_pair else options.add_aug
+        steps = [step for step in after_cropping if not isinstance(step, Swap)]
         self._date_pipeline = vision.Pipeline(
             steps,
             options.image_size,
@@ -76,15 +77,17 @@ class BatchMaker:
             steps, options.image_size, "nearest", [1], [-STORED_ZERO], mask_dtype, masks=True
         )
 
-    def __call__(self, images: ImagesByRole, context: Context) -> ChangeBatch:
+    def __call__(self, images: ImagesByRole, turns: Sequence[Array | None], context: Context) -> ChangeBatch:
+        """`turns` are those of `Crops`."""
         if context.training:
             self._swap_dates(images, context)
         fields = []
         for role, of_role in images.items():
             if role in IMAGE_ROLES:
-                fields.append(self._rendered(self._date_pipeline, of_role, role, context))
+                dates = [gaps.filled(date, self._mean) for date in of_role]
+                fields.append(self._rendered(self._date_pipeline, dates, turns, role, context))
             else:
-                fields.append(self._rendered(self._mask_pipeline, of_role, role, context)[:, 0])
+                fields.append(self._rendered(self._mask_pipeline, of_role, turns, role, context)[:, 0])
         return cast(ChangeBatch, named_tuple("ChangeBatch", tuple(images))._make(fields))
 
     def _swap_dates(self, images: ImagesByRole, context: Context) -> None:
@@ -99,19 +102,27 @@ class BatchMaker:
                     first[row], second[row] = second[row], first[row]
 
     def _rendered(
-        self, pipeline: vision.Pipeline, images: list[Array], role: str, context: Context
+        self,
+        pipeline: vision.Pipeline,
+        images: list[Array],
+        turns: Sequence[Array | None],
+        role: str,
+        context: Context,
     ) -> Tensor:
         size = None if pipeline.resizes(context) else pipeline.size
         resize = vision.Resizing(size, pipeline.interpolation)
-        return pipeline([resize(self._completed(image)) for image in images], context, role)
+        tiles = [
+            self._as_a_tile(image, turn, pipeline.masks) for image, turn in zip(images, turns, strict=True)
+        ]
+        return pipeline(list(map(resize, tiles)), context, role)
 
-    def _completed(self, image: Array) -> Array:
-        """Missing pixels become the mean. A pair smaller than a tile is padded with black, and ignore."""
-        if image.dtype.kind == "f":
-            is_missing = np.isnan(image)
-            if is_missing.any():
-                image = np.where(is_missing, self._mean, image)
-        if self._tile_size is None or image.shape[:2] == self._tile_size:
+    def _as_a_tile(self, image: Array, turn: Array | None, is_mask: bool) -> Array:
+        """Beyond the edge of its pair, a tile is black, and ignore."""
+        if self._tile_size is None:
+            return image
+        if turn is not None:
+            return vision.warp_affine(image, turn, self._tile_size, is_mask)
+        if image.shape[:2] == self._tile_size:
             return image
         rows_below, columns_beside = np.subtract(self._tile_size, image.shape[:2])
         return np.pad(image, ((0, rows_below), (0, columns_beside), (0, 0)))

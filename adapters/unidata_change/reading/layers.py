@@ -12,15 +12,9 @@ import numpy as np
 
 from unidata.plugin import Array, Arrays, Cache, Indices, Records, derive_key, files, rasters, vision
 from unidata_change.opening.images import Image
-from unidata_change.opening.tiles import Window
-from unidata_change.reading.decoders import DateDecoder, MaskDecoder
+from unidata_change.reading.decoders import DateDecoder, MaskDecoder, all_ignored
 
 _MOST_RECENT_BYTES = 96 << 20
-
-
-def all_ignored(window: Window) -> Array:
-    """The stored mask of a pair that has none."""
-    return np.zeros((window.height, window.width, 1), np.uint8)
 
 
 class Layer:
@@ -41,9 +35,11 @@ class Layer:
         folder = os.path.dirname(first_path)
         key = (folder, decode, rasters.VERSIONS, vision.RESIZER_VERSION)
         names = [
-            derive_key(repr((image.paths, image.block)), block)
-            for image, count in zip(images, block_counts, strict=True)
-            if image
+            derive_key(name, block)
+            for name, count in zip(
+                (image and image.cache_name for image in images), block_counts, strict=True
+            )
+            if name
             for block in range(count)
         ]
         label = f"change-{'-'.join(Path(folder).parts[-2:])}"
@@ -51,21 +47,20 @@ class Layer:
         self._records = Records(cache, label, key, slots, decode.dtype, files.requests_at_once(first_path))
         self._recent = _RecentBlocks()
 
-    def read(self, rows: list[int], windows: list[Window]) -> list[Array]:
+    def read(self, rows: list[int], windows: list[rasters.Window]) -> list[Array]:
         """A window of the image at each row. It must lie inside the image, and may be a read-only view."""
         if self._has_blocks:  # one at a time, as the blocks under a window can be far larger than it
             return [self._assembled(row, window) for row, window in zip(rows, windows, strict=True)]
         images = self._whole_images(rows, windows)
         found = []
         for row, window in zip(rows, windows, strict=True):
-            top, left, height, width = window
             if row in images:
-                found.append(images[row][top : top + height, left : left + width])
+                found.append(images[row][window.rows, window.columns])
             else:
                 found.append(all_ignored(window))
         return found
 
-    def _whole_images(self, rows: list[int], windows: list[Window]) -> dict[int, Array]:
+    def _whole_images(self, rows: list[int], windows: list[rasters.Window]) -> dict[int, Array]:
         """The decoded image of each row that has one."""
         present = [row for row in dict.fromkeys(rows) if self._images[row]]
         if not present:
@@ -76,7 +71,7 @@ class Layer:
         )
         return dict(zip(present, self._fetch(self._first_slot[present], are_shared=are_tiled), strict=True))
 
-    def _assembled(self, row: int, window: Window) -> Array:
+    def _assembled(self, row: int, window: rasters.Window) -> Array:
         """A window, pasted together from the blocks under it."""
         image = self._images[row]
         if image is None:
@@ -88,10 +83,12 @@ class Layer:
         for block_row in _blocks_under(window.top, window.height, block_height):
             slots = self._first_slot[row] + block_row * blocks_across + np.array(block_columns)
             for block_column, block in zip(block_columns, self._fetch(slots, are_shared=True), strict=True):
-                if assembled is None:
-                    assembled = np.empty((*window.size, block.shape[2]), block.dtype)
                 top = block_row * block_height - window.top
                 left = block_column * block_width - window.left
+                if (top, left) == (0, 0) and block.shape[:2] == window.size:
+                    return block
+                if assembled is None:
+                    assembled = np.empty((*window.size, block.shape[2]), block.dtype)
                 rasters.paste(block, top, left, assembled)
         return np.asarray(assembled)
 
@@ -104,7 +101,7 @@ class Layer:
 
     def _stamp(self, slot: int) -> int:
         """A number that changes when a file of the slot's image does."""
-        return hash(tuple(map(files.stamp, self._image_of_slot[slot].paths)))
+        return hash(tuple(map(files.stamp, self._image_of_slot[slot].all_files)))
 
     def _recent_block(self, slot: int) -> Array:
         return self._recent.get((slot, self._stamp(slot)), partial(self._block, slot))
@@ -118,7 +115,7 @@ class Layer:
         block_row, block_column = divmod(number_in_image, blocks_across)
         top = block_row * block_height
         left = block_column * block_width
-        window = Window(top, left, min(block_height, height - top), min(block_width, width - left))
+        window = rasters.Window(top, left, min(block_height, height - top), min(block_width, width - left))
         return self._decode(image, window)
 
 

@@ -1,23 +1,26 @@
 """The pixels of tiles as they are stored, from whichever part of the dataset holds them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
 
-from unidata.plugin import Array, Cache, Indices, thread_map, tracked
+from unidata.plugin import Array, Cache, rasters, thread_map, tracked
 from unidata_change.opening.encodings import STORED_ZERO
+from unidata_change.opening.images import Image
 from unidata_change.opening.index import Index, Part
 from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES
-from unidata_change.opening.tiles import Tiles, Window
-from unidata_change.reading.decoders import DateDecoder, MaskDecoder
-from unidata_change.reading.layers import Layer, all_ignored
+from unidata_change.opening.tiles import Tiles
+from unidata_change.reading.decoders import DateDecoder, MaskDecoder, all_ignored
+from unidata_change.reading.gaps import gaps_in, with_nan
+from unidata_change.reading.layers import Layer
 
 ImagesByRole: TypeAlias = dict[str, list[Array]]
 """For each role, a `[height, width, bands]` array for each tile. Masks hold `class + STORED_ZERO`."""
 
-_MASKS_AT_A_TIME = 32
-_MASK_PIXELS_AT_A_TIME = 1 << 26
+_TILES_AT_A_TIME = 32
+_VALUES_AT_A_TIME = 1 << 24
 
 
 class _PartReader:
@@ -31,21 +34,31 @@ class _PartReader:
         if positions != as_opened and sorted(positions) == sorted(as_opened):  # the cache has these already
             self._band_order = [as_opened.index(position) for position in positions]
             positions = as_opened
-        decoder = DateDecoder(positions, decoding.bands.dtype)
+        decoder = DateDecoder(positions, decoding.bands.dtype, decoding.nodata)
+        dates = (date for role in IMAGE_ROLES for date in source.images[role] if date)
+        self.dates_have_gaps = any(map(decoder.may_find_gaps, dates))
+        decoder = replace(decoder, marks_gaps=self.dates_have_gaps)
+        self._band_count = len(positions)
         self._dates = {role: Layer(source.images[role], decoder, cache) for role in IMAGE_ROLES}
+
         self._labels = {
             role: Layer(source.images[role], MaskDecoder(encoding), cache)
             for role, encoding in decoding.encodings.items()
         }
+        masks = [mask for role in self._labels for mask in source.images[role] if mask]
+        self.masks_have_gaps = decoding.nodata is not False and any(map(_may_have_gaps, masks))
         self._marks_only_change = decoding.marks_only_change
 
-    def dates(self, rows: list[int], windows: list[Window]) -> ImagesByRole:
+    def dates(self, rows: list[int], windows: list[rasters.Window]) -> ImagesByRole:
         dates = {role: layer.read(rows, windows) for role, layer in self._dates.items()}
         if self._band_order is None:
             return dates
-        return {role: [image.take(self._band_order, axis=2) for image in own] for role, own in dates.items()}
+        marks = range(self._band_count, dates["before"][0].shape[2])
+        order = [*self._band_order, *marks]
+        return {role: [image.take(order, axis=2) for image in own] for role, own in dates.items()}
 
-    def labels(self, rows: list[int], windows: list[Window]) -> ImagesByRole:
+    def drawn_labels(self, rows: list[int], windows: list[rasters.Window]) -> ImagesByRole:
+        """The labels as their files have them, also where a date has a gap."""
         labels = {role: layer.read(rows, windows) for role, layer in self._labels.items()}
         if "mask" in labels:
             return labels
@@ -54,8 +67,34 @@ class _PartReader:
         before, after = (labels[role] for role in LABEL_MAP_ROLES)
         return {"mask": list(map(self._mask_between, before, after)), **labels}
 
-    def everything(self, rows: list[int], windows: list[Window]) -> ImagesByRole:
-        return self.dates(rows, windows) | self.labels(rows, windows)
+    def labels(self, rows: list[int], windows: list[rasters.Window]) -> ImagesByRole:
+        if not self.dates_have_gaps:
+            return self.drawn_labels(rows, windows)
+        return {role: own for role, own in self.everything(rows, windows).items() if role not in IMAGE_ROLES}
+
+    def everything(self, rows: list[int], windows: list[rasters.Window]) -> ImagesByRole:
+        """The labels are ignore where either date has a gap."""
+        dates, labels = self.dates(rows, windows), self.drawn_labels(rows, windows)
+        for place, is_missing in enumerate(self._gaps(dates)):
+            if is_missing is not None:
+                for of_role in labels.values():
+                    of_role[place] = np.where(is_missing[..., None], 0, of_role[place])
+        return dates | labels
+
+    def gaps(self, rows: list[int], windows: list[rasters.Window]) -> ImagesByRole:
+        found = self._gaps(self.dates(rows, windows)) if self.dates_have_gaps else [None] * len(rows)
+        pairs = zip(found, windows, strict=True)
+        return {"gaps": [np.zeros(window.size, bool) if own is None else own for own, window in pairs]}
+
+    def _gaps(self, dates: ImagesByRole) -> list[Array | None]:
+        """For each tile, where either date has no data."""
+        if not self.dates_have_gaps:
+            return []
+        found = []
+        for both in zip(*dates.values(), strict=True):
+            own = [gaps for date in both if (gaps := gaps_in(date, self._band_count)) is not None]
+            found.append(np.logical_or.reduce(own) if own else None)
+        return found
 
     def _mask_between(self, before: Array, after: Array) -> Array:
         """The stored mask of two stored label maps. What either map ignores, it ignores."""
@@ -63,6 +102,11 @@ class _PartReader:
         mask: Array = has_changed.view(np.uint8) + np.uint8(STORED_ZERO)
         mask[np.minimum(before, after) == 0] = 0
         return mask
+
+
+def _may_have_gaps(mask: Image) -> bool:
+    (header,) = mask.headers
+    return header.nodata is not None or "float" in header.dtype or mask.may_have_gaps
 
 
 class PixelReader:
@@ -73,33 +117,71 @@ class PixelReader:
         self._readers = [_PartReader(part, cache) for part in index.parts]
         self._part_of_pair = np.array([pair.part for pair in index.pairs])
         self._row_of_pair = np.array([pair.row for pair in index.pairs])
+        self._band_count = len(index.parts[0].decoding.bands.chosen)
+        self._is_labelled = index.labelled_pairs()
+        self.dates_have_gaps = any(reader.dates_have_gaps for reader in self._readers)
+        self.may_have_gaps = self.dates_have_gaps or any(reader.masks_have_gaps for reader in self._readers)
 
     def read(self, tiles: Tiles) -> ImagesByRole:
-        """Both dates, the mask, and the label maps if there are any."""
+        """Both dates, with their gaps as `gaps` describes; the mask; and the label maps if there are any."""
         return self._from_parts(_PartReader.everything, tiles)
 
-    def dates(self, indices: Indices) -> Iterator[Array]:
-        """Before and after of each sample in turn. They come one by one, since whole scenes can be large."""
-        for index in indices:
-            found = self._from_parts(_PartReader.dates, self._tiles.take(np.array([index])))
+    def labels(self, tiles: Tiles) -> ImagesByRole:
+        """The mask and any label maps, as `read` gives them."""
+        return self._from_parts(_PartReader.labels, tiles)
+
+    def drawn_masks(self, tiles: Tiles) -> list[Array]:
+        """The masks without regard to the dates, which is quicker."""
+        return self._from_parts(_PartReader.drawn_labels, tiles)["mask"]
+
+    def gaps(self, tiles: Tiles) -> list[Array]:
+        """bool `[height, width]` for each tile: where either date has no data."""
+        return self._from_parts(_PartReader.gaps, tiles)["gaps"]
+
+    def dates(self, tiles: Tiles) -> Iterator[Array]:
+        """Before and after of each tile in turn, with NaN in gaps. They come one by one, as they can be large."""
+        for row in range(len(tiles)):
+            found = self._from_parts(_PartReader.dates, tiles.take(np.array([row])))
             for role in IMAGE_ROLES:
-                yield found[role][0]
+                yield with_nan(found[role][0], self._band_count)
 
     def changed_shares(self) -> Array:
         """The share of each sample's pixels that changed. This reads every mask."""
 
-        def shares(indices: Indices) -> list[float]:
-            masks = self._from_parts(_PartReader.labels, self._tiles.take(indices))["mask"]
-            return [np.count_nonzero(mask > STORED_ZERO) / mask.size for mask in masks]
+        def shares(tiles: Tiles) -> list[float]:
+            return [np.count_nonzero(mask > STORED_ZERO) / mask.size for mask in self.labels(tiles)["mask"]]
 
-        count = len(self._tiles)
-        largest = int(self._tiles.sizes.prod(axis=1).max())
-        at_a_time = min(max(_MASK_PIXELS_AT_A_TIME // largest, 1), _MASKS_AT_A_TIME)
-        chunks = np.split(np.arange(count), range(at_a_time, count, at_a_time))
-        return np.concatenate(list(tracked(thread_map(shares, chunks), "Reading the masks", len(chunks))))
+        return self._measured(shares, self._tiles, "Reading the masks")
 
+    def have_nothing_valid(self, tiles: Tiles) -> Array:
+        """Whether each tile is all gaps or, if it has a mask, all ignore."""
+        return (
+            self._measured(lambda some: self.are_empty(some, self.read(some)), tiles, "Looking for nodata")
+            > 0
+        )
+
+    def are_empty(self, tiles: Tiles, images: ImagesByRole) -> list[bool]:
+        """As `have_nothing_valid`, for tiles that were just read."""
+        found = []
+        for row, is_labelled in enumerate(self._is_labelled[tiles.pairs].tolist()):
+            if is_labelled:
+                found.append(not images["mask"][row].any())
+            else:
+                found.append(bool(self.gaps(tiles.take(np.array([row])))[0].all()))
+        return found
+
+    def _measured(self, measure: Callable[[Tiles], Sequence[float]], tiles: Tiles, what: str) -> Array:
+        largest = int(tiles.sizes.prod(axis=1).max()) * self._band_count
+        at_a_time = min(max(_VALUES_AT_A_TIME // largest, 1), _TILES_AT_A_TIME)
+        chunks = [
+            tiles.take(rows)
+            for rows in np.split(np.arange(len(tiles)), range(at_a_time, len(tiles), at_a_time))
+        ]
+        return np.concatenate(list(tracked(thread_map(measure, chunks), what, len(chunks))))
+
+    @rasters.kept_open()
     def _from_parts(
-        self, read: Callable[[_PartReader, list[int], list[Window]], ImagesByRole], tiles: Tiles
+        self, read: Callable[[_PartReader, list[int], list[rasters.Window]], ImagesByRole], tiles: Tiles
     ) -> ImagesByRole:
         rows = self._row_of_pair[tiles.pairs]
         if len(self._readers) == 1:

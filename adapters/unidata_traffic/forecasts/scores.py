@@ -1,16 +1,14 @@
 """The errors of forecasts, over the targets that were observed."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array, Context
+from unidata.plugin import Array, BaseScores, Context
 from unidata_traffic.forecasts.matching import Forecasts
 from unidata_traffic.reading.batching import Batcher
-
-_NAMES = ("mae", "mse", "rmse", "mape")
 
 
 class _Sums(NamedTuple):
@@ -27,11 +25,13 @@ class _Sums(NamedTuple):
         return _Sums(*map(np.add, self, other))
 
 
-class Scores(Mapping[str, float]):
+class Scores(BaseScores):
     """`mae`, `mse`, `rmse` and `mape`, as attributes and by key. Each is NaN if no target was observed.
 
     It holds sums, so adding the scores of different windows, such as those of each rank, gives the scores of all.
     """
+
+    names = ("mae", "mse", "rmse", "mape")
 
     def __init__(self, sums: _Sums) -> None:
         self._sums = sums
@@ -71,24 +71,6 @@ class Scores(Mapping[str, float]):
         if len(self._sums.observed) != len(other._sums.observed):
             raise ValueError("These scores are of different horizons, so they cannot be added.")
         return Scores(self._sums.plus(other._sums))
-
-    def __radd__(self, zero: int) -> "Scores":
-        """For `sum`, which begins with 0."""
-        return self if zero == 0 else NotImplemented
-
-    def __getitem__(self, name: str) -> float:
-        if name not in _NAMES:
-            raise KeyError(name)
-        return float(getattr(self, name))
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(_NAMES)
-
-    def __len__(self) -> int:
-        return len(_NAMES)
-
-    def __repr__(self) -> str:
-        return f"Scores({', '.join(f'{name}={value:.6g}' for name, value in self.items())})"
 
 
 def scores_of(batcher: Batcher, pieces: Iterable[Forecasts]) -> Scores:

@@ -35,7 +35,7 @@ class StockWorkers:
 
     def read_ahead(
         self, read: Read, settings: stock.DataLoader[Any], steps: Iterator[Step]
-    ) -> Generator[object, None, None]:
+    ) -> Generator[object]:
         """The steps' batches as tensors. `settings` is the loader whose worker options apply."""
         inner = self._idle.pop(os.getpid(), None)
         if inner is None:

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 _LOCAL_HEADER_BYTES = 30
 _LENGTHS_IN_LOCAL_HEADER = (slice(26, 28), slice(28, 30))  # of the name and of the extra field
 _ENCRYPTED = 1
+_MOST_INFLATED_AGAIN = 32 << 20  # bytes
 
 
 class Holder(NamedTuple):
@@ -60,7 +61,7 @@ class Archive(Volume):
     def _files(self) -> Iterator[tuple[str, Entry]]: ...
 
     @abstractmethod
-    def _open_member(self, path: str) -> IO[bytes]: ...
+    def _open_member(self, path: str, sparing: bool) -> IO[bytes]: ...
 
     @abstractmethod
     def _read_member(self, path: str) -> bytes: ...
@@ -93,7 +94,7 @@ class Archive(Volume):
         if not path:
             return self._holder.volume.open(self._holder.path, sparing)
         self._require_file(path)
-        return self._open_member(path)
+        return self._open_member(path, sparing)
 
     def _window(self, offset: int, size: int) -> IO[bytes]:
         return range_file(partial(self._shifted, offset), size)
@@ -117,6 +118,25 @@ class _Zipped(NamedTuple):
     info: "ZipInfo"
     stop: int
     """Where the next member begins."""
+
+
+class _LargeMember:
+    """A compressed member can only be read from its start, so one that is read in pieces is unpacked once."""
+
+    def __init__(self, archive: Archive, path: str) -> None:
+        self._open = partial(archive.open, path)
+
+    @derived
+    def content(self) -> mmap.mmap | bytes:
+        with self._open() as member:
+            return _in_a_temporary_file(member)
+
+
+def _in_a_temporary_file(content: IO[bytes]) -> mmap.mmap | bytes:
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(content, copy)
+        copy.flush()
+        return mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ) if copy.tell() else b""
 
 
 class Zip(Archive):
@@ -148,14 +168,21 @@ class Zip(Archive):
         stored = self._bytes(info.header_offset, stop)
         return self._unzipped(info, io.BytesIO(stored[_header_length(stored) :])).read()
 
-    def _open_member(self, path: str) -> IO[bytes]:
+    def _open_member(self, path: str, sparing: bool) -> IO[bytes]:
         from zipfile import ZIP_STORED
 
         info, _ = self._index[path]
+        is_plain = info.compress_type == ZIP_STORED and not info.flag_bits & _ENCRYPTED
+        if sparing and not is_plain and info.file_size > _MOST_INFLATED_AGAIN:
+            content = self._large_members.setdefault(path, _LargeMember(self, path)).content
+            return range_file(lambda start, stop: content[start:stop], len(content))
         header = self._bytes(info.header_offset, info.header_offset + _LOCAL_HEADER_BYTES)
         stored = self._window(info.header_offset + _header_length(header), info.compress_size)
-        is_plain = info.compress_type == ZIP_STORED and not info.flag_bits & _ENCRYPTED
         return stored if is_plain else self._unzipped(info, stored)
+
+    @derived
+    def _large_members(self) -> dict[str, _LargeMember]:
+        return {}
 
     def _unzipped(self, info: "ZipInfo", stored: IO[bytes]) -> IO[bytes]:
         from zipfile import ZipExtFile
@@ -197,7 +224,7 @@ class Tar(Archive):
         member = self._index[path]
         return tars.content_of(self._bytes, member.offset, member.size, self._holder.url)
 
-    def _open_member(self, path: str) -> IO[bytes]:
+    def _open_member(self, path: str, sparing: bool) -> IO[bytes]:
         member = self._index[path]
         return self._window(member.offset, member.size)
 
@@ -220,8 +247,5 @@ class Tar(Archive):
     @derived
     def _unpacked(self) -> mmap.mmap | bytes:
         self._require_unchanged()
-        with self.open("") as file, tempfile.TemporaryFile() as copy:
-            with compression.decompressed(file, self._suffix, self._holder.url) as content:
-                shutil.copyfileobj(content, copy)
-            copy.flush()
-            return mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ) if copy.tell() else b""
+        with self.open("") as file, compression.decompressed(file, self._suffix, self._holder.url) as content:
+            return _in_a_temporary_file(content)

@@ -52,7 +52,7 @@ def is_tar(name: str) -> bool:
     return re.search(f"{SUFFIXES}$", name, re.IGNORECASE) is not None
 
 
-def members(file: IO[bytes], origin: str) -> Generator[Member, None, None]:
+def members(file: IO[bytes], origin: str) -> Generator[Member]:
     """Each file in order, and then the links. The caller may read from `file` in between."""
     member_of: dict[str, Member] = {}
     target_of: dict[str, str] = {}

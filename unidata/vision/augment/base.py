@@ -1,7 +1,7 @@
 """`Augmentation`: a pure function of an image and its sample's random numbers."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar, TypeAlias
 
 import numpy as np
@@ -14,6 +14,8 @@ Draws: TypeAlias = Sequence[float]
 
 Range: TypeAlias = tuple[float, float]
 """The lowest and the highest value of a parameter."""
+
+_MOST_OPENCV_CHANNELS = 128
 
 
 class Augmentation:
@@ -110,6 +112,15 @@ def between(bounds: Range, draw: float) -> float:
     """The value that a random number in [0, 1) stands for, evenly between the two bounds."""
     low, high = bounds
     return low + (high - low) * draw
+
+
+def in_parts(change: Callable[[Array], Array], image: Array) -> Array:
+    """`change(image)`, for as many channels at a time as OpenCV takes."""
+    if image.shape[2] <= _MOST_OPENCV_CHANNELS:
+        return change(image)
+    borders = range(_MOST_OPENCV_CHANNELS, image.shape[2], _MOST_OPENCV_CHANNELS)
+    parts = [np.ascontiguousarray(part) for part in np.split(image, borders, axis=2)]
+    return np.concatenate([change(part) for part in parts], axis=2)
 
 
 def _is_number(value: object) -> bool:

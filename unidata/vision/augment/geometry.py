@@ -8,7 +8,7 @@ import numpy as np
 
 from unidata.support.arguments import whole_number
 from unidata.support.types import Array
-from unidata.vision.augment.base import Augmentation, Draws, Range, between
+from unidata.vision.augment.base import Augmentation, Draws, Range, between, in_parts
 from unidata.vision.augment.boxes import BOX_DRAWS, random_boxes
 from unidata.vision.resizing import Size
 
@@ -65,18 +65,30 @@ class Rotate(Augmentation):
         self.require_number("degrees", 0, 360)
 
     def apply(self, image: Array, draws: Draws) -> Array:
-        return self._turned(image, draws, cv2.INTER_LINEAR)
+        height, width, _ = image.shape
+        return warp_affine(image, self.matrix((height, width), draws), (height, width))
 
     def apply_to_mask(self, mask: Array, draws: Draws) -> Array:
-        return self._turned(mask, draws, cv2.INTER_NEAREST)
+        height, width, _ = mask.shape
+        return warp_affine(mask, self.matrix((height, width), draws), (height, width), is_mask=True)
 
-    def _turned(self, image: Array, draws: Draws, interpolation: int) -> Array:
-        height, width = image.shape[:2]
+    def matrix(self, size: Size, draws: Draws) -> Array:
+        """The `[2, 3]` matrix that turns the (x, y) of an image of this size about its centre."""
+        height, width = size
         centre = ((width - 1) / 2, (height - 1) / 2)
-        angle = between((-self.degrees, self.degrees), draws[0])
-        matrix = cv2.getRotationMatrix2D(centre, angle, 1)
-        turned = cv2.warpAffine(image, matrix, (width, height), flags=interpolation)
-        return turned.reshape(image.shape)  # OpenCV drops the axis of a single channel
+        return cv2.getRotationMatrix2D(centre, between((-self.degrees, self.degrees), draws[0]), 1)
+
+
+def warp_affine(image: Array, matrix: Array, size: Size, is_mask: bool = False) -> Array:
+    """An image of `size`, in which `matrix` has moved each (x, y). What comes into view is 0."""
+    height, width = size
+    interpolation = cv2.INTER_NEAREST if is_mask else cv2.INTER_LINEAR
+
+    def warped(part: Array) -> Array:
+        moved = cv2.warpAffine(part, matrix, (width, height), flags=interpolation)
+        return moved.reshape(height, width, -1)  # OpenCV drops the axis of a single channel
+
+    return in_parts(warped, image)
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,24 @@
-PYTHON ?= python3
+# .venv has the Python of .python-version. Paddle has no build for that yet, so .venv-paddle has an older one.
+PYTHON ?= python$(shell cat .python-version)
+PADDLE_PYTHON ?= PYENV_VERSION=3.13 python3.13
 BIN := .venv/bin
+PYTEST := pytest -q -n 2 --dist loadgroup
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench environments
 
 demo: .venv/installed
 	$(BIN)/unidata demo
 
-test: .venv/installed
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+environments: .venv/installed .venv-paddle/installed
 
-lint: .venv/installed
+test: environments
+	$(BIN)/$(PYTEST) -m "not paddle"
+	.venv-paddle/bin/$(PYTEST) -m paddle
+
+lint: environments
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	.venv-paddle/bin/mypy
 	$(BIN)/lint-imports
 
 # About half an hour, 16 GB of memory and 12 GB of disk. FOLDER=... times your own JPEGs in class folders.
@@ -22,11 +28,15 @@ bench: .venv-peers/installed
 	.venv-peers/bin/python benchmarks/shards.py $(if $(FOLDER),--folder "$(FOLDER)")
 	for name in traffic many_series episodes change core scaling wide; do .venv-peers/bin/python benchmarks/$$name.py || exit; done
 
-.venv-peers/installed: benchmarks/install-peers | .venv/installed
+.venv-peers/installed: benchmarks/install-peers | .venv-paddle/installed
 	benchmarks/install-peers
 
-# The torch versions are the pair that the figures in docs/speed.md were measured with.
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.14.1 torchvision==0.29.1 --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
+	touch $@
+
+.venv-paddle/installed: pyproject.toml
+	test -x .venv-paddle/bin/pip || $(PADDLE_PYTHON) -m venv .venv-paddle
+	.venv-paddle/bin/pip install --quiet --no-compile --editable ".[dev,paddle]"
 	touch $@

@@ -1,4 +1,6 @@
+import importlib.util
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,21 @@ import pytest
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # it would look for a newer release online
 os.environ["HF_DATASETS_OFFLINE"] = "1"  # it would report each dataset that is loaded
 os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side, and OpenMP spins while it waits for a core
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Paddle has no build for the newest Python, so its tests are marked, and run in an environment of their own."""
+    for item in items:
+        if re.search("paddle(?!rs)", item.name) or "paddle" in item.fixturenames:
+            item.add_marker("paddle")
+        if item.get_closest_marker("paddle") and not importlib.util.find_spec("paddle"):
+            item.add_marker(pytest.mark.skip(reason="Paddle is not installed"))
+
+
+@pytest.fixture
+def paddle():
+    return importlib.import_module("paddle")
 
 
 @pytest.fixture(autouse=True)

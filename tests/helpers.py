@@ -1,5 +1,7 @@
 """Small datasets and files for the tests."""
 
+from pkgutil import resolve_name
+
 import numpy as np
 import pandas as pd
 import tifffile
@@ -108,3 +110,10 @@ def write_photos(root, count=12, size=(120, 160), suffix=".jpg"):
             photo(*size[:: 1 if number % 2 else -1], number),
         )
     return root
+
+
+def mover_to_the_cpu(framework):
+    """What takes batches to a device, with the CPU as that."""
+    if framework == "torch":
+        return resolve_name("unidata.frameworks.torch.devices:_Mover")(resolve_name("torch:device")("cpu"))
+    return resolve_name("unidata.frameworks.paddle:_Mover")(resolve_name("paddle:CPUPlace")())

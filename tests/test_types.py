@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parent.parent
 
 PROGRAM = """
@@ -50,6 +52,7 @@ class Untyped(BaseDataset):
 """
 
 
+@pytest.mark.paddle
 def test_mypy_accepts_right_programs_and_catches_misspelt_names(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
     command = [sys.executable, "-m", "mypy", tmp_path / "program.py"]

@@ -1,9 +1,9 @@
 import gc
 import itertools
 import threading
+from pkgutil import resolve_name
 
 import numpy as np
-import paddle
 import pytest
 import torch
 
@@ -146,10 +146,10 @@ def test_an_error_arrives_after_the_good_batches(framework, options):
 @pytest.mark.parametrize("name", ["torch", "paddle"])
 def test_a_training_subset_draws_afresh_under_the_stock_loader(name, workers):
     subset = Numbers(8, framework=name).shuffle_split(0.5, 0.5).train_subset
-    stock = torch.utils.data.DataLoader if name == "torch" else paddle.io.DataLoader
+    stock = resolve_name("torch.utils.data.DataLoader" if name == "torch" else "paddle.io.DataLoader")
 
     def two_epochs():
-        torch.manual_seed(0), paddle.seed(0), np.random.seed(0)
+        resolve_name("torch.manual_seed" if name == "torch" else "paddle.seed")(0), np.random.seed(0)
         loader = stock(subset, batch_size=2, num_workers=workers)
         return [float(value) for _ in range(2) for batch in loader for value in batch[1]]
 
@@ -170,7 +170,7 @@ def test_a_torch_loader_can_be_rebuilt_from_its_parts():
             assert torch.equal(theirs[0], expected[0]) and torch.equal(theirs[1], expected[1])
 
 
-def test_paddle_model_takes_the_loaders():
+def test_paddle_model_takes_the_loaders(paddle):
     x = np.random.default_rng(0).normal(size=(200, 4)).astype(np.float32)
     data = unidata.ArrayDataset(x, (x[:, :1] > 0).astype(np.int64), framework="paddle").shuffle_split()
     spec = paddle.static.InputSpec
@@ -183,11 +183,11 @@ def test_paddle_model_takes_the_loaders():
     assert model.evaluate(data.validation_loader, verbose=0)["acc"] > 0.85
 
 
-@pytest.mark.parametrize("hold", [lambda array: array[3:, 1], torch.from_numpy, paddle.from_dlpack])
+@pytest.mark.parametrize("hold", ["numpy.transpose", "torch.from_numpy", "paddle.from_dlpack"])
 def test_a_buffer_is_reused_only_when_nothing_refers_to_it(hold):
     pool = BufferPool()
     array = pool.empty((512, 512), np.float32)
-    address, held = array.ctypes.data, hold(array)
+    address, held = array.ctypes.data, resolve_name(hold)(array)
     del array
     other = pool.empty((512, 512), np.float32)
     assert other.ctypes.data != address

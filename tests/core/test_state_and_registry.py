@@ -4,15 +4,14 @@ import pickle
 import subprocess
 import sys
 from dataclasses import dataclass
+from pkgutil import resolve_name
 
 import numpy as np
-import paddle
 import pytest
 import torch
 
 import unidata
 import unidata.jax
-import unidata.paddle
 import unidata.torch
 from helpers import Numbers, write_images
 from unidata import ArrayDataset, plugin
@@ -80,8 +79,9 @@ def test_arrays_stratify_by_the_last_and_keep_groups():
         ArrayDataset(np.zeros(3), np.zeros(4))
 
 
-@pytest.mark.parametrize(("door", "tensor"), [(unidata.torch, torch.Tensor), (unidata.paddle, paddle.Tensor)])
-def test_front_doors(door, tensor, tmp_path):
+@pytest.mark.parametrize("name", ["torch", "paddle"])
+def test_front_doors(name, tmp_path):
+    door, tensor = resolve_name(f"unidata.{name}"), resolve_name(f"{name}.Tensor")
     data = pickle.loads(pickle.dumps(door.ArrayDataset(np.zeros(4))))
     assert isinstance(data, ArrayDataset) and isinstance(data.get_batch().x, tensor)
     assert isinstance(door.load_dataset(write_images(tmp_path, ["a/1.png"])).get_batch().images, tensor)
@@ -119,12 +119,13 @@ def test_the_demo_runs_every_kind():
     assert all(kind in output for kind in unidata.kinds()) and output.count("yes") == len(unidata.kinds())
 
 
-def test_a_front_doors_kinds_derive_from_its_base():
-    for door in (unidata.torch, unidata.paddle, unidata.jax):
-        assert issubclass(door.ImageDataset, door.BaseDataset) and issubclass(
-            door.ImageDataset, unidata.ImageDataset
-        )
-    assert not issubclass(unidata.torch.ImageDataset, unidata.paddle.BaseDataset)
+@pytest.mark.parametrize(("name", "other"), [("torch", "jax"), ("jax", "torch"), ("paddle", "torch")])
+def test_a_front_doors_kinds_derive_from_its_base(name, other):
+    door = resolve_name(f"unidata.{name}")
+    assert issubclass(door.ImageDataset, door.BaseDataset) and issubclass(
+        door.ImageDataset, unidata.ImageDataset
+    )
+    assert not issubclass(door.ImageDataset, resolve_name(f"unidata.{other}").BaseDataset)
 
 
 def test_new_arrays_are_read_in_the_saved_order_or_refused(tmp_path):

@@ -1,12 +1,10 @@
 import numpy as np
-import paddle
 import pandas as pd
 import pytest
 
 import unidata
 from helpers import metaheac_frame
 from unidata import EpisodeDataset
-from unidata_episodes import paddlerec, paddlerec_test
 from unidata_episodes.opening import conversion
 
 FRAME = pd.DataFrame(
@@ -148,7 +146,9 @@ CONFIG = {"hyper_parameters.task_count": 3, "hyper_parameters.batch_size": 16}
 
 
 @pytest.mark.parametrize("options", [{}, {"num_workers": 2}])
-def test_paddlerec_gets_each_episode_once_and_fresh_ones_each_pass(files, options):
+def test_paddlerec_gets_each_episode_once_and_fresh_ones_each_pass(paddle, files, options):
+    from unidata_episodes import paddlerec
+
     loader = paddle.io.DataLoader(paddlerec.RecDataset(files, CONFIG), batch_size=None, **options)
     items = [item for _ in range(2) for item in loader]
     assert len(items) == len({tuple(item[0][0][0].numpy()[:, 2]) for item in items}) == 2 * 13
@@ -162,7 +162,9 @@ def test_paddlerec_gets_each_episode_once_and_fresh_ones_each_pass(files, option
 
 
 @pytest.mark.parametrize("workers", [0, 2])
-def test_paddlerec_tests_each_ad_once(files, workers):
+def test_paddlerec_tests_each_ad_once(paddle, files, workers):
+    from unidata_episodes import paddlerec_test
+
     dataset = paddlerec_test.RecDataset(files, CONFIG)
     items = [*(item for item in paddle.io.DataLoader(dataset, batch_size=None, num_workers=workers))]
     assert sorted(item[0].tolist() for item in items) == [[0], [1], [2], [3]]
@@ -174,6 +176,8 @@ def test_paddlerec_tests_each_ad_once(files, workers):
 
 
 def test_paddlerec_fails_at_construction(tmp_path):
+    from unidata_episodes import paddlerec
+
     (tmp_path / "cut.pkl").write_bytes(b"\x80\x04\x95")
     with pytest.raises(ValueError, match=r"cut\.pkl"):
         paddlerec.RecDataset([tmp_path / "cut.pkl"], CONFIG)

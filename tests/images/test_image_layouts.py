@@ -1,7 +1,7 @@
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
-import paddle
 import pandas as pd
 import pytest
 import torch
@@ -336,10 +336,10 @@ def test_images_in_memory(convert):
     assert np.array_equal(pixels(ImageDataset(convert(images)).preprocess(dtype="uint8")), images)
 
 
-@pytest.mark.parametrize("wrap", [torchvision.datasets.ImageFolder, paddle.vision.datasets.DatasetFolder])
+@pytest.mark.parametrize("wrap", ["torchvision.datasets.ImageFolder", "paddle.vision.datasets.DatasetFolder"])
 def test_other_libraries_datasets_are_wrapped_and_never_cached(tmp_path, cache_folder, wrap):
     root = write_images(tmp_path, ["a/1.png", "b/1.png", "b/2.png"])
-    data = ImageDataset(wrap(str(root))).preprocess(8)
+    data = ImageDataset(resolve_name(wrap)(str(root))).preprocess(8)
     batch, expected = data.get_batch(), ImageDataset(root, cache=False).preprocess(8).get_batch()
     assert np.array_equal(batch.images, expected.images) and batch.labels.tolist() == [0, 1, 1]
     assert data.class_counts() == {"a": 1, "b": 2} and data.dataset_catalog in ("torchvision", "paddle")

@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import paddle
 import pytest
 import torch
 from PIL import Image
@@ -69,7 +68,7 @@ def test_large_turned_and_deep_files(tmp_path, cache_folder):
     assert not cache_folder.exists() or not any(cache_folder.iterdir())
 
 
-def test_tensors_and_class_weights_are_the_frameworks(tmp_path):
+def test_tensors_and_class_weights_are_the_frameworks(tmp_path, paddle):
     data = ImageDataset(write_photos(tmp_path / "photos", 4)).preprocess(8)
     data.save_state(tmp_path / "state.json")
     assert isinstance(unidata.torch.load_transform(tmp_path / "state.json")(photo()), torch.Tensor)

@@ -5,16 +5,14 @@ from itertools import islice
 
 import jobs
 import numpy as np
-import paddle
 import pytest
-import torch
 from accelerate import Accelerator
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.strategies import DDPStrategy
 
 import unidata
+from helpers import mover_to_the_cpu
 from unidata.dataset import registry
-from unidata.frameworks import paddle as paddle_bridge
 from unidata.frameworks.torch import devices
 from unidata.lightning import DataModule
 from unidata.loading.batches import leaves
@@ -69,7 +67,7 @@ def test_accelerate_prepares_skips_and_leaves_no_thread(data):
     assert "unidata" not in [thread.name for thread in threading.enumerate()]
 
 
-def test_paddle_model_fits_evaluates_and_predicts(data):
+def test_paddle_model_fits_evaluates_and_predicts(data, paddle):
     first, seen = leaves(data.get_batch()), []
 
     class Network(paddle.nn.Linear):
@@ -111,23 +109,10 @@ def test_images_that_travel_as_bytes_come_out_the_same(data, name):
     plan = data._planner.plan("train", epoch=0)
     travelling = plan.reader.for_device().read(next(plan.schedule.steps(Place(0))))
     assert isinstance(travelling[0], Unscaled) == (data.kind in ("images", "change"))
-    mover = (
-        devices._Mover(torch.device("cpu"))
-        if name == "torch"
-        else paddle_bridge._Mover(paddle.to_tensor([0]).place)
-    )
+    mover = mover_to_the_cpu(name)
     expected = leaves(next(iter(data.loader("train", epoch=0))))
     for arrived, own in zip(leaves(mover.finish(mover.stage(travelling))), expected, strict=True):
         assert np.allclose(arrived.numpy(), own.numpy(), rtol=0, atol=1e-6)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda(data):
-    for moved, own in zip(
-        data.loader("train", epoch=0, device="cuda"), data.loader("train", epoch=0), strict=True
-    ):
-        for one, other in zip(leaves(moved), leaves(own), strict=True):
-            assert one.is_cuda and torch.allclose(one.cpu(), other, rtol=0, atol=1e-6)
 
 
 def test_an_unusable_device_is_named(framework):
@@ -176,7 +161,7 @@ def test_a_batch_is_staged_on_a_reading_thread_and_constants_are_sent_once(monke
         assert stagers == {"unidata"} and len(constants) == 2
 
 
-def test_paddle_names_a_gpu_that_its_build_lacks():
+def test_paddle_names_a_gpu_that_its_build_lacks(paddle):
     if paddle.device.is_compiled_with_cuda():
         pytest.skip("needs Paddle's CPU build")
     with pytest.raises(ValueError, match=r"device='gpu'.*no CUDA"):
@@ -184,6 +169,8 @@ def test_paddle_names_a_gpu_that_its_build_lacks():
 
 
 def test_paddles_gpu_is_the_ranks_own_card(monkeypatch):
+    from unidata.frameworks import paddle as paddle_bridge
+
     monkeypatch.setenv("FLAGS_selected_gpus", "3")
     assert [paddle_bridge._with_card(name) for name in ("gpu", "cuda", "gpu:1")] == [
         "gpu:3",

@@ -4,15 +4,12 @@ import gc
 
 import jax
 import numpy as np
-import paddle
 import pytest
-import torch
 
+from helpers import mover_to_the_cpu
 from unidata import TrafficDataset
 from unidata.frameworks import jax as jax_bridge
-from unidata.frameworks import paddle as paddle_bridge
 from unidata.frameworks._bridge import RESIDENTS
-from unidata.frameworks.torch import devices
 from unidata.loading.unscaled import Uncut
 from unidata_traffic.reading import batching
 
@@ -34,11 +31,7 @@ def delivered_on_the_cpu(batch, framework):
         sender = jax_bridge._Sender(jax.devices()[0])
         sender.leaves_the_cpu = True
         return sender.send(batch)
-    mover = (
-        devices._Mover(torch.device("cpu"))
-        if framework == "torch"
-        else paddle_bridge._Mover(paddle.CPUPlace())
-    )
+    mover = mover_to_the_cpu(framework)
     return mover.finish(mover.stage(batch))
 
 

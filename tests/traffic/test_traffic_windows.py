@@ -1,5 +1,6 @@
+from pkgutil import resolve_name
+
 import numpy as np
-import paddle
 import pandas as pd
 import pytest
 import torch
@@ -156,9 +157,10 @@ def test_missing_values_and_dead_sensors(normalizer):
     assert data.scaler.inverse_transform(x)[5:8, 0, 0] == pytest.approx(values[:, 0][observed[:, 0]].mean())
 
 
-@pytest.mark.parametrize("tensor", [torch.tensor, paddle.to_tensor])
+@pytest.mark.parametrize("tensor", ["torch.tensor", "paddle.to_tensor"])
 @pytest.mark.parametrize("column_wise", [False, True])
 def test_the_scaler_takes_predictions_of_the_targets_and_keeps_the_gradient(tensor, column_wise):
+    tensor = resolve_name(tensor)
     values = series(sensors=4, features=3)
     data = TrafficDataset(values, steps_per_day=24).preprocess(
         targets=2, column_wise=column_wise, time_features=True

@@ -507,3 +507,72 @@ def test_a_table_of_pixels_is_named_for_what_it_is(tmp_path):
     for source in (tmp_path, tmp_path / "signs.csv"):
         with pytest.raises(DataError, match="holds pixels"):
             ImageDataset(source)
+
+
+def action_of(path):
+    return path.stem.rpartition("_")[0]
+
+
+def actions(root, count):
+    """Images as Stanford 40 has them. Returns {name: split}."""
+    split_of = {
+        f"act{action}_{number}.jpg": split
+        for action in range(count)
+        for number, split in enumerate(["train", "test", "train"])
+    }
+    write_images(root / "JPEGImages", list(split_of))
+    return split_of
+
+
+def names_of(split_of, split, start=""):
+    return [name for name, own in split_of.items() if own == split and name.startswith(start)]
+
+
+def splits_by_name(data, root):
+    return {Path(path).name: split for path, (split, _) in contents(data, root).items()}
+
+
+@pytest.mark.parametrize("count", [3, 45])
+def test_any_number_of_lists_by_class_do_not_hide_the_split(tmp_path, count):
+    split_of = actions(tmp_path, count)
+    for split in ("train", "test"):
+        for action in range(count):
+            write(tmp_path / f"Splits/act{action}_{split}.txt", *names_of(split_of, split, f"act{action}_"))
+    choices(tmp_path, "has the lists", labels=action_of)
+    for split in ("train", "test"):
+        write(tmp_path / f"Splits/{split}.txt", *names_of(split_of, split))
+    assert splits_by_name(ImageDataset(tmp_path, labels=action_of), tmp_path) == split_of
+    choices(tmp_path, "has the lists 'Splits/test.txt', 'Splits/train.txt'")
+
+
+def test_a_text_file_for_each_image_is_no_list_and_hides_none(tmp_path):
+    names = [f"train_{number}.jpg" for number in range(45)]
+    write_images(tmp_path, names)
+    for name in names:
+        write((tmp_path / name).with_suffix(".txt"), f"{name} 3 4 20 20")
+    assert not ImageDataset(tmp_path, labels=action_of).is_split
+    write(tmp_path / "train.txt", *names[:40])
+    write(tmp_path / "val.txt", *names[40:])
+    data = ImageDataset(tmp_path, labels=action_of)
+    assert names_of(splits_by_name(data, tmp_path), "validation") == names[40:]
+
+
+def test_tables_give_the_split_although_the_labels_are_given(tmp_path):
+    split_of = actions(tmp_path, 3)
+    write(tmp_path / "test.csv", "image", *names_of(split_of, "test"))
+    assert choices(tmp_path, "give splits, but not to", labels=action_of) == [{"exclude": ["test.csv"]}]
+    write(tmp_path / "train.csv", "image", *names_of(split_of, "train"))
+    data = ImageDataset(tmp_path, labels=action_of)
+    assert splits_by_name(data, tmp_path) == split_of and not data.info["left out"]
+    write(tmp_path / "all.csv", "image,split", *map(",".join, split_of.items()))
+    data = ImageDataset(tmp_path, labels=action_of, exclude=["train.csv", "test.csv"])
+    assert splits_by_name(data, tmp_path) == split_of
+
+
+@pytest.mark.parametrize("options", [{}, {"labels": lambda path: path.parent.name}])
+def test_a_list_may_not_hold_out_images_of_the_train_folder(tmp_path, options):
+    write_images(tmp_path, ["train/a/1.png", "train/a/2.png", "train/b/3.png", "test/a/1.png"])
+    write(tmp_path / "test.txt", "a/1.png")
+    assert ImageDataset(tmp_path, **options).split_sizes == {"train": 3, "test": 1}
+    write(tmp_path / "val.txt", "a/2.png")
+    assert choices(tmp_path, "holds out 'a/2.png'", **options) == [{"exclude": ["val.txt"]}]

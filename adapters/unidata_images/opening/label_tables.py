@@ -25,7 +25,7 @@ from unidata_images.opening.listing import Listing
 from unidata_images.opening.locating import FromFolder, Locator, searches, split_in, split_of_image
 from unidata_images.opening.manifests import Manifest, read_table
 from unidata_images.opening.options import COLUMN_OPTIONS, OpeningOptions
-from unidata_images.opening.tree import Tree
+from unidata_images.opening.tree import NO_IMAGES, Tree
 from unidata_images.reading.contents import is_image_name
 
 _MEANT_AS_LABELS = re.compile("metadata|label|train", re.IGNORECASE)
@@ -50,6 +50,7 @@ class LabelTables:
         files: the tables' paths from the root.
         names: what the folders say, unless they have no reading of their own.
         split: the one that the user named the whole tree as, if any.
+        needs_labels: False if the tables can only give splits, so that labels which cannot be read do no harm.
     """
 
     def __init__(
@@ -59,7 +60,9 @@ class LabelTables:
         names: FolderNames | None,
         options: OpeningOptions,
         split: str | None,
+        needs_labels: bool = True,
     ) -> None:
+        self._needs_labels = needs_labels
         self._tree = tree
         self._options = options
         self._split = split
@@ -110,10 +113,11 @@ class LabelTables:
     def beside(self, by_folders: Listing) -> Listing:
         """Tables that add no labels may still give the splits, and say which images are of one patient."""
         if by_folders.splits is None and self._split is None:
-            by_folders = self._with_own_splits(by_folders)
+            by_folders = self.with_own_splits(by_folders)
         return self._with_groups(by_folders)
 
-    def _with_own_splits(self, by_folders: Listing) -> Listing:
+    def with_own_splits(self, by_folders: Listing) -> Listing:
+        """With the splits of the tables' columns or names. If any image gets one, all must."""
         split_of: dict[str | None, int] = {}
         giving = []
         for found in self._found:
@@ -131,7 +135,7 @@ class LabelTables:
                         f"{self._tree.root} has {quoted(path)} in two splits, in {listed(giving)}. Keep the tables of "
                         "one split or fold, and leave the others out with exclude=."
                     )
-        if len(set(split_of.values())) < 2:
+        if not split_of:
             return by_folders
         images = self._relative(by_folders)
         if strays := [path for path in images if path not in split_of]:
@@ -140,6 +144,10 @@ class LabelTables:
                 "images or those tables with exclude=.",
                 self._tree.excluding(giving),
             )
+        if len(set(split_of.values())) == 1:
+            return by_folders
+        if not self._needs_labels:
+            by_folders.inferences.take_back(NO_IMAGES, giving)
         by_folders.inferences.choose("splits from", giving)
         return replace(by_folders, splits=np.array([split_of[path] for path in images]))
 
@@ -171,7 +179,7 @@ class LabelTables:
         except DataError as error:
             if self._is_asked_for:
                 raise
-            if not self._class_of:  # nothing else gives labels
+            if self._needs_labels and not self._class_of:  # nothing else gives labels
                 raise DataError(
                     f"{error} Or leave it out with exclude=.", [*error.choices, *self._tree.excluding([file])]
                 ) from None
@@ -182,6 +190,8 @@ class LabelTables:
         path = columns.path_column(table, given, self._locators(file, split))
         if path is not None:
             return _Found(file, Manifest(table, path, self._options), split)
+        if not self._needs_labels:
+            return None
         if not self._class_of:
             columns.require_no_pixels(table)
         self._require_no_labels_by_folder(file, table)

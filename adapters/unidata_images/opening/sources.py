@@ -221,8 +221,9 @@ class Lister:
                 f"{root} holds no images ({' '.join(vision.IMAGE_SUFFIXES)}), but {listed(others) or 'nothing'}. "
                 "Check the path, or convert the files."
             )
-        listing = list_published(tree) or self._by_tables_or_names(tree)
-        if self.split is None:
+        published = list_published(tree)
+        listing = published or self._by_tables_or_names(tree)
+        if self.split is None and published is None:
             listing = with_split_lists(listing, tree, self.needs_labels)
         if self.needs_labels and self.split in (None, "train") and not self.options.targets:
             _require_no_unread_labels(listing, tree, self.options)
@@ -232,9 +233,9 @@ class Lister:
         )
 
     def _by_tables_or_names(self, tree: Tree) -> Listing:
-        table_paths = _tables_in(tree) if self.needs_labels or self.options.fields else []
-        if not table_paths:
-            return read_folder_names(tree, self.split, self.needs_labels).listing(tree)
+        table_paths = _tables_in(tree)
+        if not table_paths or not (self.needs_labels or self.options.fields):
+            return self._by_names(tree, table_paths)
 
         from unidata_images.opening.label_tables import LabelTables  # which loads Arrow
 
@@ -249,6 +250,17 @@ class Lister:
             return by_tables
         names = names or read_folder_names(tree, self.split)
         return label_tables.beside(names.listing(tree, label_tables.files))
+
+    def _by_names(self, tree: Tree, table_paths: Sequence[str]) -> Listing:
+        """No table is needed for its labels. But one may still give the split that the folders lack."""
+        names = read_folder_names(tree, self.split, self.needs_labels)
+        if not table_paths or self.split is not None or names.splits is not None:
+            return names.listing(tree)
+
+        from unidata_images.opening.label_tables import LabelTables  # which loads Arrow
+
+        split_tables = LabelTables(tree, table_paths, None, self.options, split=None, needs_labels=False)
+        return split_tables.with_own_splits(names.listing(tree))
 
 
 def _require_labels_of_list(train: Listing, source: object) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, groupby, islice
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from unidata_images.opening.path_lists import LIST_SUFFIXES
 from unidata_images.opening.tree import NO_IMAGES, Tree
 from unidata_images.reading.contents import is_image_name
 
-_MOST_LISTS_IN_A_FOLDER = 40  # more are one for each image
+_MOST_LISTS_IN_A_FOLDER = 40  # more may be one for each image, and too many to open
+_FILES_TRIED = 5  # in such a folder
 _LINES_TRIED = 5  # a count and a header may stand above the first image
 
 
@@ -31,24 +32,27 @@ def with_split_lists(listing: Listing, tree: Tree, needs_labels: bool) -> Listin
         for path in _text_files(tree)
         if _split_of_list(path) or not has_labels or (needs_labels and _is_of_labels(path))
     ]
-    if not paths or (listing.splits is not None and has_labels):
+    if listing.splits is not None and has_labels:
+        _require_held_out(listing, tree, paths)
         return listing
-    root = files.join(tree.root, "")
+    if not paths:
+        return listing
     images = listing.path_list(full=True)
-    locator = Among(tree.root, [image.removeprefix(root) for image in images])
-    lists = [path for path in paths if _names_images(tree, path, locator)]
+    locator = _among(tree, images)
+    lists = _lists_among(tree, paths, locator)
     if has_labels:
         lists = [path for path in lists if _split_of_list(path) or _parts_a_folder(tree, path, locator)]
     if not lists:
         return listing
 
-    plain = [path for path in lists if split_named(os.path.splitext(os.path.basename(path))[0])]
+    plain = list(filter(_is_plain, lists))
     split_of = _split_of_each(tree, lists, locator)
     if split_of is None and has_labels and plain and _only_repeat(tree, lists, plain, locator):
         lists, split_of = plain, _split_of_each(tree, plain, locator)
     if not has_labels or split_of is None or len(split_of) < len(images):
+        plain_first = dict.fromkeys([*plain, *lists])
         raise DataError(
-            f"{tree.root} has the lists {listed(lists)}, which name its images and may hold their labels or "
+            f"{tree.root} has the lists {listed(plain_first)}, which name its images and may hold their labels or "
             "splits. Open those instead, with the images' folder as root=, as in ImageDataset({'train': ..., "
             "'test': ...}); or leave them out with exclude=.",
             tree.excluding(lists),
@@ -56,6 +60,56 @@ def with_split_lists(listing: Listing, tree: Tree, needs_labels: bool) -> Listin
     listing.inferences.take_back(NO_IMAGES, lists)
     listing.inferences.choose("split lists", lists)
     return replace(listing, splits=np.array([SPLIT_NAMES.index(split_of[image]) for image in images]))
+
+
+def _require_held_out(listing: Listing, tree: Tree, paths: list[str]) -> None:
+    """Refuse a list of validation or test that names an image which the folders or tables put into train."""
+    held_out_lists = [path for path in paths if _split_of_list(path) in ("validation", "test")]
+    if not held_out_lists:
+        return
+    images = listing.path_list(full=True)
+    is_train = np.asarray(listing.splits) == SPLIT_NAMES.index("train")
+    train = _among(tree, compress(images, is_train))
+    held_out = _among(tree, compress(images, ~is_train))
+
+    def is_only_in_train(line: str) -> bool:
+        # Names may start again in each split. Held-out images are fewer, and mostly spare us the search of train.
+        return not _named(line, held_out) and bool(_named(line, train))
+
+    for path in _lists_among(tree, held_out_lists, held_out, train):
+        trained_on = [line.strip() for line in text.lines(tree.root / path) if is_only_in_train(line)]
+        if trained_on:
+            raise DataError(
+                f"{tree.root / path} holds out {listed(trained_on)}, which its folders or tables put into train. "
+                "Open the lists instead, with the images' folder as root=, as in ImageDataset({'train': ..., "
+                "'test': ...}); or leave this one out with exclude=.",
+                tree.excluding([path]),
+            )
+
+
+def _among(tree: Tree, images: Iterable[str]) -> Among:
+    root = files.join(tree.root, "")
+    return Among(tree.root, (image.removeprefix(root) for image in images))
+
+
+def _lists_among(tree: Tree, paths: list[str], *locators: Among) -> list[str]:
+    """Those of the text files that name images. A crowded folder is opened only if its first files do."""
+
+    def is_list(path: str) -> bool:
+        return any(_names_images(tree, path, locator) for locator in locators)
+
+    def is_of_one_image(path: str) -> bool:
+        return any(locator.find(_stem(path)) for locator in locators)
+
+    lists: list[str] = []
+    for _, in_folder in groupby(paths, os.path.dirname):
+        own = list(in_folder)
+        if len(own) > _MOST_LISTS_IN_A_FOLDER:
+            first = own[:_FILES_TRIED]
+            if any(map(is_of_one_image, first)) or not any(map(is_list, first)):
+                own = list(filter(_is_plain, own))
+        lists += filter(is_list, own)
+    return lists
 
 
 def _only_repeat(tree: Tree, lists: list[str], plain: list[str], locator: Among) -> bool:
@@ -69,11 +123,23 @@ def _only_repeat(tree: Tree, lists: list[str], plain: list[str], locator: Among)
 
 
 def _text_files(tree: Tree) -> list[str]:
+    """Folder by folder. Of a crowded one, only those that are named for a split."""
     paths = []
     for prefix, names in tree.other_files.items():
         own = [prefix + name for name in names if name.lower().endswith(LIST_SUFFIXES)]
-        paths += own if len(own) <= _MOST_LISTS_IN_A_FOLDER else []
+        if len(own) > _MOST_LISTS_IN_A_FOLDER:
+            own = list(filter(_split_of_list, own))
+        paths += own
     return paths
+
+
+def _stem(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]
+
+
+def _is_plain(path: str) -> bool:
+    """Whether it is called `train.txt` or the like, with no other word."""
+    return split_named(_stem(path)) is not None
 
 
 def _split_of_list(path: str) -> str | None:

@@ -91,7 +91,7 @@ class TrafficDataset(SplitByTime):
         resample: a coarser step, such as "15min"; observed values are averaged.
         start, freq, steps_per_day, days_per_week: the time, for data without timestamps.
         missing_value: a reading that means "not observed", as NaN always does, or a dict of them by
-            feature. By default it is that of the preset, or of a state that is loaded.
+            feature, or by sensor if there is one feature. By default it is that of the preset, or of a loaded state.
         span_gaps: let windows run across gaps in the timestamps.
         protocol: "published" gives the literature's windows and scaler, with their leak.
         preset: its name, if the file's name and shape do not say it; False for none.
@@ -178,6 +178,7 @@ class TrafficDataset(SplitByTime):
             if self.independent
             else request.open(found, self.cache)
         )
+        checking.warn_of_repeats(self._series)
         self._covariates = opened(asked, found.sources, request, self._series, self.horizon, self.cache)
         if self._preset:
             self.dataset_catalog = self._preset.name
@@ -273,7 +274,7 @@ class TrafficDataset(SplitByTime):
 
     @property
     def missing_value(self) -> MissingValue:
-        """The reading that means "not observed", beside NaN; a dict if the features differ in that."""
+        """The reading that means "not observed", beside NaN; a dict if the features or sensors differ in that."""
         return self._series.missing_value
 
     @property

@@ -239,6 +239,7 @@ def test_a_file_for_each_sensor_with_counters_and_a_second_id():
         TrafficDataset([WIDE, WIDE])
 
 
+@pytest.mark.filterwarnings("error:The series repeats")
 def test_a_long_table_keeps_the_hour_that_comes_twice():
     local = pd.date_range("2023-11-04", periods=60, freq="h", tz="US/Eastern").tz_localize(None)
     wide = pd.DataFrame({"time": local, "a": np.arange(60) % 7, "b": np.arange(60) % 9})
@@ -276,7 +277,9 @@ def test_a_column_that_repeats_the_calendar_is_no_reading():
 
 def test_rows_that_come_twice_are_shown_and_resample_joins_them():
     twice = pd.concat([WIDE, WIDE[40:]], ignore_index=True)
-    assert [entry["count"] for entry in TrafficDataset(twice).info["left out"].values()] == [8]
+    with pytest.warns(UserWarning, match="repeats the times '2024-03-02T16:00:00'.*resample="):
+        data = TrafficDataset(twice)
+    assert [entry["count"] for entry in data.info["left out"].values()] == [8]
     assert np.array_equal(TrafficDataset(twice, resample="1h").values[..., 0], READINGS)
 
 

@@ -1,16 +1,21 @@
 """What can be wrong with a series."""
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
 
-from unidata.plugin import Finding
+from unidata.plugin import Finding, Indices, listed
 from unidata_traffic.many.series import ManySeries
 from unidata_traffic.many.summaries import by_series
+from unidata_traffic.opening.clock import may_come_twice
 from unidata_traffic.opening.series import Series
 from unidata_traffic.reading.fitting import summarise
 
 _MUCH_MISSING = 0.2  # the share of its readings that a sensor must miss to be reported
+_REMEDY_FOR_REPEATS = (
+    "Keep one of each, average them with resample=, or give the times their zone if clocks went back."
+)
 
 PUBLISHED_LEAK = Finding(
     "warning",
@@ -22,24 +27,38 @@ PUBLISHED_LEAK = Finding(
 
 def time_findings(series: Series) -> Iterator[Finding]:
     """Report repeated timestamps and gaps."""
-    clock = series.clock
-    if clock.instants is None:
-        return
-    breaks = series.breaks()
-    ticks = series.ticks_of(breaks)
-    timestamps = clock.timestamps
-    names = ticks if timestamps is None else timestamps[ticks].astype("M8[s]").astype(str)
-    is_repeat = clock.instants[ticks] == clock.instants[series.ticks_of(breaks - 1)]
-    repeats = names[is_repeat].tolist()
-    gaps = names[~is_repeat].tolist()
+    repeated_steps = series.repeats()
+    repeats = _times_of(series, repeated_steps)
+    gaps = _times_of(series, np.setdiff1d(series.breaks(), repeated_steps))
     if repeats:
-        remedy = (
-            "Keep one of each, average them with resample=, or give the times their zone if clocks went back."
+        yield Finding(
+            "error", "repeated time", f"Repeated timestamps: {len(repeats)}.", repeats, _REMEDY_FOR_REPEATS
         )
-        yield Finding("error", "repeated time", f"Repeated timestamps: {len(repeats)}.", repeats, remedy)
     if gaps:
         message = f"Gaps or uneven steps, each before the time listed: {len(gaps)}."
         yield Finding("warning", "gap", message, gaps, "By default no window spans them.")
+
+
+def warn_of_repeats(series: Series) -> None:
+    """Warn the caller of the constructor of times that come twice, unless the clocks may have gone back."""
+    steps = series.repeats()
+    clock = series.clock
+    if clock.dated and clock.local is not None:
+        steps = steps[~may_come_twice(clock.local[series.ticks_of(steps)])]
+    if len(steps):
+        warnings.warn(
+            f"The series repeats the times {listed(_times_of(series, steps))}. Each row stays a step of its own, and "
+            f"by default no window spans a repeat. {_REMEDY_FOR_REPEATS}",
+            stacklevel=3,
+        )
+
+
+def _times_of(series: Series, steps: Indices) -> list[object]:
+    """What a message calls these steps."""
+    ticks = series.ticks_of(steps)
+    timestamps = series.clock.timestamps
+    names = ticks if timestamps is None else timestamps[ticks].astype("M8[s]").astype(str)
+    return list(names.tolist())
 
 
 def sensor_findings(series: Series) -> Iterator[Finding]:

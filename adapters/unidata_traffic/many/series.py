@@ -9,9 +9,9 @@ import numpy as np
 from unidata.plugin import Array, Cache, Context, DataError, Indices, JsonObject, Store, digest, listed
 from unidata_traffic.many import storing
 from unidata_traffic.many.gathering import ById
-from unidata_traffic.opening import missing
 from unidata_traffic.opening.clock import Clock, Pace
 from unidata_traffic.opening.converting import Facts
+from unidata_traffic.opening.missing import Markers
 from unidata_traffic.opening.parts import FileOptions
 from unidata_traffic.opening.runs import Runs
 from unidata_traffic.opening.schema import Schema
@@ -117,5 +117,5 @@ class ManySeries(Series):
                 "value_columns=."
             )
         names = schema.features if isinstance(schema.features, list) else None
-        markers = missing.markers_of(schema.missing_value, names, self.values.shape[2])
-        return replace(self, facts=self.facts._replace(markers=markers))
+        markers = Markers.of(schema.missing_value, self.values.shape[2], names)
+        return replace(self, facts=self.facts.with_markers(markers))

@@ -72,7 +72,8 @@ def convert(
         source_sensor_count=len(members),
         columns=None,
         features=collection.features,
-        markers=markers,
+        feature_markers=markers.by_feature,
+        sensor_markers=markers.by_sensor,
         inferences=collection.inferences.to_json(),
     )
     return {"facts": facts._asdict(), "pace": pace}
@@ -124,7 +125,7 @@ def _with_stated_times(collection: Collection, shaping: Shaping) -> list[Member]
 
 def _write_incomplete(
     collection: Collection, shaping: Shaping, values: Array, starts: Indices, horizon: int, allocate: Allocate
-) -> list[float | None]:
+) -> missing.Markers:
     """Return the markers. The empty steps after a series do not count as incomplete."""
     steps = len(values)
     whole = Part(
@@ -136,7 +137,7 @@ def _write_incomplete(
     )
     whole.shape = values.shape  # all series together may be longer than one may
     markers = markers_for(whole, shaping, collection.features)
-    marker = missing.marker_of(markers)
+    marker = markers.marker(sensors=None)
     incomplete = allocate("incomplete", [steps], bool)
     for start in range(0, steps, _STEPS_AT_A_TIME):
         own = slice(start, start + _STEPS_AT_A_TIME)

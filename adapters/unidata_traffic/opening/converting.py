@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from unidata.plugin import Allocate, Array, Indices, JsonObject, listed, tracked
-from unidata_traffic.opening import clock, missing
+from unidata_traffic.opening import clock
 from unidata_traffic.opening.joining import joined
 from unidata_traffic.opening.marking import markers_for
-from unidata_traffic.opening.missing import Marker, unobserved
+from unidata_traffic.opening.missing import Marker, Markers, unobserved
 from unidata_traffic.opening.parts import FileOptions, Part
 from unidata_traffic.opening.shaping import Shaping, Timing
 from unidata_traffic.opening.sources import Source, open_part
@@ -36,9 +36,19 @@ class Facts(NamedTuple):
     columns: list[int] | None
     """The source's column of each sensor of the series, unless the series has all, as they come."""
     features: list[str] | None
-    markers: list[float | None]
-    """For each feature, the number that marks a missing reading."""
+    feature_markers: list[float | None]
+    sensor_markers: dict[str, float | None]
+    """With `feature_markers`, the fields of `Markers`."""
     inferences: JsonObject
+
+    @property
+    def markers(self) -> Markers:
+        """The numbers that mark missing readings."""
+        return Markers(self.feature_markers, self.sensor_markers)
+
+    def with_markers(self, markers: Markers) -> "Facts":
+        """The same series under another missing value."""
+        return self._replace(feature_markers=markers.by_feature, sensor_markers=markers.by_sensor)
 
     @property
     def sensors(self) -> list[str] | None:
@@ -71,8 +81,11 @@ def write(whole: Part, shaping: Shaping, allocate: Allocate) -> Facts:
     if shaping.steps is not None:
         borders = borders[: shaping.steps + 1]
     features = whole.features if shaping.features is None else list(shaping.features)
-    markers = markers_for(whole, shaping, features)
-    _write_values(whole, shaping, columns, borders, missing.marker_of(markers), allocate)
+    markers = markers_for(whole, shaping, features, columns)
+    sensors = whole.sensors
+    if sensors and columns is not None:
+        sensors = [sensors[column] for column in columns]
+    _write_values(whole, shaping, columns, borders, markers.marker(sensors), allocate)
     _write_times(whole, shaping.resample, borders[:-1], allocate)
     if whole.instants is not None and shaping.resample is None:
         repeats = np.flatnonzero(np.diff(whole.instants) == 0) + 1
@@ -87,7 +100,8 @@ def write(whole: Part, shaping: Shaping, allocate: Allocate) -> Facts:
         source_sensor_count=whole.sensor_count,
         columns=columns,
         features=features,
-        markers=markers,
+        feature_markers=markers.by_feature,
+        sensor_markers=markers.by_sensor,
         inferences=whole.inferences.to_json(),
     )
 

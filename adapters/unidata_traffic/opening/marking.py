@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from unidata.plugin import Array, DataError, Reading, ambiguity, listed, quoted
-from unidata_traffic.opening import missing
+from unidata_traffic.opening import zeros
+from unidata_traffic.opening.missing import Markers
 from unidata_traffic.opening.parts import LONG_TABLE, WIDE_TABLE, Part
 from unidata_traffic.opening.shaping import Shaping
 
@@ -16,14 +17,21 @@ _FULL_CIRCLE = 360  # directions reach this, which is nearer to 999 than other r
 _NEAREST_SHARE_OF_MARKER = 0.25
 
 
-def markers_for(whole: Part, shaping: Shaping, features: list[str] | None) -> list[float | None]:
-    """Each feature's marker. One number is for the readings alone: a flag's 0 or midnight is not missing."""
+def markers_for(
+    whole: Part, shaping: Shaping, features: list[str] | None, columns: list[int] | None = None
+) -> Markers:
+    """The markers of a source. One number is for the readings alone: a flag's 0 or midnight is not missing.
+
+    Args:
+        columns: those of the sensors that are used, unless all are.
+    """
     if shaping.infers_missing_value and whole.layout in (WIDE_TABLE, LONG_TABLE):
-        evident = _evident_markers(whole, features)
-        if any(evident):
-            whole.inferences.choose("missing value", missing.spelled(evident, features))
+        evident = Markers(_evident_markers(whole, features), {})
+        zeros.require_no_stray_zeros(whole, _chunks(whole), columns, evident)
+        if any(evident.by_feature):
+            whole.inferences.choose("missing value", evident.spelled(features))
         return evident
-    markers = missing.markers_of(shaping.missing_value, features, whole.feature_count)
+    markers = Markers.of(shaping.missing_value, whole.feature_count, features, whole.sensors)
     if shaping.missing_value != 0:
         return markers
     is_spared = np.arange(whole.feature_count) >= (shaping.preset_features or whole.feature_count)
@@ -31,7 +39,7 @@ def markers_for(whole: Part, shaping: Shaping, features: list[str] | None) -> li
         is_spared = _covariates(_chunks(whole), whole.feature_count)
     elif whole.layout == WIDE_TABLE and shaping.preset_features is None and shaping.sensors is None:
         _require_no_flags(whole)
-    return [None if spared else marker for marker, spared in zip(markers, is_spared, strict=True)]
+    return Markers([None if spared else 0.0 for spared in is_spared], {})
 
 
 def _chunks(whole: Part) -> Iterator[Array]:
@@ -41,7 +49,7 @@ def _chunks(whole: Part) -> Iterator[Array]:
 
 
 def _require_no_flags(whole: Part) -> None:
-    """The columns of a wide table are all one feature, so none of them can be spared."""
+    """The columns of a wide table are all one feature, so one number is for all of them."""
     values = whole.rows(0, whole.steps)[..., 0]
     is_flag = _are_flags(values, axis=0) & (values == 0).any(axis=0) & (values == 1).any(axis=0)
     if whole.sensors and is_flag.any() and not is_flag.all():
@@ -68,7 +76,7 @@ def _evident_markers(whole: Part, features: list[str] | None) -> list[float | No
             holder = f"the feature {quoted(features[feature])}" if features else "a wide table"
             raise DataError(
                 f"{whole.origin} marks missing readings with {listed(markers)}, but {holder} has one missing "
-                "value. Choose columns that agree with value_columns=, pass a DataFrame with NaN in those cells, "
+                "value. Give each column's in a dict as missing_value=, pass a DataFrame with NaN in those cells, "
                 "or keep them as readings with missing_value=None.",
                 [{"missing_value": None}],
             )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,15 +11,17 @@ from unidata.plugin import (
     Array,
     Cache,
     Context,
+    DataError,
     Indices,
     JsonObject,
     Location,
     Store,
     digest,
     files,
+    listed,
     table_files,
 )
-from unidata_traffic.opening import converting, missing, parts
+from unidata_traffic.opening import converting, parts
 from unidata_traffic.opening.clock import Clock
 from unidata_traffic.opening.converting import Facts
 from unidata_traffic.opening.missing import Marker, Markers, MissingValue
@@ -88,15 +90,15 @@ class Series:
         """For each step, whether any of its readings is missing."""
         return self.store.arrays["incomplete"]
 
-    @property
+    @cached_property
     def marker(self) -> Marker:
         """What marks a missing reading, beside NaN."""
-        return missing.marker_of(self.facts.markers)
+        return self.facts.markers.marker(self.facts.sensors)
 
     @property
     def missing_value(self) -> MissingValue:
         """The same, as the constructor would take it."""
-        return missing.spelled(self.facts.markers, self.facts.features)
+        return self.facts.markers.spelled(self.facts.features, self.facts.sensors)
 
     @property
     def is_resampled_as_largest(self) -> bool:
@@ -140,6 +142,14 @@ class Series:
         """The steps that come after a gap."""
         return self.clock.breaks()
 
+    def repeats(self) -> Indices:
+        """The steps that have the time of the one before."""
+        breaks = self.breaks()
+        instants = self.clock.instants
+        if instants is None:
+            return breaks
+        return breaks.compress(instants[self.ticks_of(breaks)] == instants[self.ticks_of(breaks - 1)])
+
     def clock_ahead(self, horizon: int) -> Clock:
         """A clock that has the times of one more horizon."""
         return self.clock.extended(horizon)
@@ -179,7 +189,16 @@ class Series:
         sensors = _order(opened.sensors, schema.sensors)
         features = _order(opened.features, schema.features)
         saved_names = schema.features if isinstance(schema.features, list) else None
-        markers = missing.markers_of(schema.missing_value, features or saved_names, len(opened.markers))
+        saved_ids = schema.sensors if isinstance(schema.sensors, list) else None
+        feature_count = self.values.shape[2]
+        markers = Markers.of(
+            schema.missing_value, feature_count, features or saved_names, sensors or saved_ids
+        )
+        if markers.by_sensor and not sensors:
+            raise DataError(
+                f"The saved state has a missing value for the sensors {listed(markers.by_sensor)}, but this data's "
+                "sensors have no ids. Give it as a table with the saved headings, or pass missing_value=."
+            )
         if (sensors, features, markers) == (self.facts.sensors, self.facts.features, self.facts.markers):
             return self
 
@@ -201,7 +220,7 @@ class Series:
         return replace(
             self,
             store=store,
-            facts=_in_order(opened, sensors, features)._replace(markers=markers),
+            facts=_in_order(opened, sensors, features).with_markers(markers),
             _opened_digest=self._digest_as_opened(),
         )
 
@@ -264,9 +283,9 @@ def _reshaped(
     markers: Markers,
 ) -> Shaping:
     """Change `shaping`, which gives `result`, so that it gives this order and these markers."""
-    shaping = replace(
-        shaping, missing_value=dict(enumerate(markers)), infers_missing_value=False, preset_features=None
-    )
+    missing_value: dict[int | str, float | None] = dict(enumerate(markers.by_feature))
+    missing_value.update(markers.by_sensor.items())
+    shaping = replace(shaping, missing_value=missing_value, infers_missing_value=False, preset_features=None)
     if sensors and sensors != result.sensors:
         shaping = replace(shaping, sensors=tuple(sensors))
     if features and features != result.features:

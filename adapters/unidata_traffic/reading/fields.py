@@ -8,7 +8,7 @@ from unidata.plugin import Array, Context, DataError, Indices
 from unidata_traffic.many.series import ManySeries
 from unidata_traffic.opening import calendar
 from unidata_traffic.opening.clock import Clock
-from unidata_traffic.opening.missing import marker_of, unobserved
+from unidata_traffic.opening.missing import Marker, unobserved
 from unidata_traffic.opening.series import Series
 from unidata_traffic.options import Targeted, TrafficOptions
 from unidata_traffic.reading.fitting import Statistics
@@ -53,6 +53,15 @@ class Inputs:
         return ~unobserved(self._series.take(steps, context), self._series.marker)
 
 
+def _marker_of(targeted: Targeted, series: Series) -> Marker:
+    """The series' marker, for values that hold only the targets."""
+    markers = series.facts.markers
+    by_feature = [markers.by_feature[feature] for feature in targeted.features]
+    ids = series.facts.sensors
+    sensors = [ids[sensor] for sensor in targeted.sensors] if ids else None
+    return markers._replace(by_feature=by_feature).marker(sensors)
+
+
 class Targets:
     """Reads steps as `y` holds them.
 
@@ -65,7 +74,7 @@ class Targets:
         self.targeted = Targeted.of(options, series)
         sensors, features = self.targeted
         self._series = series
-        self._marker = marker_of([series.facts.markers[feature] for feature in features])
+        self._marker = _marker_of(self.targeted, series)
         self._sensors = np.array(sensors) if len(sensors) < sensor_count else None
         self._is_every_feature = features == tuple(range(feature_count))
         self._is_masked = options.mask

@@ -1,6 +1,6 @@
 """Splits in time order. Each function gives the windows of train, validation and test."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice, pairwise
 from typing import TypeAlias
 
@@ -129,29 +129,3 @@ def require_windows(masks: Sequence[Array], starts: Sequence[Moment | None], tim
         raise ValueError(
             f"These dates leave a split with no window: the series runs from {first} to {last}. Change them."
         )
-
-
-def rolling(
-    windows: Windows, test: Indices | None, n: int, val_pct: float | None
-) -> Iterator[tuple[Indices, Indices]]:
-    """Train and validation of each fold. Validation moves on to the end, or up to `test`, and train is all before."""
-    pool = np.arange(len(windows))
-    if test is not None:
-        pool = _before(windows, pool, test)
-    n = whole_number("n", n)
-    size = len(pool) // (n + 1) if val_pct is None else int(len(pool) * val_pct)
-    for folds_left in range(n, 0, -1):
-        start = len(pool) - folds_left * size
-        train = _before(windows, pool, pool[start:]) if start > 0 and size > 0 else pool[:0]
-        if not len(train):
-            raise ValueError(
-                f"n={n} folds with {size} of the {len(pool)} windows for validation leave a split with no window. "
-                "Change n or val_pct."
-            )
-        yield train, pool[start : start + size]
-
-
-def _before(windows: Windows, indices: Indices, later: Indices) -> Indices:
-    """Those of `indices` whose horizon ends before that of any `later` window begins."""
-    ends = windows.origins(indices) + windows.horizon
-    return indices.compress(ends <= windows.origins(later).min())

@@ -14,7 +14,7 @@ from unidata_traffic.opening.clock import Moment
 from unidata_traffic.opening.presets import Dates, Preset, PublishedBy, Shares
 from unidata_traffic.opening.series import Series
 from unidata_traffic.opening.windows import Windows
-from unidata_traffic.splits import by_time, of_many
+from unidata_traffic.splits import by_time, of_many, rolling
 
 
 class SplitByTime(BaseDataset[TrafficBatch]):
@@ -103,14 +103,19 @@ class SplitByTime(BaseDataset[TrafficBatch]):
 
         A test split stays held out. Each validation has `val_pct` of the windows before it, by default 1 / (n + 1).
         """
+        folds = rolling.folds(self._windows, self._series, self._windows_before_test(), n, val_pct)
+        return [copy.copy(self).set_split(*fold, self.test_indices) for fold in folds]
+
+    def _windows_before_test(self) -> Indices:
         test = self.test_indices
-        if isinstance(self._series, ManySeries):
-            others = [own for own in (self.train_indices, self.validation_indices) if own is not None]
-            pool = np.arange(len(self)) if test is None else np.sort(np.concatenate([test[:0], *others]))
-            folds = of_many.rolling(self._windows, self._series, pool, n, val_pct)
-        else:
-            folds = by_time.rolling(self._windows, test, n, val_pct)
-        return [copy.copy(self).set_split(train, validation, test) for train, validation in folds]
+        every_window = np.arange(len(self))
+        if test is None:
+            return every_window
+        if not isinstance(self._series, ManySeries):
+            return rolling.before(self._windows, every_window, test)
+        # Each series may have a test period of its own, or be held out whole.
+        others = [own for own in (self.train_indices, self.validation_indices) if own is not None]
+        return np.sort(np.concatenate([test[:0], *others]))
 
     def _split_as_published(self, split: Shares | Dates) -> None:
         if isinstance(split, Shares):

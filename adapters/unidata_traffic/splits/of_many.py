@@ -1,16 +1,15 @@
 """Splits of independent series: by time where they share a clock, and otherwise by how far each has come."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from unidata.plugin import Array, Indices, listed, whole_number
+from unidata.plugin import Array, Indices, listed
 from unidata_traffic.many.series import ManySeries
 from unidata_traffic.opening.windows import Windows
 from unidata_traffic.splits.by_time import TimeOf, by_borders
 
-_MOST_PROBES = 1 << 20  # windows, from which the borders are found
+MOST_PROBES = 1 << 20  # windows, from which the borders are found
 
 
 def by_shares(windows: Windows, series: ManySeries, shares: Sequence[float]) -> list[Array]:
@@ -19,36 +18,16 @@ def by_shares(windows: Windows, series: ManySeries, shares: Sequence[float]) -> 
     total = round(sum(shares), 9)
     if min(shares) < 0 or not 0 < total <= 1:
         raise ValueError(f"Shares must lie between 0 and 1 and add up to at most 1, but {given}.")
-    time_of = _progress(windows, series)
-    probes = np.linspace(0, len(windows) - 1, min(len(windows), _MOST_PROBES)).astype(np.int64)
+    time_of = progress(windows, series)
+    probes = np.linspace(0, len(windows) - 1, min(len(windows), MOST_PROBES)).astype(np.int64)
     masks = by_borders(
-        windows, time_of, _borders(time_of(windows.origins(probes)), np.cumsum(shares)), keep_all=False
+        windows, time_of, borders_at(time_of(windows.origins(probes)), np.cumsum(shares)), keep_all=False
     )
     if any(share and not mask.any() for share, mask in zip(shares, masks, strict=True)):
         raise ValueError(
             f"A split would have no window whose horizon lies in its period: {given}. Raise its share."
         )
     return masks
-
-
-def rolling(
-    windows: Windows, series: ManySeries, pool: Indices, n: int, val_pct: float | None
-) -> Iterator[tuple[Indices, Indices]]:
-    """As `by_time.rolling`, within the windows of `pool`."""
-    n = whole_number("n", n)
-    share = 1 / (n + 1) if val_pct is None else val_pct
-    time_of = _progress(windows, series)
-    times = time_of(windows.origins(pool[:: math.ceil(len(pool) / _MOST_PROBES)]))
-    for folds_left in range(n, 0, -1):
-        borders = _borders(times, 1 - share * np.array([folds_left, folds_left - 1]))
-        train, validation, _ = (
-            pool[mask[pool]] for mask in by_borders(windows, time_of, borders, keep_all=False)
-        )
-        if not (len(train) and len(validation)):
-            raise ValueError(
-                f"n={n} folds with a share of {share:.3g} each leave a split with no window. Change n or val_pct."
-            )
-        yield train, validation
 
 
 def by_series(windows: Windows, series: ManySeries, held_out: dict[str, Sequence[int | str]]) -> list[Array]:
@@ -68,7 +47,7 @@ def by_series(windows: Windows, series: ManySeries, held_out: dict[str, Sequence
     return [split_of_window == split for split in range(3)]
 
 
-def _progress(windows: Windows, series: ManySeries) -> TimeOf:
+def progress(windows: Windows, series: ManySeries) -> TimeOf:
     """Without a common clock, it runs from 0 at the first origin of a series to 1 at its last."""
     if series.shares_a_clock:
         return series.ticks_of
@@ -82,7 +61,7 @@ def _progress(windows: Windows, series: ManySeries) -> TimeOf:
     return progress_of
 
 
-def _borders(times: Array, shares: Array) -> Array:
+def borders_at(times: Array, shares: Array) -> Array:
     """The times before which those shares of `times` lie."""
     places = np.rint(shares.clip(0, 1) * len(times)).astype(np.int64)
     return np.asarray(np.append(np.sort(times), np.inf)[places])

@@ -1,7 +1,6 @@
 """`TrafficDataset`: forecasting windows over one series."""
 
 import copy
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +14,6 @@ from unidata.plugin import (
     BaseDataset,
     Cache,
     Context,
-    DataError,
     Finding,
     Indices,
     Inferences,
@@ -25,11 +23,9 @@ from unidata.plugin import (
     Predictions,
     Samples,
     Scaler,
-    Summary,
     TableOptions,
     Tensor,
     derived,
-    differences,
     may_return_unscaled,
     one_of,
     predicted,
@@ -44,8 +40,6 @@ from unidata_traffic.forecasts import matching
 from unidata_traffic.forecasts.scores import Scores, scores_of
 from unidata_traffic.inspection import checking
 from unidata_traffic.many.opening import are_independent, find_many, open_many
-from unidata_traffic.many.series import ManySeries
-from unidata_traffic.many.summaries import by_series
 from unidata_traffic.opening import calendar, graphs, recognising, sources
 from unidata_traffic.opening.calendar import TimeFeatures
 from unidata_traffic.opening.clock import Duration, Moment
@@ -59,14 +53,14 @@ from unidata_traffic.opening.windows import Windows
 from unidata_traffic.options import Normalizer, Targets, TrafficOptions, checked_targets
 from unidata_traffic.reading import fitting, scaling
 from unidata_traffic.reading.batching import Batcher
-from unidata_traffic.reading.encoding import Encoder, fit_covariates
+from unidata_traffic.reading.encoding import Encoder
+from unidata_traffic.reading.train_steps import TrainSteps
+from unidata_traffic.saved_state import WINDOW_OPTIONS, ExtraState, with_weekends_as_gaps
 from unidata_traffic.splits.methods import SplitByTime
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
-
-_WINDOW_SHAPE = ("lag", "horizon", "single", "history")
 
 
 class TrafficDataset(SplitByTime):
@@ -354,33 +348,11 @@ class TrafficDataset(SplitByTime):
     # Statistics and batches
 
     def fit(self) -> JsonObject:
-        weights = self._step_weights()
-        if isinstance(self._series, ManySeries):
-            fitted = fitting.of_many(by_series(self._series, weights), self.options, self._series)
-        else:
-            fitted = fitting.statistics_of(self._summary_of_train(weights), self.options).to_json()
-        if self._covariates.columns:
-            fitted["covariates"] = fit_covariates(
-                self._covariates, self._series, weights, self.options.method
-            )
-        return fitted
+        return self._train_steps().fit(self.options, self._covariates)
 
-    def _summary_of_train(self, weights: Array) -> Summary:
-        # The papers count a missing value as a reading.
-        marker = None if self._followed_paper else self._series.marker
-        return fitting.summarise(
-            self.values, self._series.incomplete, weights, marker, extremes=self.options.needs_extremes
-        )
-
-    def _step_weights(self) -> Array:
-        """How often each step counts in the statistics."""
-        if self._followed_paper == "LargeST":
-            return fitting.largest_weights(self._windows, self.fit_indices)
-        if self._followed_paper == "DCRNN":
-            return fitting.dcrnn_weights(self._windows, self.fit_indices)
-        return fitting.strict_weights(
-            self._windows, self.fit_indices, (self.validation_indices, self.test_indices)
-        )
+    def _train_steps(self) -> TrainSteps:
+        held_out = (self.validation_indices, self.test_indices)
+        return TrainSteps.of(self._series, self._windows, self.fit_indices, held_out, self._followed_paper)
 
     @derived
     def scaler(self) -> Scaler:
@@ -438,12 +410,10 @@ class TrafficDataset(SplitByTime):
 
     def load_state(self, path: PathLike, *, split: bool = True) -> Self:
         """As for any kind. A split from when weekends were gaps among business days gets the windows that it had."""
-        clock = self._series.clock
-        if split and clock.pace.skips_weekends and not (self.independent or self._spans_gaps):
+        if split and self._series.clock.pace.skips_weekends and not (self.independent or self._spans_gaps):
             with suppress(ValueError):  # any other state does not fit those windows
                 earlier = copy.copy(self)
-                daily = replace(clock, stated_pace=clock.pace._replace(skips_weekends=False))
-                earlier._windows = self._windows_of(replace(self._series, clock=daily))
+                earlier._windows = self._windows_of(with_weekends_as_gaps(self._series))
                 BaseDataset.load_state(earlier, path)
                 self._windows = earlier._windows
         return super().load_state(path, split=split)
@@ -464,43 +434,25 @@ class TrafficDataset(SplitByTime):
         schema = self._series.schema()
         if self._loaded_schema is not None:
             schema = schema.completed_by(self._loaded_schema)
-        return {
-            **schema.to_json(),
-            "window": self._window_shape(),
-            "covariates": self.covariates,
-            "independent": self.independent,
-        }
+        return ExtraState(schema, self._window_shape(), self.covariates, self.independent).to_json()
 
     def _window_shape(self) -> JsonObject:
-        return {name: getattr(self, name) for name in _WINDOW_SHAPE}
+        return {name: getattr(self, name) for name in WINDOW_OPTIONS}
 
     def schema_from_version_1(
         self, extra_state: JsonObject, identity: JsonObject, fitted: JsonObject
     ) -> JsonObject:
-        window = {name: identity.get(name) for name in _WINDOW_SHAPE}
-        return {**Schema.from_version_1(identity).to_json(), "window": window}
+        return ExtraState.from_version_1(identity).to_json()
 
-    def restore(self, extra_state: Mapping[str, Any]) -> None:
-        saved = dict(extra_state)
-        saved_window = saved.pop("window", None)
-        saved_covariates = saved.pop("covariates", {})
-        if saved.pop("independent", False) != self.independent:
-            raise DataError(
-                f"The state was saved with independent={not self.independent}. Open the data in that way."
-            )
-        schema = Schema.from_json(saved)
-        # The user chose these, perhaps to try another horizon. But the defaults are easily left by mistake.
-        if isinstance(saved_window, dict) and (changes := differences(saved_window, self._window_shape())):
-            warnings.warn(
-                f"The windows differ from those of the saved state: {changes}. If a model relies on them, "
-                "open this data with the saved values.",
-                stacklevel=3,
-            )
+    def restore(self, extra_state: Mapping[str, object]) -> None:
+        saved = ExtraState.from_json(extra_state)
+        saved.compare(self._window_shape(), self.independent)
+        schema = saved.schema
         if self._is_missing_value_stated:
             schema = replace(schema, missing_value=self.missing_value)
         present_sensors = self.sensors
         self._series = self._series.read_with(schema, self.cache)
-        self._covariates = self._covariates.read_with(saved_covariates, present_sensors, self.sensors)
+        self._covariates = self._covariates.read_with(saved.covariates, present_sensors, self.sensors)
         self._loaded_schema = schema
 
     # Inspection

@@ -52,9 +52,8 @@ class _StepDataset(TrafficDataset):
     """STEP-style code takes one mean and one standard deviation over all the scaled channels."""
 
     def fit(self) -> JsonObject:
-        return fitting.statistics_of(
-            self._summary_of_train(self._step_weights()), self.options, pool_features=True
-        ).to_json()
+        summary = self._train_steps().summary(self.options)
+        return fitting.statistics_of(summary, self.options, pool_features=True).to_json()
 
     @derived
     def scaler(self) -> Scaler:

@@ -41,6 +41,7 @@ from unidata.parallel.threads import thread_map
 from unidata.parallel.workers import stop_if_abandoned
 from unidata.sampling.orders import Order, Repeated
 from unidata.sampling.randomness import derive_key
+from unidata.splits.assigning import require_shares
 from unidata.splits.names import SPLIT_NAMES, split_named, splits_named
 from unidata.statistics.scaler import Scaler
 from unidata.statistics.scores import BaseScores
@@ -127,6 +128,7 @@ __all__ = [
     "printable",
     "quoted",
     "rasters",
+    "require_shares",
     "seed_from_torch",
     "split_named",
     "split_of_each_sample",

@@ -1,7 +1,7 @@
 """The dataset classes, `load_dataset` and `load_transform`, with PyTorch as their framework."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from unidata.dataset import doors, registry
 
@@ -24,13 +24,13 @@ if TYPE_CHECKING:  # the classes are made at run time; these tell type checkers 
     from unidata.frameworks.torch.loader import TorchLoader
     from unidata.frameworks.torch.parts import TorchSubset
     from unidata.support.derived import derived
-    from unidata.support.types import Batch, MaybeNone
+    from unidata.support.types import MaybeNone
     from unidata_change import ChangeBatch
     from unidata_episodes import EpisodeBatch
     from unidata_images import ImageBatch
     from unidata_traffic import TrafficBatch
 
-    class BaseDataset(unidata.BaseDataset[Batch]):
+    class BaseDataset[Batch = Any](unidata.BaseDataset[Batch]):
         data_loader: derived[TorchLoader[Batch]]
         train_loader: derived[TorchLoader[Batch] | MaybeNone]
         validation_loader: derived[TorchLoader[Batch] | MaybeNone]

@@ -6,7 +6,7 @@ import os
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from unidata.plugin import (
 )
 from unidata_change.dataset import ChangeDataset
 
-BitBatch: TypeAlias = dict[str, Tensor]
+type BitBatch = dict[str, Tensor]
 
 AUGMENTATION = ("hflip", "vflip", "scale_crop", vision.Blur((0, 1), p=1, shared=True))
 _IMAGES_IN_A_ROW = 8  # as in torchvision's make_grid

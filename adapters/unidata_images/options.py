@@ -1,7 +1,7 @@
 """The options of `ImageDataset.preprocess`."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ _MOST_VIEWS = 64
 _PILLOW_FILTERS = ("nearest", "lanczos", "bilinear", "bicubic", "box")  # in the order of their numbers
 _INTERPOLATION_ALIASES = {"nearest-exact": "nearest"} | dict(enumerate(_PILLOW_FILTERS))
 
-Augmentations: TypeAlias = tuple[vision.Augmentation, ...]
+type Augmentations = tuple[vision.Augmentation, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,9 +3,9 @@
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Any
 
-Arguments: TypeAlias = Mapping[str, Any] | Namespace | SimpleNamespace
+type Arguments = Mapping[str, Any] | Namespace | SimpleNamespace
 """That code's settings: a dict, or an object with attributes."""
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from unidata_traffic.many.series import ManySeries
 from unidata_traffic.opening import calendar
 from unidata_traffic.opening.series import Series
 
-Normalizer: TypeAlias = Literal["std", "max01", "max11", "cmax"] | None
-Targets: TypeAlias = int | str | Sequence[int | str] | None
+type Normalizer = Literal["std", "max01", "max11", "cmax"] | None
+type Targets = int | str | Sequence[int | str] | None
 
 
 @dataclass(frozen=True, kw_only=True)

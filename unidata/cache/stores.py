@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from numpy.typing import DTypeLike
 
@@ -23,10 +22,10 @@ from unidata.support.types import Array, JsonObject
 
 __all__ = ["MOST_BYTES", "Allocate", "Store"]
 
-Allocate: TypeAlias = Callable[[str, Sequence[int], DTypeLike], Array]
+type Allocate = Callable[[str, Sequence[int], DTypeLike], Array]
 """`allocate(name, shape, dtype)` gives a writable array of zeros, which the store then holds under `name`."""
 
-Build: TypeAlias = Callable[[Allocate], JsonObject]
+type Build = Callable[[Allocate], JsonObject]
 
 _POLL_SECONDS = 0.05
 

@@ -8,7 +8,7 @@ import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,13 +41,13 @@ from unidata.support.errors import DataError
 from unidata.support.inference import Inferences
 from unidata.support.json_values import to_json
 from unidata.support.messages import differences
-from unidata.support.types import Array, Batch, Indices, JsonObject, MaybeNone, PathLike, Selection, Tensor
+from unidata.support.types import Array, Indices, JsonObject, MaybeNone, PathLike, Selection, Tensor
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class BaseDataset(Generic[Batch]):
+class BaseDataset[Batch = Any]:
     """Describes a dataset once, and makes loaders for any framework.
 
     A new kind defines `__len__` and `read`. The other methods under "What a kind may define" are optional.

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,10 +19,8 @@ from unidata.support.json_values import to_json
 from unidata.support.messages import differences, listed
 from unidata.support.types import Indices
 
-Data = TypeVar("Data", bound=BaseDataset)
 
-
-def concat(datasets: Iterable[Data], shares: Sequence[float] | None = None) -> Data:
+def concat[Data: BaseDataset](datasets: Iterable[Data], shares: Sequence[float] | None = None) -> Data:
     """One dataset of the samples of several, end to end. They keep their splits and groups.
 
     The seed, the framework and the cache are those of the first.
@@ -66,7 +63,7 @@ def concat(datasets: Iterable[Data], shares: Sequence[float] | None = None) -> D
     return whole
 
 
-def _of_one_kind(datasets: Iterable[Data]) -> list[Data]:
+def _of_one_kind[Data: BaseDataset](datasets: Iterable[Data]) -> list[Data]:
     parts = list(datasets) if isinstance(datasets, Iterable) else []
     if not parts or not all(isinstance(part, BaseDataset) for part in parts):
         raise TypeError("concat needs a list of unidata datasets, such as concat([first, second]).")

@@ -1,7 +1,7 @@
 """From the arguments of `BaseDataset.loader` to the `Plan` that a framework builds its loader from."""
 
 from dataclasses import dataclass, field
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,7 @@ from unidata.splits.names import split_named
 from unidata.support.arguments import one_of, whole_number
 from unidata.support.types import Array, Indices
 
-OrderName: TypeAlias = Literal["global", "local"]
+type OrderName = Literal["global", "local"]
 
 
 class Loadable(Readable, Protocol):

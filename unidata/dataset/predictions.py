@@ -1,7 +1,7 @@
 """Matching a model's predictions with the samples that they are for."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,12 +9,12 @@ from unidata.dataset.base import BaseDataset
 from unidata.frameworks import to_numpy
 from unidata.splits.split import checked_indices
 from unidata.support.messages import listed
-from unidata.support.types import Array, Batch, Indices, Tensor
+from unidata.support.types import Array, Indices, Tensor
 
-Predictions: TypeAlias = Tensor | Iterable[Tensor | tuple[Tensor, Tensor]]
+type Predictions = Tensor | Iterable[Tensor | tuple[Tensor, Tensor]]
 """One tensor of any framework, or batches. Each batch may be a pair of a tensor and its samples' ids."""
 
-Samples: TypeAlias = str | Sequence[int] | Tensor
+type Samples = str | Sequence[int] | Tensor
 """The name of a split, or the ids of samples."""
 
 
@@ -25,14 +25,16 @@ class Predicted(NamedTuple):
     values: Array
 
 
-def indices_of(data: BaseDataset[Batch], samples: Samples) -> Indices:
+def indices_of[Batch](data: BaseDataset[Batch], samples: Samples) -> Indices:
     """The indices of a split, or the checked ids."""
     if isinstance(samples, str):
         return data.required_indices(samples)
     return checked_indices("split", to_numpy(samples), len(data))
 
 
-def predicted(data: BaseDataset[Batch], predictions: Predictions, samples: Samples) -> Iterator[Predicted]:
+def predicted[Batch](
+    data: BaseDataset[Batch], predictions: Predictions, samples: Samples
+) -> Iterator[Predicted]:
     """The batches as they come. Those without ids must follow the order of `samples`, and cover them all."""
     indices = indices_of(data, samples)
     is_awaited = np.zeros(len(data), bool)

@@ -19,18 +19,18 @@ from unidata.loading.loader import Delivery, Loader, Plan
 from unidata.loading.reader import Reader
 from unidata.loading.subset import Subset
 from unidata.loading.unscaled import Uncut, Unscaled
-from unidata.support.types import Array, Batch, Tensor
+from unidata.support.types import Array, Tensor
 
 _WHOLE_IN_FLOAT32 = 2**24  # above this, float32 skips whole numbers
 _WHOLE_IN_FLOAT64 = 2**53  # above this every float64 is whole, so being whole says nothing
 
 
-class JaxSubset(Subset[Batch]):
+class JaxSubset[Batch = Any](Subset[Batch]):
     def _to_tensors(self, sample: object) -> Any:
         return BRIDGE.to_tensors(sample)
 
 
-class JaxLoader(DataLoader[Batch]):
+class JaxLoader[Batch = Any](DataLoader[Batch]):
     def __init__(self, plan: Plan) -> None:
         sender = _Sender(_target_of(plan.device, plan.schedule.batch_size))
         prefetch = replace(plan.prefetch, start_method="spawn")  # JAX runs threads, which a fork would lose

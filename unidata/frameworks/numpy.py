@@ -20,10 +20,10 @@ from unidata.sampling.samplers import BatchSamplerSchedule, SamplerSchedule
 from unidata.sampling.schedule import OrderSchedule, Schedule
 from unidata.sampling.tracker import Tracker
 from unidata.support.arguments import whole_number
-from unidata.support.types import Array, Batch, Tensor
+from unidata.support.types import Array, Tensor
 
 
-class DataLoader(Loader[Batch]):
+class DataLoader[Batch = Any](Loader[Batch]):
     """Batches of NumPy arrays from any object with a length and item access.
 
     Args:
@@ -96,7 +96,7 @@ def _only_sample(convert: Callable[[Any], object] | None, samples: list[object])
     return samples[0] if convert is None else convert(samples[0])
 
 
-class NumpyLoader(DataLoader[Batch]):
+class NumpyLoader[Batch = Any](DataLoader[Batch]):
     """The `DataLoader` that a dataset makes."""
 
     def __init__(self, plan: Plan) -> None:

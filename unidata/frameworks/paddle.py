@@ -15,7 +15,7 @@ from unidata.loading.loader import Delivery, Loader, Plan
 from unidata.loading.reader import Reader
 from unidata.loading.subset import Subset
 from unidata.loading.unscaled import Uncut, Unscaled
-from unidata.support.types import Array, Batch, Tensor
+from unidata.support.types import Array, Tensor
 
 # Paddle reads uint16 as bfloat16, and has next to no operations for the wider unsigned types.
 _WIDER: dict[np.dtype[np.generic], np.dtype[np.generic]] = {
@@ -25,7 +25,7 @@ _WIDER: dict[np.dtype[np.generic], np.dtype[np.generic]] = {
 }
 
 
-class PaddleSubset(Subset[Batch], paddle.io.Dataset):  # type: ignore[type-arg]
+class PaddleSubset[Batch = Any](Subset[Batch], paddle.io.Dataset):  # type: ignore[type-arg]
     """In the stock loader's worker processes Paddle expects NumPy, and it seeds NumPy's generator there."""
 
     def _random_epoch(self) -> int:
@@ -39,7 +39,7 @@ class PaddleSubset(Subset[Batch], paddle.io.Dataset):  # type: ignore[type-arg]
         return BRIDGE.to_tensors(sample)
 
 
-class PaddleLoader(Loader[Batch], paddle.io.DataLoader):  # type: ignore[misc]
+class PaddleLoader[Batch = Any](Loader[Batch], paddle.io.DataLoader):  # type: ignore[misc]
     def __init__(self, plan: Plan) -> None:
         subset: PaddleSubset[Batch] = PaddleSubset(plan.reader)
         schedule = plan.schedule

@@ -8,7 +8,7 @@ import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO
 
 from unidata.io.storage.remotes import REQUESTS_AT_ONCE
 from unidata.io.storage.storages import ORIGIN, Place, Storage, may_lie_in_an_archive
@@ -46,7 +46,7 @@ __all__ = [
     "walk",
 ]
 
-Location: TypeAlias = Path | Url
+Location = Path | Url  # no `type` statement, as it serves in `isinstance`
 
 MOST_FOLDER_DEPTH = 32
 _LITTER = frozenset({"__macosx", "__pycache__", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini"})

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Literal, TypeAlias
+from typing import IO, Literal
 
 from unidata.io import compression, files
 from unidata.io.files import Location
@@ -13,7 +13,7 @@ from unidata.support.messages import listed
 
 __all__ = ["format_of", "is_compressed", "is_partitioned", "members"]
 
-Format: TypeAlias = Literal["text", "JSON Lines", "Excel", "Parquet", "Feather", "HDF5", "pickle"]
+type Format = Literal["text", "JSON Lines", "Excel", "Parquet", "Feather", "HDF5", "pickle"]
 
 _SUFFIXES: dict[Format, str] = {
     "text": ".csv .tsv .tab .txt .dat .data .inter",

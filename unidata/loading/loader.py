@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice, tee
-from typing import Any, Generic
+from typing import Any
 
 from unidata.loading.prefetch import Prefetch, ReadAhead, Stage
 from unidata.loading.reader import Reader, StepReader
 from unidata.loading.subset import Subset
 from unidata.sampling.schedule import OrderSchedule
 from unidata.sampling.tracker import Tracker
-from unidata.support.types import Batch, JsonObject
+from unidata.support.types import JsonObject
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Delivery:
     """Whether the batch leaves the CPU's memory, so that it pays to send pixels unscaled."""
 
 
-class Loader(Generic[Batch]):
+class Loader[Batch = Any]:
     """Iterates over the batches of one epoch at a time, and can resume from any step.
 
     Attributes:
@@ -99,7 +99,7 @@ class Loader(Generic[Batch]):
             tracker.end(current)
 
 
-def worker_batches(loader: Loader[Batch], worker: int, workers: int) -> Iterator[Any]:
+def worker_batches[Batch](loader: Loader[Batch], worker: int, workers: int) -> Iterator[Any]:
     """Every `workers`-th NumPy batch of the loader's next epoch, from the batch numbered `worker`.
 
     This is for a bridge to a project whose own worker processes each iterate over a copy of the data.

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import TypeAlias
 
 import numpy as np
 
@@ -70,4 +69,4 @@ def _copy(array: Array, place: Array) -> None:
         place[...] = array
 
 
-Arrays: TypeAlias = Packed | Sequence[Array]
+type Arrays = Packed | Sequence[Array]

@@ -4,18 +4,17 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias
 
 from unidata.parallel.cores import default_threads
 from unidata.parallel.threads import thread_map
 from unidata.sampling.schedule import Step
 from unidata.support.arguments import whole_number
 
-ReadAhead: TypeAlias = Callable[[Iterator[Step]], Generator[object]]
+type ReadAhead = Callable[[Iterator[Step]], Generator[object]]
 """Turns steps into their batches, in order. Closing the generator stops the work."""
 
-Read: TypeAlias = Callable[[Step], object]
-Stage: TypeAlias = Callable[[object], object]
+type Read = Callable[[Step], object]
+type Stage = Callable[[object], object]
 
 
 def _do_nothing() -> None:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from unidata.sampling.schedule import Step
 from unidata.support.messages import listed
 from unidata.support.types import Indices
 
-Transform: TypeAlias = Callable[[Any, Context], object]
+type Transform = Callable[[Any, Context], object]
 """A user's step on the NumPy batch."""
 
 

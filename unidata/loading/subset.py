@@ -1,16 +1,16 @@
 """One split of a dataset, readable by the sample, for other people's loaders."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Generic
+from typing import Any
 
 import numpy as np
 
 from unidata.loading.reader import Reader
 from unidata.sampling.schedule import Step
-from unidata.support.types import Batch, Indices
+from unidata.support.types import Indices
 
 
-class Subset(Generic[Batch]):
+class Subset[Batch = Any]:
     """A map-style dataset. A sample has the fields of a batch, without the batch axis.
 
     This one gives NumPy. Each framework's subset derives from it and from that framework's `Dataset`.

@@ -2,13 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from unidata.support.types import Array, Tensor
-
-Read = TypeVar("Read", bound=Callable[..., object])
 
 _MARK = "may_return_unscaled"
 
@@ -38,7 +35,7 @@ class Uncut:
         return np.asarray, (self.cut(),)
 
 
-def may_return_unscaled(read: Read) -> Read:
+def may_return_unscaled[Read: Callable[..., object]](read: Read) -> Read:
     """Mark a `read` method that returns `Unscaled` or `Uncut` fields where `context.unscaled` is set.
 
     Only a marked method is asked to. So a subclass that overrides it, and calls it, gets ordinary arrays.

@@ -10,15 +10,11 @@ import threading
 import time
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import Generic, TypeVar
 
 from unidata.parallel import workers
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
-
-class Task(Generic[Job, Result]):
+class Task[Job, Result]:
     """A job that was given to the pool."""
 
     def __init__(self, function: Callable[[Job], Result], job: Job) -> None:
@@ -48,7 +44,7 @@ class Task(Generic[Job, Result]):
         return self._result
 
 
-class ThreadPool(Generic[Job, Result]):
+class ThreadPool[Job, Result]:
     """Up to `size` threads, which start as they are needed."""
 
     def __init__(self, size: int) -> None:

@@ -7,10 +7,9 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, wait
 from ctypes import c_bool
-from typing import Any, Generic, NamedTuple
+from typing import Any, NamedTuple
 
 from unidata.parallel import workers
-from unidata.parallel.pool import Job, Result
 
 _JOBS_FOR_EACH_PROCESS = 2
 
@@ -26,7 +25,7 @@ class _Processes(NamedTuple):
     is_abandoned: c_bool
 
 
-class ProcessMap(Generic[Job, Result]):
+class ProcessMap[Job, Result]:
     """Call it with jobs to get their results in order. `function` is sent to each process once.
 
     Args:

@@ -4,17 +4,16 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from typing import Generic
 
 from unidata.parallel.cores import default_threads
-from unidata.parallel.pool import Job, Result, Task, ThreadPool
+from unidata.parallel.pool import Task, ThreadPool
 from unidata.parallel.workers import stop_if_abandoned
 
 _HANDOVER_SECONDS = 150e-6  # a quicker job finishes sooner in place than on another thread
 _SPARE_JOBS = 2  # beyond one for each thread, so that none idles while the consumer takes a result
 
 
-def thread_map(
+def thread_map[Job, Result](
     function: Callable[[Job], Result], jobs: Iterable[Job], threads: int | None = None
 ) -> Generator[Result]:
     """Yield `function(job)` for each job, working a few jobs ahead. Closing the generator ends its threads.
@@ -50,7 +49,7 @@ def thread_map(
         pool.shutdown()
 
 
-class _Timed(Generic[Job, Result]):
+class _Timed[Job, Result]:
     """A function, and how long its latest calls took."""
 
     def __init__(self, function: Callable[[Job], Result]) -> None:

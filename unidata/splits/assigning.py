@@ -17,11 +17,16 @@ _MOST_ATTEMPTS = 20
 _NEAR_ENOUGH = 0.03  # of all the samples
 
 
-def counts_of_shares(size: int, shares: Sequence[float]) -> list[int]:
-    """Round each share of `size`. If they add up to 1, the last share above 0 takes what is left."""
+def require_shares(shares: Sequence[float]) -> None:
+    """Raise ValueError unless these can be the shares of train, validation and test."""
     given = ", ".join(f"{name}={share}" for name, share in zip(_SHARE_NAMES, shares, strict=True))
     if not all(0 <= share <= 1 for share in shares) or not 0 < sum(shares) <= 1 + _ROUNDING:
         raise ValueError(f"Shares must lie between 0 and 1 and add up to at most 1, but they are {given}.")
+
+
+def counts_of_shares(size: int, shares: Sequence[float]) -> list[int]:
+    """Round each share of `size`. If they add up to 1, the last share above 0 takes what is left."""
+    require_shares(shares)
     counts: list[int] = []
     for share in shares:
         counts.append(min(round(share * size), size - sum(counts)))
@@ -156,4 +161,4 @@ def _interleave_classes(line: Indices, sizes: Array, classes: Indices, key: int 
     earlier_in_class = np.cumsum(sizes) - sizes - class_starts[classes]
     offset = 0.5 if key is None else randomness.uniform(randomness.derive_key(key, "offset"), classes)
     way_through_class = (earlier_in_class + sizes * offset) / class_totals[classes]
-    return line[np.argsort(way_through_class, kind="stable")]
+    return np.asarray(line[np.argsort(way_through_class, kind="stable")])

@@ -3,16 +3,14 @@
 import os
 import threading
 from collections.abc import Callable
-from typing import Any, Generic, Self, TypeVar, overload
-
-Value = TypeVar("Value", covariant=True)
+from typing import Any, Self, overload
 
 _LOCKS: dict[tuple[int, str], "threading.RLock"] = {}
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_LOCKS.clear)
 
 
-class derived(Generic[Value]):
+class derived[Value]:
     """A dataset's `cached_property`: dropped when its state changes, and never copied or pickled."""
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:

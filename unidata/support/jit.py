@@ -5,14 +5,12 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, release the GIL, and keep the machine code for later runs.
 
     A kernel does not check its indices, so check every length that it relies on. With `NUMBA_DISABLE_JIT=1`
@@ -30,7 +28,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def _interpreted(function: Function) -> Function:
+def _interpreted[Function: Callable[..., Any]](function: Function) -> Function:
     @wraps(function)
     def run(*arguments: object, **keywords: object) -> object:
         with np.errstate(over="ignore"):  # compiled integers wrap around in silence, and checksums rely on it

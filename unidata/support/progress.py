@@ -4,13 +4,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
-Item = TypeVar("Item")
 _QUIET_SECONDS = 0.5  # a bar for shorter work would only flicker
 
 
-def tracked(
+def tracked[Item](
     items: Iterable[Item], what: str, total: int | None = None, size: Callable[[Item], int] = lambda item: 1
 ) -> Iterator[Item]:
     """Yield `items`, under a bar with the title `what`. Each item counts as `size(item)` of `total`."""
@@ -31,7 +29,7 @@ def _can_show_a_bar() -> bool:
     return is_terminal and threading.current_thread() is threading.main_thread()
 
 
-def _under_a_bar(
+def _under_a_bar[Item](
     items: Iterator[Item], what: str, done: int, total: int | None, size: Callable[[Item], int]
 ) -> Iterator[Item]:
     from rich import console, progress

@@ -87,6 +87,7 @@ def _other_options(data: BaseDataset) -> Iterator[tuple[str, Options]]:
     for field in fields(data.options):
         present = getattr(data.options, field.name)
         annotation = parameters[field.name].annotation if field.name in parameters else field.type
+        annotation = getattr(annotation, "__value__", annotation)  # what a `type` statement stands for
         literals = [part for part in (annotation, *get_args(annotation)) if get_origin(part) is Literal]
         choices = get_args(literals[0]) if literals and not isinstance(present, tuple) else ()
         value = next((choice for choice in choices if choice != present), _another_value(present))

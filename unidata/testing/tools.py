@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Hashable, Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from unidata.dataset.base import BaseDataset
 from unidata.loading.batches import leaves, map_fields, map_leaves, sample_of
 from unidata.support.types import Tensor
 
-Content: TypeAlias = list[Hashable]
+type Content = list[Hashable]
 """A batch or a sample as something comparable: an entry for each array, and for each text."""
 
 

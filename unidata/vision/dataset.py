@@ -1,7 +1,7 @@
 """What every dataset of images shares: normalising, undoing that, and loading saved augmentations."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from unidata.parallel.threads import thread_map
 from unidata.statistics.summary import Summary
 from unidata.support.messages import quoted
 from unidata.support.progress import tracked
-from unidata.support.types import Array, Batch, Indices, JsonObject, Tensor
+from unidata.support.types import Array, Indices, JsonObject, Tensor
 from unidata.vision.augment.parsing import SavedAugmentation
 
-MeanAndStd: TypeAlias = tuple[tuple[float, ...], tuple[float, ...]]
+type MeanAndStd = tuple[tuple[float, ...], tuple[float, ...]]
 """A mean for each channel, and a standard deviation for each."""
 
 IMAGENET: MeanAndStd = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
@@ -41,7 +41,7 @@ def normalize_option(value: Any, channels: int) -> Literal["fit", "imagenet"] | 
     )
 
 
-class VisionDataset(BaseDataset[Batch]):
+class VisionDataset[Batch = Any](BaseDataset[Batch]):
     """A kind whose options have `normalize` from `normalize_option`, and `add_aug` from `parse_augmentations`."""
 
     channels = 3

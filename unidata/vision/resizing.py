@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import cv2
 import cykooz_resizer as resizer
@@ -14,7 +14,7 @@ from unidata.support.arguments import whole_number
 from unidata.support.types import Array
 from unidata.vision.rgb import to_grey
 
-Size: TypeAlias = tuple[int, int]
+type Size = tuple[int, int]
 """The height and the width, in pixels."""
 
 RESIZER_VERSION = version("cykooz.resizer")

@@ -1,15 +1,12 @@
 """What `info` shows of pairs."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from unidata.plugin import Inferences, JsonObject, listed
 from unidata_change.opening.images import Image
 from unidata_change.opening.index import Index
 from unidata_change.opening.pairs import IMAGE_ROLES
 from unidata_change.opening.sources import Decoding, Source
-
-Item = TypeVar("Item")
 
 
 def describe(index: Index) -> JsonObject:
@@ -95,7 +92,7 @@ def _encodings(index: Index, role: str) -> JsonObject:
     return {"encoding": " + ".join(names), "classes": [one["classes"] for one in each]}
 
 
-def _distinct(items: Iterable[Item]) -> list[Item]:
+def _distinct[Item](items: Iterable[Item]) -> list[Item]:
     found: list[Item] = []
     for item in items:
         if item not in found:

@@ -72,7 +72,7 @@ def _shift_between(before: Array, after: Array) -> Shift | None:
 def _edges(grey: Array, is_left_out: Array) -> Array:
     """Edges stay where they are when a field turns from dark to bright."""
     grey = np.nan_to_num(grey)
-    strength = cv2.magnitude(cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1))
+    strength: Array = cv2.magnitude(cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1))
     strength -= strength[~is_left_out].mean()
     strength[is_left_out] = 0
     return strength

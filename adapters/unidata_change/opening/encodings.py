@@ -5,14 +5,13 @@ A value is a grey level or an (r, g, b) colour. Its *key* is one whole number, s
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
 from unidata.plugin import Array, DataError, JsonObject, listed, rasters
 
-Value: TypeAlias = int | Sequence[int]
-Palette: TypeAlias = list[list[int]] | None
+type Value = int | Sequence[int]
+type Palette = list[list[int]] | None
 
 IGNORE = -100
 """The class that losses ignore by default."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from unidata_change.opening.encodings import (
     value_of,
 )
 
-StatedEncoding: TypeAlias = str | Mapping[Any, int] | None
+type StatedEncoding = str | Mapping[Any, int] | None
 """The argument `mask_encoding`. The keys of a dict are levels or colours."""
 
 BINARY_TABLES = {

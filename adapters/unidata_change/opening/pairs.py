@@ -4,11 +4,10 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from unidata.plugin import DataError, Inferences, Location, files, rasters
 
-Files: TypeAlias = tuple[str, ...]
+type Files = tuple[str, ...]
 """One file, or one for each band."""
 
 IMAGE_ROLES = ("before", "after")

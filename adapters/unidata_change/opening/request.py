@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from typing import Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,14 +11,13 @@ from unidata_change.opening.encodings import Value
 from unidata_change.opening.masks import StatedEncoding
 from unidata_change.opening.scenes import Groups
 
-Origin: TypeAlias = PathLike | Sequence[PathLike]
+type Origin = PathLike | Sequence[PathLike]
 """A folder, a list file, or the files of one pair."""
-Lists: TypeAlias = PathLike | Mapping[str, PathLike] | Literal[False] | None
+type Lists = PathLike | Mapping[str, PathLike] | Literal[False] | None
 """The argument `lists`."""
-Nodata: TypeAlias = float | Literal[False] | None
+type Nodata = float | Literal[False] | None
 """The argument `nodata`: a value, False if every pixel counts, or None for what the files say."""
 
-Given = TypeVar("Given")
 
 _COUNTS_OF_FOLDERS = range(2, 6)
 
@@ -100,7 +99,7 @@ def require_path(name: str, value: object) -> None:
     _require(name, value, _is_path(value), "a path, a tuple of one pair's files, or a dict of those by split")
 
 
-def by_split(name: str, paths: Mapping[str, Given]) -> dict[str, Given]:
+def by_split[Given](name: str, paths: Mapping[str, Given]) -> dict[str, Given]:
     """The dict that is the argument `name`, with each split under its usual name."""
     checked = {}
     for key, path in paths.items():

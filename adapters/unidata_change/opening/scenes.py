@@ -3,14 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from unidata.plugin import Array, DataError, files, listed
 from unidata_change.opening import scene_names, sites
 from unidata_change.opening.frames import Frame
 from unidata_change.opening.pairs import IMAGE_ROLES, Pair
 
-Groups: TypeAlias = Mapping[str, object] | Callable[[str], object] | Sequence[object] | Array | bool | None
+type Groups = Mapping[str, object] | Callable[[str], object] | Sequence[object] | Array | bool | None
 """The argument `groups`."""
 
 _NUMBERED = re.compile(r"[\d_]+")

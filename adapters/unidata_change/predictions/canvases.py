@@ -6,13 +6,11 @@ from collections import OrderedDict
 from collections.abc import Hashable
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Generic, NamedTuple, TypeVar
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from unidata.plugin import Array, rasters
-
-Key = TypeVar("Key", bound=Hashable)
 
 _MOST_BYTES_IN_MEMORY = 128 << 20
 
@@ -54,7 +52,7 @@ def _depths(length: int) -> Array:
     return np.minimum(rising, rising[::-1])
 
 
-class Canvases(Generic[Key]):
+class Canvases[Key: Hashable]:
     """A canvas for each key. The file lies in `scratch`, or else in the system's temporary folder."""
 
     def __init__(self, scratch: Path | None) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from unidata_change.reading.decoders import DateDecoder, MaskDecoder, all_ignore
 from unidata_change.reading.gaps import gaps_in, with_nan
 from unidata_change.reading.layers import Layer
 
-ImagesByRole: TypeAlias = dict[str, list[Array]]
+type ImagesByRole = dict[str, list[Array]]
 """For each role, a `[height, width, bands]` array for each tile. Masks hold `class + STORED_ZERO`."""
 
 _TILES_AT_A_TIME = 32

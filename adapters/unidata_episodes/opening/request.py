@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from unidata.plugin import TableOptions, listed, named_tuple, whole_number
 
-Features: TypeAlias = Sequence[str] | Mapping[str, Sequence[str]]
+type Features = Sequence[str] | Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from unidata.plugin import JsonObject, one_of, whole_number
 
-Kind: TypeAlias = Literal["whole number", "float", "text"]
+type Kind = Literal["whole number", "float", "text"]
 
 LENGTH_SUFFIX = "_length"
 MOST_LIST_WIDTH = 10_000
@@ -102,7 +102,7 @@ def _group_from_json(saved: Mapping[str, Any]) -> Group:
     one_of("dtype", saved["dtype"], _DTYPES)
     columns = tuple(Column(**column) for column in saved["columns"])
     for column in columns:
-        one_of("kind", column.kind, get_args(Kind))
+        one_of("kind", column.kind, get_args(Kind.__value__))
         whole_number("width", column.width)
     return Group(saved["name"], saved["dtype"], columns)
 

@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from unidata.plugin import SPLIT_NAMES, DataError, Location, files, listed, one_of, split_named, table_files
 
-Source: TypeAlias = Any
+type Source = Any
 """A DataFrame, a file or a folder; a list of those; or a dict by split. Naming pandas's type here would load it."""
 
 _LOOSE_SUFFIXES = (".txt", ".json", ".dat", ".data")  # in a folder, these are as often notes as tables

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -28,9 +28,7 @@ from unidata_images.opening.listing import Listing
 if TYPE_CHECKING:
     from pandas import Series
 
-GivenLabels: TypeAlias = (
-    Sequence[object] | Tensor | Mapping[str, object] | Callable[[Location], object] | None
-)
+type GivenLabels = Sequence[object] | Tensor | Mapping[str, object] | Callable[[Location], object] | None
 """The argument `labels`."""
 
 # Whole numbers are codes, not class ids, if they pass the 21,841 classes of the full ImageNet and nearly all

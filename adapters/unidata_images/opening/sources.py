@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -40,9 +40,9 @@ if TYPE_CHECKING:
 
     from unidata_images.shards.hugging_face import Dataset
 
-FileSource: TypeAlias = "PathLike | DataFrame | Sequence[PathLike] | Mapping[str, FileSource]"
+type FileSource = PathLike | DataFrame | Sequence[PathLike] | Mapping[str, FileSource]
 
-_Located: TypeAlias = "DataFrame | Location | Tree | list[str]"
+type _Located = DataFrame | Location | Tree | list[str]
 """A table, a single file, a folder, or a list of image files."""
 
 _LABEL_TABLE_FORMATS = ("text", "JSON Lines", "Excel", "Parquet", "Feather")

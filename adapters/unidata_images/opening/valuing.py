@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from unidata.plugin import Array, DataError, Tensor, listed, quoted, to_numpy
 from unidata_images.labels.values import Values
 from unidata_images.opening.labelling import GivenLabels, values_of
 
-GivenFields: TypeAlias = str | Sequence[str] | Mapping[str, GivenLabels] | None
+type GivenFields = str | Sequence[str] | Mapping[str, GivenLabels] | None
 """The argument `fields`."""
 
 _MOST_EXACT_IN_FLOAT32 = 2**24  # larger numbers, such as Unix times, would lose whole units

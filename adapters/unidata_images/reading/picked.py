@@ -1,7 +1,6 @@
 """The source of a selection or a concatenation."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -9,8 +8,6 @@ from unidata.plugin import Cache, Indices, JsonObject, Location, Paths, Picks, d
 from unidata_images.labels.class_map import Labels
 from unidata_images.reading.pixel_range import PixelRange
 from unidata_images.reading.sources import Images, Reader, Source
-
-Item = TypeVar("Item")
 
 
 class Picked(Source):
@@ -116,7 +113,9 @@ class Picked(Source):
     def range_in_words(self) -> str:
         return " + ".join(dict.fromkeys(source.range_in_words() for source in self._sources))
 
-    def _gathered(self, indices: Indices, fetch: Callable[[int, Indices], Iterable[Item]]) -> list[Item]:
+    def _gathered[Item](
+        self, indices: Indices, fetch: Callable[[int, Indices], Iterable[Item]]
+    ) -> list[Item]:
         """Ask each source once, by `fetch(its number, rows)`, and put the answers in the order of `indices`."""
         item_at: dict[int, Item] = {}
         for number, places, rows in self._picks.by_source(indices):

@@ -4,7 +4,7 @@ import itertools
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Images(NamedTuple):
     """The class ids, if they came with the images."""
 
 
-Reader: TypeAlias = Callable[[Indices], Images]
+type Reader = Callable[[Indices], Images]
 
 
 class Source(ABC):

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from unidata_images.labels.parsing import parse_labels
 from unidata_images.reading.pixel_range import EIGHT_BITS, Extremes, require_within
 from unidata_images.reading.sources import Images, Reader, Source, read_only
 
-LabelKey: TypeAlias = str | Sequence[str] | None
+type LabelKey = str | Sequence[str] | None
 """The argument `label_column`, which for dicts names a key. It is empty if the items' labels are not used."""
 
 _PROBES = 8  # how many items must agree with `targets` before that is believed

@@ -4,7 +4,6 @@ It is made shard by shard, and each shard's part is cached by that shard's versi
 of flat arrays, which a later opening only maps.
 """
 
-import errno
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -29,6 +28,7 @@ from unidata.plugin import (
     Store,
     files,
     quoted,
+    tars,
     thread_map,
     tracked,
 )
@@ -101,7 +101,7 @@ class Index(Paths):
         """A shard, which must still be the one that was indexed."""
         shard = self.shards[number]
         if files.stamp(shard) != self._shard_stamps[number]:
-            raise OSError(errno.ESTALE, f"{shard} has changed since the dataset was opened. Open it again.")
+            raise tars.changed(str(shard))
         return shard
 
     def packed(self) -> tuple[Array, Array]:

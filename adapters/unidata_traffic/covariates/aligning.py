@@ -68,7 +68,7 @@ def periods_of_rows(times: Array, step: int, *, is_constant: bool, are_codes: bo
     is_regular = len(distances) > 1 and is_usual.mean() >= _LEAST_REGULAR_SHARE
     if is_regular and usual > DAY:
         is_list = usual > _COARSER * step and (is_constant or (are_codes and not is_usual.all()))
-        is_regular = not is_list and _are_weeks_or_months(distinct)
+        is_regular = np.bool(not is_list and _are_weeks_or_months(distinct))
     if is_regular:
         return Periods(_as_starts(times, usual), usual)
     return Periods(times, min(usual, step) if (distinct % DAY).any() else DAY)

@@ -3,15 +3,15 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from unidata.plugin import Location, PathLike, Tensor, files, listed, quoted, table_files, text
 from unidata_traffic.opening.sources import is_frame
 
-Role: TypeAlias = Literal["past", "known", "static"]
+type Role = Literal["past", "known", "static"]
 ROLES: tuple[Role, ...] = ("past", "known", "static")
 
-Given: TypeAlias = PathLike | Tensor | Sequence[PathLike | Tensor] | None
+type Given = PathLike | Tensor | Sequence[PathLike | Tensor] | None
 """A column of the source by its name, another table as a file or a DataFrame, or a list of those."""
 
 

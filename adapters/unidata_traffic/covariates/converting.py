@@ -209,9 +209,9 @@ def _cells_of_array(job: Job, slots: Array, is_by_sensor: bool) -> Array:
 
 def _require_every_sensor(job: Job, source: str, sensors: Array) -> None:
     if len(absent := np.setdiff1d(np.arange(len(job.sensors)), sensors)):
+        names = [job.sensors[sensor] for sensor in absent.tolist()]
         raise DataError(
-            f"{source} has no row for the sensors {listed(job.sensors[sensor] for sensor in absent)}. Add them, or "
-            "leave them out with sensors=."
+            f"{source} has no row for the sensors {listed(names)}. Add them, or leave them out with sensors=."
         )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from unidata_traffic.opening.joining import joined
 from unidata_traffic.opening.parts import LONG_TABLE, FileOptions, Part
 from unidata_traffic.opening.sources import Source
 
-ById: TypeAlias = Mapping[str, Source] | Mapping[int, Source]
+type ById = Mapping[str, Source] | Mapping[int, Source]
 """An array or a DataFrame for each series, by its id or by its position."""
 
 

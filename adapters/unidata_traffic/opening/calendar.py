@@ -1,7 +1,6 @@
 """The time features, by name."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from unidata.plugin import Array, listed, one_of, quoted, switch, text
 from unidata_traffic.opening import clock
 from unidata_traffic.opening.clock import Clock
 
-TimeFeatures: TypeAlias = bool | str | Sequence[str]
+type TimeFeatures = bool | str | Sequence[str]
 
 USUAL = ("time_of_day", "weekday")
 """What `time_features=True` stands for."""

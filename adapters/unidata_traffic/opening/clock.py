@@ -4,14 +4,14 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from unidata.plugin import Array, Indices
 
-Duration: TypeAlias = str | timedelta | np.timedelta64
-Moment: TypeAlias = str | date | np.datetime64
+type Duration = str | timedelta | np.timedelta64
+type Moment = str | date | np.datetime64
 
 SECOND = 10**9
 MINUTE = 60 * SECOND

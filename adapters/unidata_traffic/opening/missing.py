@@ -3,19 +3,19 @@
 import math
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from unidata.plugin import Array, listed, quoted
 
-MissingValue: TypeAlias = float | Mapping[int | str, float | None] | None
+type MissingValue = float | Mapping[int | str, float | None] | None
 """One marker for the readings, or one for each feature that has any, by name or position.
 
 The sensors of a series with one feature may each have their own instead, by id.
 """
 
-Marker: TypeAlias = Array | None
+type Marker = Array | None
 """What values are compared with: float32 that broadcasts to `[sensors, features]`, with NaN for none."""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from tokenize import TokenError
-from typing import IO, Any, NamedTuple, TypeAlias
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ MOST_STEPS = 100_000_000
 WIDE_TABLE = "wide table"
 LONG_TABLE = "long table"
 
-Columns: TypeAlias = str | int | Sequence[str | int] | None
+type Columns = str | int | Sequence[str | int] | None
 
 
 class FileOptions(NamedTuple):

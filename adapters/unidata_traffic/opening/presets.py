@@ -3,14 +3,14 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from unidata.plugin import DataError, Location, PathLike, Reading, ambiguity, files, listed, table_files, text
 
 ARRAY_SUFFIXES = (".npz", ".h5", ".hdf5", ".hdf", ".npy")
 
 
-PublishedBy: TypeAlias = Literal["DCRNN", "LargeST", "Informer"]
+type PublishedBy = Literal["DCRNN", "LargeST", "Informer"]
 """The paper whose code `protocol="published"` follows."""
 
 

@@ -4,12 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from unidata.plugin import DataError, JsonObject, listed
 from unidata_traffic.opening.missing import MissingValue
 
-Axis: TypeAlias = list[str] | int
+type Axis = list[str] | int
 """The names along an axis, or its length where it has none."""
 
 _STEP_TOLERANCE = 0.05  # clocks jitter, and the usual month of a series has 30 or 31 days

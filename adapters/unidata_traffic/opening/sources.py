@@ -4,14 +4,14 @@ import os
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from unidata.plugin import DataError, Location, PathLike, Tensor, files, switch, table_files, to_numpy
 from unidata_traffic.opening import parts, presets
 from unidata_traffic.opening.parts import FileOptions, Part
 from unidata_traffic.opening.presets import Preset
 
-Source: TypeAlias = PathLike | Tensor
+type Source = PathLike | Tensor
 """A preset's name, a file, a DataFrame or an array."""
 
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import TypeAlias, cast
+from typing import cast
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from unidata_traffic.reading.fitting import Statistics
 _MOST_PREPARED_BYTES = 320 << 20  # enough for PEMS07, the longest classic benchmark, with time features
 _VALUES_AT_A_TIME = 1 << 17  # a chunk of this size stays in the processor's cache
 
-_FieldReader: TypeAlias = Callable[[Indices, Context], list[Array]]
+type _FieldReader = Callable[[Indices, Context], list[Array]]
 """Gives some fields of a batch for an array of steps, each `[*steps.shape, sensors, features]`."""
 
 

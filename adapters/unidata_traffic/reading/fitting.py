@@ -84,7 +84,7 @@ def dcrnn_weights(windows: Windows, train: Indices) -> Array:
 
 def largest_weights(windows: Windows, train: Indices) -> Array:
     """Count each step before the input of the last train window once, as LargeST's code does."""
-    return np.asarray(np.arange(windows.steps) < max(windows.origins(train).max() - windows.lag, 1))
+    return np.asarray(np.arange(windows.steps) < max(int(windows.origins(train).max()) - windows.lag, 1))
 
 
 def summarise(values: Array, incomplete: Array, weights: Array, marker: Marker, *, extremes: bool) -> Summary:

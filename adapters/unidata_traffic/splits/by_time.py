@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from itertools import islice, pairwise
-from typing import TypeAlias
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from unidata_traffic.opening.windows import Windows
 _LAST_TIME = np.iinfo(np.int64).max
 
 
-TimeOf: TypeAlias = Callable[[Indices], Array]
+type TimeOf = Callable[[Indices], Array]
 """Gives some measure of time for each of some steps."""
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unidata.plugin import Array, Indices, listed
+from unidata.plugin import Array, Indices, listed, require_shares
 from unidata_traffic.many.series import ManySeries
 from unidata_traffic.opening.windows import Windows
 from unidata_traffic.splits.by_time import TimeOf, by_borders
@@ -15,9 +15,7 @@ MOST_PROBES = 1 << 20  # windows, from which the borders are found
 def by_shares(windows: Windows, series: ManySeries, shares: Sequence[float]) -> list[Array]:
     """Masks of train, validation and test, with about these shares of the windows."""
     given = f"train_pct, val_pct and test_pct are {listed(shares)}"
-    total = round(sum(shares), 9)
-    if min(shares) < 0 or not 0 < total <= 1:
-        raise ValueError(f"Shares must lie between 0 and 1 and add up to at most 1, but {given}.")
+    require_shares(shares)
     time_of = progress(windows, series)
     probes = np.linspace(0, len(windows) - 1, min(len(windows), MOST_PROBES)).astype(np.int64)
     masks = by_borders(

@@ -15,10 +15,9 @@ from unidata.loading.loader import Loader, Plan
 from unidata.loading.prefetch import Read, staged
 from unidata.sampling import randomness
 from unidata.sampling.schedule import Shard, Step
-from unidata.support.types import Batch
 
 
-class TorchLoader(Loader[Batch], stock.DataLoader[Batch]):
+class TorchLoader[Batch = Any](Loader[Batch], stock.DataLoader[Batch]):
     """It takes the stock arguments, because Lightning calls the class again with some of them replaced."""
 
     dataset: KeyedSubset[Batch]

@@ -18,10 +18,9 @@ from unidata.loading.batches import sample_of
 from unidata.loading.loader import Plan
 from unidata.loading.subset import Subset
 from unidata.sampling.schedule import Step
-from unidata.support.types import Batch
 
 
-class TorchSubset(Subset[Batch], stock.Dataset[Batch]):
+class TorchSubset[Batch = Any](Subset[Batch], stock.Dataset[Batch]):
     def _random_epoch(self) -> int:
         return int(torch.randint(1 << 62, (), device="cpu"))
 
@@ -50,7 +49,7 @@ def collate(samples: Any) -> object:
     return to_tensors(samples.batch) if isinstance(samples, Stacked) else stock.default_collate(samples)
 
 
-class KeyedSubset(TorchSubset[Batch]):
+class KeyedSubset[Batch = Any](TorchSubset[Batch]):
     """A loader's dataset. It carries the loader's plan through any rebuild."""
 
     def __init__(self, plan: Plan) -> None:

@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 
 from unidata.support.errors import DataError
 
-__all__ = ["SUFFIXES", "Member", "content_of", "is_tar", "members"]
+__all__ = ["SUFFIXES", "Member", "changed", "content_of", "is_tar", "members"]
 
 SUFFIXES = r"\.(?:tar(?:\.(?:gz|bz2|xz|zst))?|tgz)"
 """A regular expression."""

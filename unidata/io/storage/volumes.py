@@ -4,7 +4,7 @@ import os
 import stat
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import IO, NamedTuple, Protocol, TypeAlias
+from typing import IO, NamedTuple, Protocol
 
 
 class Entry(NamedTuple):
@@ -18,7 +18,7 @@ class Entry(NamedTuple):
 
 FOLDER = Entry(is_folder=True)
 
-Listing: TypeAlias = dict[str, Entry]
+type Listing = dict[str, Entry]
 """What a folder holds, by name."""
 
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,7 +12,7 @@ from unidata.io.tables.lists import are_lists, lists
 from unidata.io.tables.numbers import numbers
 from unidata.io.tables.table import Column, Table, all_match, available, count, is_text, matches, share
 
-ColumnType: TypeAlias = Literal["number", "time", "text", "list"]
+type ColumnType = Literal["number", "time", "text", "list"]
 
 _MONEY = "[$€£¥]"
 _DECIMAL_WITH_A_TAIL = r"-?[0-9]+[.][0-9]+ ?[^0-9 .]{1,5}"  # a unit, or the semicolon that ends a line

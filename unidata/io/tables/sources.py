@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol
 
 import pyarrow as pa
 
@@ -17,7 +17,7 @@ from unidata.support.errors import DataError
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Source: TypeAlias = "Location | DataFrame"
+type Source = Location | DataFrame
 
 _SPELLING = ("decimal", "time_format")  # any format may have numbers and times in columns of text
 _OPTIONS_OF = {

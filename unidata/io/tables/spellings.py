@@ -1,11 +1,11 @@
 """How people spell a number, a time and a list. Python's `re` and Arrow both take these patterns."""
 
 import re
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from unidata.io.text import NO_VALUE
 
-CellType: TypeAlias = Literal["number", "time", "text", "empty"]
+type CellType = Literal["number", "time", "text", "empty"]
 
 MARKS = (".", ",")
 SPACES = "' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"

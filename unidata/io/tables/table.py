@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from unidata.support.inference import Inferences
 from unidata.support.messages import listed, quoted
 from unidata.support.types import Indices
 
-Column: TypeAlias = pa.ChunkedArray
+type Column = pa.ChunkedArray
 
 _NO_VALUE = pa.array(sorted(text.NO_VALUE))
 _CELLS_OF_FIRST_VOTE = 20_000

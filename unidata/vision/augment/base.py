@@ -2,17 +2,17 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 
 from unidata.support.types import Array, JsonObject
 from unidata.vision.augment.parameters import are_equal, as_json
 
-Draws: TypeAlias = Sequence[float]
+type Draws = Sequence[float]
 """The random numbers in [0, 1) that an augmentation gets for one sample."""
 
-Range: TypeAlias = tuple[float, float]
+type Range = tuple[float, float]
 """The lowest and the highest value of a parameter."""
 
 _MOST_OPENCV_CHANNELS = 128

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 from unidata.support.arguments import one_of, whole_number
 from unidata.support.types import JsonObject
@@ -36,8 +36,8 @@ PHOTO_AUGMENTATIONS: tuple[type[Augmentation], ...] = (
 )
 """Those for single grey or colour images. Masks cannot follow them, so a kind has them only if it says so."""
 
-_Item: TypeAlias = str | Augmentation | Mapping[str, object] | Callable[..., Any]
-AddAug: TypeAlias = _Item | Sequence[_Item] | None
+type _Item = str | Augmentation | Mapping[str, object] | Callable[..., Any]
+type AddAug = _Item | Sequence[_Item] | None
 """What `add_aug` may be: one or several names, objects, dicts with a name and parameters, or callables."""
 
 

@@ -3,14 +3,14 @@
 import os
 import re
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from unidata.plugin import Array, Location, PathLike, files, whole_number
 from unidata_traffic.opening import headings
 
-Sensors: TypeAlias = Sequence[str | int] | Array | int | PathLike | None
+type Sensors = Sequence[str | int] | Array | int | PathLike | None
 """The sensors' ids, a file that lists them, or their number."""
 
 _ID_HEADINGS = (*headings.SENSOR, "geo id", "id")

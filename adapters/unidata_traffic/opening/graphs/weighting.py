@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
 from unidata.plugin import Array, DataError, Location
 from unidata_traffic.opening.graphs.aligning import Graph
 
-Weights: TypeAlias = Literal["binary", "distance", "gaussian"] | None
-Normalize: TypeAlias = Literal["symmetric", "random_walk"] | None
+type Weights = Literal["binary", "distance", "gaussian"] | None
+type Normalize = Literal["symmetric", "random_walk"] | None
 
 
 def weighted(path: Location, graph: Graph, weights: Weights, threshold: float) -> Array:

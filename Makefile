@@ -33,10 +33,10 @@ bench: .venv-peers/installed
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
+	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
 .venv-paddle/installed: pyproject.toml
 	test -x .venv-paddle/bin/pip || $(PADDLE_PYTHON) -m venv .venv-paddle
-	.venv-paddle/bin/pip install --quiet --no-compile --editable ".[dev,paddle]"
+	.venv-paddle/bin/pip install --quiet --editable ".[dev,paddle]"
 	touch $@

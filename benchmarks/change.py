@@ -1,134 +1,154 @@
-"""PNG pairs with BIT's training augmentation, as batches of 8 tiles of 256, against Pillow and torchvision."""
+"""Batches of 8 pairs of 256 pixels, from PNG files and from large GeoTIFFs, and the whole job on a very large pair."""
 
 import argparse
-import io
-import itertools
-import random
+import shutil
 import tempfile
+import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import tifffile
-import torch
-from PIL import Image, ImageFilter
-from torchvision.transforms import functional
+import rasterio
+from PIL import Image
 
-from harness import compare, drain, in_fresh_process, photo_like, report, verdict
+import change_peers
+from change_peers import ROLES, TILE
+from harness import contest, drain, in_fresh_process, photo_like, verdict
 from unidata import ChangeDataset
-from unidata.parallel.cores import default_threads
 from unidata_change.bit import AUGMENTATION
 
-ROLES, TILE = ("A", "B", "label"), 256
+WORKS = {
+    "flips and quarter turns": {"add_aug": ["hflip", "vflip", "rot90"]},
+    "BIT": {"add_aug": AUGMENTATION},
+    "Open-CD": {"recipe": "open-cd"},
+}
+TILED = {"tiled": True, "blockxsize": 256, "blockysize": 256, "compress": "deflate", "zlevel": 1}
+LAYOUTS = {"deflated tiles": TILED, "plain strips": {}, "deflated tiles with nodata": {**TILED, "nodata": 0}}
+WHU_SIZE = (15354, 32507)
 
 
-def write_pairs(folder, count, side):
+def sample_pairs(scratch, given):
+    """The files of some pairs of 256 pixels: those of a folder with A, B and label, or generated ones."""
+    if given:
+        names = [path.name for path in sorted((given / "label").iterdir())]
+        return [[given / role / name for role in ROLES] for name in names]
     rng = np.random.default_rng(0)
-    for role in ROLES:
+    pairs = [[scratch / f"{role}{number}.png" for role in ROLES] for number in range(8)]
+    for before, after, mask in pairs:
+        for date in (before, after):
+            Image.fromarray(photo_like(rng, TILE, TILE)).save(date)
+        Image.fromarray(np.kron(rng.random((16, 16)) < 0.05, np.full((16, 16), 255, np.uint8))).save(mask)
+    return pairs
+
+
+def png_pairs(scratch, samples, rounds):
+    folder = scratch / "pairs"
+    for place, role in enumerate(ROLES):
         (folder / role).mkdir(parents=True)
-        files = [io.BytesIO() for _ in range(8)]
-        for file in files:
-            blocks = np.kron(rng.random((side // 16, side // 16)) < 0.05, np.full((16, 16), 255, np.uint8))
-            Image.fromarray(blocks if role == "label" else photo_like(rng, side, side)).save(file, "PNG")
-        for number in range(count):
-            (folder / role / f"pair{number}.png").write_bytes(files[number % 8].getvalue())
+        for number in range(1024):
+            shutil.copyfile(samples[number % len(samples)][place], folder / role / f"train_{number}.png")
+
+    def ours(options, framework, cache):
+        return ChangeDataset(folder, TILE, cache=cache).preprocess(**options).loader(framework=framework, training=True)
+
+    for work, options in WORKS.items():
+        peers = {
+            "Albumentations": partial(change_peers.albumentations_loader, folder, work),
+            "TorchGeo, not augmented": partial(change_peers.torchgeo_pairs, folder),
+        }
+        makers = dict(peers)
+        for framework in ("torch", "paddle"):
+            makers[f"{framework}, from the files"] = partial(ours, options, framework, False)
+            makers[f"{framework}, later epochs"] = partial(ours, options, framework, scratch / "cache")
+        rates = contest(f"PNG pairs: {work}", "pairs/s", makers, list(peers), rounds)
+        verdict("from the files, to Albumentations", rates["torch, from the files"] / rates["Albumentations"], 2)
+        verdict("later epochs, to Albumentations", rates["torch, later epochs"] / rates["Albumentations"], 12)
 
 
-class Recipe(torch.utils.data.Dataset):
-    def __init__(self, folder, side):
-        corners = itertools.product(range(0, side, TILE), repeat=2)
-        self.folder, self.tiles = folder, list(itertools.product(sorted((folder / "A").iterdir()), corners))
-
-    def __len__(self):
-        return len(self.tiles)
-
-    def __getitem__(self, index):
-        path, (top, left) = self.tiles[index]
-        layers = [
-            functional.crop(Image.open(self.folder / role / path.name), top, left, TILE, TILE)
-            for role in ROLES
-        ]
-        for flip in (functional.hflip, functional.vflip):
-            if random.random() < 0.5:
-                layers = [flip(layer) for layer in layers]
-        side = round(TILE * random.uniform(1, 1.2))
-        methods = (Image.Resampling.BICUBIC, Image.Resampling.BICUBIC, Image.Resampling.NEAREST)
-        top, left = (random.randint(0, side - TILE) for _ in range(2))
-        layers = [layer.resize((side, side), method) for layer, method in zip(layers, methods, strict=True)]
-        *dates, mask = (functional.crop(layer, top, left, TILE, TILE) for layer in layers)
-        blur = ImageFilter.GaussianBlur(random.random())
-        dates = [
-            functional.normalize(functional.to_tensor(date.filter(blur)), [0.5], [0.5], True)
-            for date in dates
-        ]
-        return *dates, torch.from_numpy(np.array(mask) // 255)
+def write_scene(folder, samples, size, layout):
+    """A mosaic of the samples, written a row of them at a time."""
+    height, width = size
+    grid = {"crs": "EPSG:32633", "transform": rasterio.Affine(0.5, 0, 500_000, 0, -0.5, 4_600_000)}
+    for place, role in enumerate(ROLES):
+        (folder / role).mkdir(parents=True)
+        tiles = [np.atleast_3d(Image.open(pair[place])) for pair in samples]
+        row = np.hstack(tiles * (width // (TILE * len(tiles)) + 2)).transpose(2, 0, 1)
+        options = {**layout, "nodata": None} if role == "label" else layout
+        with rasterio.open(folder / role / "scene.tif", "w", "GTiff", width, height, len(row), dtype="uint8", **grid, **options) as file:
+            for top in range(0, height, TILE):
+                shift, rows = top * 37 // TILE % (TILE * len(tiles)), min(TILE, height - top)
+                file.write(row[:, :rows, shift : shift + width], window=((top, top + rows), (0, width)))
+    return folder
 
 
-def speed(scratch, side, count, rounds):
-    write_pairs(folder := scratch / f"pairs of {side}", count, side)
-    peer = torch.utils.data.DataLoader(
-        Recipe(folder, side), 8, True, num_workers=default_threads(), persistent_workers=True
-    )
-    runs = {"Pillow and torchvision": lambda: drain(peer)}
-    for name, (occasion, cache, passes) in itertools.product(
-        ("torch", "paddle"), (("no cache", False, 1), ("later epochs", scratch / "cache", 6))
-    ):
-        data = ChangeDataset(folder, TILE, cache=cache).preprocess(add_aug=AUGMENTATION)
-        loader = data.loader(framework=name, training=True)
-        runs[f"{name}, {occasion}"] = lambda loader=loader, passes=passes: drain(loader, passes)
-    medians = report(
-        f"from files of {side} pixels", "pairs/s", compare(runs, rounds), ["Pillow and torchvision"]
-    )
-    for name in list(medians)[1:] if side == TILE else ():
-        for target in (20, 25) if "later" in name else (3, 4):
-            verdict(f"{name}, to the peer", medians[name] / medians["Pillow and torchvision"], target)
+def geotiff_windows(scratch, samples, rounds):
+    def ours(folder, cache, random_crop):
+        data = ChangeDataset(folder, TILE, cache=cache).preprocess(random_crop=random_crop)
+        return data.loader(framework="torch", training=True)
+
+    for name, layout in LAYOUTS.items():
+        folder = write_scene(scratch / name, samples, (8192, 16384), layout)
+        makers = {
+            "TorchGeo": partial(change_peers.torchgeo_windows, folder, 1024),
+            "random windows, from the files": partial(ours, folder, False, True),
+            "the grid's tiles, from the files": partial(ours, folder, False, False),
+            "random windows, later epochs": partial(ours, folder, scratch / "cache", True),
+        }
+        rates = contest(f"A pair of 8192 x 16384: {name}", "windows/s", makers, ["TorchGeo"], rounds)
+        verdict("from the files, to TorchGeo", rates["random windows, from the files"] / rates.get("TorchGeo", np.nan), 3)
+        shutil.rmtree(folder)
 
 
-def write_scene(folder, **layout):
-    """WHU-CD's size and folders."""
-    patch = photo_like(np.random.default_rng(0), 512, 512)
-    for name in ("before", "after", "change label"):
-        (folder / name).mkdir(parents=True)
-        pixels = patch[..., 0] > 200 if name == "change label" else patch
-        scene = np.tile(pixels, (30, 64, 1)[: pixels.ndim])[:15354, :32507]
-        tifffile.imwrite(folder / name / f"{name}.tif", scene, **layout)
+def whole_job(folder, scratch):
+    """The seconds of each step."""
+
+    def predictions():
+        for before, after, _ in data.data_loader:
+            yield np.abs(after[:, 0] - before[:, 0]).clip(0, 1)
+
+    start = time.perf_counter()
+    data = ChangeDataset([folder / role / "scene.tif" for role in ROLES], TILE, 224, cache=scratch / "cache")
+    data.shuffle_split(0.8, 0.2).preprocess(add_aug=AUGMENTATION, random_crop=True)
+    seconds = {"open": time.perf_counter() - start}
+    steps = {
+        "check": data.check,
+        "show": lambda: data.show().savefig(scratch / "shown.png"),
+        "an epoch": lambda: drain(data.train_loader),
+        "score": lambda: data.score(predictions()),
+        "write classes": lambda: data.stitch((one > 0.5 for one in predictions()), out=scratch / "classes"),
+        "write floats": lambda: data.stitch(predictions(), out=scratch / "floats"),
+    }
+    for name, step in steps.items():
+        start = time.perf_counter()
+        step()
+        seconds[name] = time.perf_counter() - start
+    return seconds
 
 
-def scene_epoch(folder, cache):
-    data = (
-        ChangeDataset(folder, TILE, cache=cache)
-        .shuffle_split(0.8, 0.2)
-        .preprocess(add_aug=AUGMENTATION, random_crop=True)
-    )
-    return drain(data.loader("train", framework="torch"))
-
-
-def large_scenes():
-    packed = {"compression": "zstd", "compressionargs": {"level": 1}}
-    for name, layout in (
-        ("plain strips", {}),
-        ("packed tiles", {"tile": (256, 256), **packed}),
-        ("packed strips", {"rowsperstrip": 4, **packed}),
-    ):
+def large_pair(samples):
+    for name in ("deflated tiles with nodata", "plain strips"):
         with tempfile.TemporaryDirectory() as scratch:
-            write_scene(Path(scratch, "scene"), **layout)
-            run = in_fresh_process(scene_epoch, Path(scratch, "scene"), Path(scratch, "cache"))
-            print(
-                f"32507 x 15354, {name}: {run.result:,.0f} tiles/s in the first epoch, {run.private_mb:.0f} MB private"
-            )
+            folder = write_scene(Path(scratch, "scene"), samples, WHU_SIZE, LAYOUTS[name])
+            run = in_fresh_process(whole_job, folder, Path(scratch))
+        steps = ", ".join(f"{step} {seconds:.0f} s" for step, seconds in run.result.items())
+        print(f"32507 x 15354, {name}: {steps}; {run.private_mb:.0f} MB private")
+        verdict("1 GB to the private memory", 1000 / run.private_mb, 1)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["pairs", "tiles", "large"], help="pairs, tiles, large")
+    parser.add_argument("parts", nargs="*", default=["pairs", "windows", "large"], help="pairs, windows, large")
+    parser.add_argument("--pairs", type=Path, help="a folder with A, B and label of PNGs of 256 pixels")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        samples = sample_pairs(Path(scratch), args.pairs)
         if "pairs" in args.parts:
-            speed(Path(scratch), TILE, 1024, args.rounds)
-        if "tiles" in args.parts:
-            speed(Path(scratch), 1024, 48, 1)
-    if "large" in args.parts:
-        large_scenes()
+            png_pairs(Path(scratch), samples, args.rounds)
+        if "windows" in args.parts:
+            geotiff_windows(Path(scratch), samples, args.rounds)
+        if "large" in args.parts:
+            large_pair(samples)
 
 
 if __name__ == "__main__":

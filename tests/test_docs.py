@@ -12,10 +12,10 @@ import rasterio
 from sklearn import metrics
 
 import geo_files
-from helpers import metaheac_frame
+from helpers import metaheac_frame, noise, save
 from shard_writers import dataset_of, samples_in, write_parquet, write_webdataset
 from unidata_change.sample_data import write_towns
-from unidata_episodes.sample_data import write_ads
+from unidata_episodes.sample_data import write_ads, write_ratings
 from unidata_images.sample_data import write_shapes
 from unidata_traffic.sample_data import write_speeds
 
@@ -69,6 +69,9 @@ def workplace(tmp_path, monkeypatch):
     write_shops(hours[:400])
     write_ads(tmp_path)
     write_geotiffs()
+    write_ratings(tmp_path, users=40)
+    for number in range(120):
+        save(Path(f"birds/species{number % 20:02}/{number}.png"), noise(16, 16, number))
     write_towns(tmp_path, scenes=4, side=320).rename("LEVIR")
     Path("LEVIR/list").mkdir()
     Path("LEVIR/list/demo.txt").write_text("town0.png\ntown1.png\n")
@@ -164,3 +167,15 @@ def test_the_map_example_agrees_with_rasterio_and_scikit_learn(real_data, tmp_pa
         expected = [getattr(metrics, f"{name}_score")(true, found.compressed()) for name in names]
         assert list(map(float, re.findall(r"=([\d.]+)", line))) == pytest.approx(expected, rel=1e-5)
         assert expected[0] > 0.8
+
+
+def test_the_prototypical_network_learns_new_characters(real_data):
+    output = run_example("few_shot_omniglot.py", real_data / "images/omniglot/images_background_small1.zip")
+    assert output.startswith("600 episodes of 34 held-out characters") and float(output.split()[-1]) >= 0.85
+
+
+def test_the_cold_start_example_scores_every_later_rating():
+    counts, errors = run_example("cold_start.py", "--episodes=8000").splitlines()
+    scored, later, _ = re.findall(r"\d+", counts)
+    before, after = map(float, re.findall(r"\d+\.\d+", errors))
+    assert scored == later and after < 0.85 * before

@@ -15,6 +15,7 @@ from unidata.cache.notes import notes
 from unidata.cache.records import Records
 from unidata.cache.stores import MOST_BYTES, Allocate, Store
 from unidata.dataset.base import BaseDataset
+from unidata.dataset.classes import Classes
 from unidata.dataset.likeness import Likeness
 from unidata.dataset.options import Options
 from unidata.dataset.planning import OrderName
@@ -30,13 +31,13 @@ from unidata.io.paths import Paths
 from unidata.io.patterns import matching_files
 from unidata.io.storage import tars
 from unidata.io.table_options import TableOptions, chosen_key
-from unidata.loading.batches import UnevenBatchError, named_tuple
+from unidata.loading.batches import UnevenBatchError, fields_by_name, map_fields, named_tuple
 from unidata.loading.context import Context, Pairs
 from unidata.loading.loader import Loader, worker_batches
 from unidata.loading.packed import Arrays, Packed
 from unidata.loading.rows import Picks
 from unidata.loading.unscaled import may_return_unscaled
-from unidata.parallel.cores import machines
+from unidata.parallel.cores import default_threads, machines
 from unidata.parallel.threads import thread_map
 from unidata.parallel.workers import stop_if_abandoned
 from unidata.sampling.orders import Order, Repeated
@@ -73,6 +74,7 @@ __all__ = [
     "BaseScores",
     "Blocks",
     "Cache",
+    "Classes",
     "Context",
     "DataError",
     "Finding",
@@ -106,11 +108,13 @@ __all__ = [
     "ambiguity",
     "chosen_key",
     "decompressed",
+    "default_threads",
     "derive_key",
     "derived",
     "differences",
     "digest",
     "duplicates",
+    "fields_by_name",
     "files",
     "framework_of",
     "hdf",
@@ -118,6 +122,7 @@ __all__ = [
     "kernel",
     "listed",
     "machines",
+    "map_fields",
     "matching_files",
     "may_return_unscaled",
     "named_tuple",

@@ -13,6 +13,7 @@ from unidata.plugin import (
     Array,
     Arrays,
     Cache,
+    Classes,
     Context,
     DataError,
     Finding,
@@ -357,6 +358,12 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
         if labels.ids.max() == UNLABELLED:
             return None
         return labels.ids if labels.multi else labels.ids[:, 0] - UNLABELLED  # so that none is negative
+
+    def sample_classes(self) -> Classes | None:
+        labels = self._labels
+        return (
+            Classes(labels.ids[:, 0], labels.names, "labels") if labels.names and not labels.multi else None
+        )
 
     def split_groups(self) -> Array | None:
         return self._groups

@@ -5,7 +5,7 @@ import pytest
 import unidata
 from helpers import metaheac_frame
 from unidata import EpisodeDataset
-from unidata_episodes.opening import conversion
+from unidata_episodes.opening import chunks
 
 FRAME = pd.DataFrame(
     {
@@ -47,7 +47,7 @@ WRITERS = {
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_kind_of_column_from_every_format(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(conversion, "_CHUNK_ROWS", 3)
+    monkeypatch.setattr(chunks, "_CHUNK_ROWS", 3)
     WRITERS[name](tmp_path / name)
     data, batches = every_row(tmp_path / name)
     ids, floats = (np.concatenate(group, axis=1)[0] for group in zip(*batches, strict=True))

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from unidata import frameworks
 from unidata.cache.folder import Cache
 from unidata.dataset.base import BaseDataset
+from unidata.dataset.classes import Classes
 from unidata.dataset.options import Options
 from unidata.loading.batches import named_tuple
 from unidata.loading.context import Context
@@ -67,6 +68,9 @@ class ArrayDataset(BaseDataset):
     def split_classes(self) -> Array | None:
         *inputs, last = self._fields.values()
         return last.whole() if inputs else None
+
+    def sample_classes(self) -> Classes | None:
+        return Classes.of(self.split_classes(), field=list(self._fields)[-1])
 
     def split_groups(self) -> Array | None:
         return self._groups

@@ -17,6 +17,7 @@ from unidata import frameworks
 from unidata.cache.folder import Cache
 from unidata.dataset import saving
 from unidata.dataset.attributes import require_free_name
+from unidata.dataset.classes import Classes
 from unidata.dataset.likeness import Likeness
 from unidata.dataset.options import Options
 from unidata.dataset.planning import OrderName, Planner
@@ -122,6 +123,10 @@ class BaseDataset[Batch = Any]:
         """Those of the served samples that training loaders deliver, if some have nothing to learn from."""
         return indices
 
+    def sample_parts(self, indices: Indices) -> Indices | None:
+        """How often loaders deliver each of these samples outside training, if not once. See `Context.parts`."""
+        return None
+
     def training_draws(self, indices: Indices) -> tuple[Array | None, int]:
         """The weights by which a shuffled training epoch picks from `indices`, if any, and its length."""
         return None, len(indices)
@@ -159,6 +164,10 @@ class BaseDataset[Batch = Any]:
     def split_classes(self) -> Array | None:
         """Each sample's class, for `stratify=True`."""
         return None
+
+    def sample_classes(self) -> Classes | None:
+        """Each sample's class by name, for few-shot episodes. By default it follows `split_classes`."""
+        return Classes.of(self.split_classes())
 
     def split_groups(self) -> Array | None:
         """Each sample's group, if some samples must stay in one split."""
@@ -454,6 +463,10 @@ class BaseDataset[Batch = Any]:
             statistics = self._fit_as_json() if kept is None else kept.values
             vars(self)["_state"] = replace(self._state, statistics=statistics)  # what is derived stays true
         return statistics
+
+    def adopt_statistics(self, statistics: JsonObject) -> None:
+        """Use these in place of what `fit` would find, also after later splits."""
+        self._restore_statistics(statistics, outlive_splits=True)
 
     def _fit_as_json(self) -> JsonObject:
         try:

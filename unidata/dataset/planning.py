@@ -1,7 +1,7 @@
 """From the arguments of `BaseDataset.loader` to the `Plan` that a framework builds its loader from."""
 
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,12 +30,19 @@ class Loadable(Readable, Protocol):
     def required_indices(self, split: str) -> Indices: ...
     def served(self, indices: Indices) -> Indices: ...
     def trained_on(self, indices: Indices) -> Indices: ...
+    def sample_parts(self, indices: Indices) -> Indices | None: ...
     def training_order(self, indices: Indices, seed: int, weights: Array | None) -> Order: ...
     def sample_shards(self) -> Indices | None: ...
     @property
     def default_order(self) -> OrderName: ...
     @property
     def mixes_pairs(self) -> bool: ...
+
+
+class _Served(NamedTuple):
+    indices: Indices
+    """A sample with several parts comes once for each."""
+    parts: Indices | None
 
 
 @dataclass(frozen=True)
@@ -84,7 +91,7 @@ class Planner:
         batch_size = self.batch_size if batch_size is None else whole_number("batch_size", batch_size)
         shard = Shard.checked(rank, world_size)
 
-        served = self._served(indices, training)
+        served, parts = self._served(indices, training)
         served_weights = None if weights is None else self._weights_of_served(weights, indices, served)
         sequence: Order = InOrder(len(served))
         if shuffle:
@@ -101,7 +108,15 @@ class Planner:
             tracker.set_epoch(epoch)
         return Plan(
             reader=Reader(
-                self.data, served, training, seed, self.buffers, with_ids, transform, order=sequence
+                self.data,
+                served,
+                training,
+                seed,
+                self.buffers,
+                with_ids,
+                transform,
+                order=sequence,
+                parts=parts,
             ),
             schedule=schedule,
             tracker=tracker,
@@ -111,8 +126,8 @@ class Planner:
 
     def reader(self, split: str) -> Reader:
         """The reader of a split's subset."""
-        served = self._served(self.data.required_indices(split), split == "train")
-        return Reader(self.data, served, split == "train", self.seed, self.buffers)
+        served, parts = self._served(self.data.required_indices(split), split == "train")
+        return Reader(self.data, served, split == "train", self.seed, self.buffers, parts=parts)
 
     def _shuffled(
         self, served: Indices, seed: int, weights: Array | None, training: bool, name: OrderName
@@ -128,9 +143,15 @@ class Planner:
             order, served if shards is None else shards[served], seed, training and self.data.mixes_pairs
         )
 
-    def _served(self, indices: Indices, training: bool) -> Indices:
+    def _served(self, indices: Indices, training: bool) -> _Served:
         served = self.data.served(indices)
-        return np.ascontiguousarray(self.data.trained_on(served) if training else served)
+        if training:
+            return _Served(np.ascontiguousarray(self.data.trained_on(served)), None)
+        counts = self.data.sample_parts(served)
+        if counts is None:
+            return _Served(np.ascontiguousarray(served), None)
+        first_places = np.cumsum(counts) - counts
+        return _Served(served.repeat(counts), np.arange(counts.sum()) - first_places.repeat(counts))
 
     def _weights_of_served(self, weights: ArrayLike, indices: Indices, served: Indices) -> Array:
         given = np.asarray(frameworks.to_numpy(weights), np.float64)

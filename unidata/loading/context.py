@@ -37,7 +37,7 @@ class Context:
         unscaled: whether `read` may return `Unscaled` and `Uncut` fields, because the batch is bound for a device.
     """
 
-    __slots__ = ("_buffers", "_counters", "_index_at", "_key", "_numbers", "training", "unscaled")
+    __slots__ = ("_buffers", "_counters", "_index_at", "_key", "_numbers", "_parts", "training", "unscaled")
 
     def __init__(
         self,
@@ -47,6 +47,7 @@ class Context:
         buffers: BufferPool,
         unscaled: bool = False,
         index_at: Callable[[int], int | None] | None = None,
+        parts: Indices | None = None,
     ) -> None:
         """`index_at` gives the sample at a position of the training epoch, and None beyond its end."""
         self.training = training
@@ -55,12 +56,18 @@ class Context:
         self._counters = counters
         self._buffers = buffers
         self._index_at = index_at
+        self._parts = parts
         self._numbers: dict[tuple[str, int], Array] = {}
 
     @classmethod
     def outside_loader(cls, samples: int = 0) -> "Context":
         """One for reading outside any loader, as `fit` may: not training, and with fixed random numbers."""
         return cls(False, 0, np.arange(samples), BufferPool())
+
+    @property
+    def parts(self) -> Indices:
+        """For each row, which of its sample's `sample_parts` it is, from 0. All of them get the same random numbers."""
+        return np.zeros(len(self._counters), np.int64) if self._parts is None else self._parts
 
     def inner(self, rows: Indices, slots: Indices | None = None) -> "Context":
         """The context in which to read another dataset, for a kind that is built on it.

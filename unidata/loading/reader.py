@@ -56,6 +56,8 @@ class Reader(StepReader):
     unscaled: bool = False
     order: Order | None = None
     """The one that the steps follow, if it is known."""
+    parts: Indices | None = None
+    """Which part of its sample each of `indices` is, if samples have several."""
 
     def read(self, step: Step) -> object:
         indices = self.indices.take(step.items)
@@ -64,7 +66,8 @@ class Reader(StepReader):
             index_at = partial(self._index_at, step.epoch)
             context = Context(True, key, step.positions, self.buffers, self.unscaled, index_at)
         else:
-            context = Context(False, self.seed, indices, self.buffers, self.unscaled)
+            parts = None if self.parts is None else self.parts.take(step.items)
+            context = Context(False, self.seed, indices, self.buffers, self.unscaled, parts=parts)
         try:
             batch = self.data.read(indices.copy(), context)
             if self.transform is not None:

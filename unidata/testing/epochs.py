@@ -26,7 +26,7 @@ def check_honest_evaluation(data: BaseDataset, framework: str) -> None:
     data = prepared(data, framework)
     for split in _held_out(data):
         first = epoch(data, split)
-        expected = [content(index, framework)[0] for index in data.served(data.required_indices(split))]
+        expected = [content(index, framework)[0] for index in data._planner.reader(split).indices]
         require(
             [sample[-1] for sample in first] == expected, f"{split} does not give each sample once, in order."
         )

@@ -1,28 +1,29 @@
-"""What can be wrong with a task table. An empty cell is refused when the table is opened."""
+"""What can be wrong with a task table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from unidata.plugin import Finding
+from unidata.plugin import Array, Finding
 from unidata_episodes.opening.table import TaskTable
 from unidata_episodes.options import EpisodeOptions
-from unidata_episodes.reading.shortfalls import shortfalls_of
+from unidata_episodes.reading.shortfalls import Shortfall, shortfalls_of
 
 
 def findings_of(table: TaskTable, options: EpisodeOptions) -> Iterator[Finding]:
     """Everything that `check` reports for this kind."""
-    yield from _small_tasks(table, options)
+    yield from small_task_findings(shortfalls_of(table, options), options.small_tasks, table.tasks)
     yield from _tasks_with_one_label(table)
     yield from _repeated_tables(table)
 
 
-def _small_tasks(table: TaskTable, options: EpisodeOptions) -> Iterator[Finding]:
-    for shortfall in shortfalls_of(table, options):
+def small_task_findings(shortfalls: Sequence[Shortfall], small_tasks: str, tasks: Array) -> Iterator[Finding]:
+    """A finding for each way in which some tasks fall short."""
+    for shortfall in shortfalls:
         if shortfall.applies.any():
             yield Finding(
-                "error" if shortfall.is_an_error(options.small_tasks) else "warning",
+                "error" if shortfall.is_an_error(small_tasks) else "warning",
                 "small task",
                 f"Tasks with {shortfall.what}: {shortfall.applies.sum()}.",
-                table.tasks[shortfall.applies].tolist(),
+                tasks[shortfall.applies].tolist(),
                 "Lower shots and queries, or pass small_tasks='drop'.",
             )
 

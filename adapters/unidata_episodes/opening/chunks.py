@@ -1,43 +1,84 @@
-"""Reading one table as chunks of typed Arrow columns."""
+"""Reading tables as chunks of typed Arrow columns."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
-from unidata.plugin import DataError, Reading, ambiguity, listed, quoted, tables
+from unidata.plugin import DataError, Inferences, Reading, ambiguity, listed, quoted, tables, tracked
 
+_CHUNK_ROWS = 1 << 17
+_MOST_CHUNK_BYTES = 1 << 25  # of records; padding wide lists takes several times that
 _OR_CATEGORICAL = ", or name the column in categorical="
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """The columns to read, and what is known of those that a text file could spell in several ways."""
+    """The columns to read from one table, and what is known of those that a text file could spell in several ways."""
 
-    names: list[str]
-    task: str
-    label: str
+    names: Mapping[str, str]
+    """The name in the table, by the name that we use."""
+    ids: Collection[str]
+    label: str | None
     text: Collection[str]
     lists: Collection[str]
 
 
-def reader(opened: tables.OpenTable, wanted: Wanted, chunk_rows: int) -> Callable[[], Iterator[tables.Table]]:
+class Chunk(NamedTuple):
+    """Some rows of one of the tables that are read as one."""
+
+    source_number: int
+    stage: int
+    rows: slice
+    """Their place among the rows of all those tables."""
+    table: tables.Table
+
+
+class Chunks:
+    """The chunks of some tables, as often as they are asked for."""
+
+    def __init__(self, stages: Sequence[Sequence[tables.OpenTable]], wanted: Wanted) -> None:
+        every = [(stage, table) for stage, stage_tables in enumerate(stages) for table in stage_tables]
+        self._readers = [(stage, _reader(table, wanted)) for stage, table in every]
+        self.sources = [table.header.source for _, table in every]
+        self.source_rows = [table.rows for _, table in every]
+        self.source_stages = [stage for stage, _ in every]
+        self.inferences = Inferences.merged(table.header.inferences for _, table in every)
+        self.rows = sum(self.source_rows)
+        if not self.rows:
+            raise DataError(f"{self.sources[0]} has no rows.")
+
+    def tracked(self, what: str, bytes_per_row: int = 1) -> Iterator[Chunk]:
+        most_rows = max(_MOST_CHUNK_BYTES // max(bytes_per_row, 1), 1)
+        return tracked(self._all(most_rows), what, self.rows, lambda chunk: len(chunk.table))
+
+    def _all(self, most_rows: int) -> Iterator[Chunk]:
+        done = 0
+        for number, (stage, read) in enumerate(self._readers):
+            for table in read():
+                for piece in table.chunks(most_rows):
+                    yield Chunk(number, stage, slice(done, done + len(piece)), piece)
+                    done += len(piece)
+
+
+def _reader(opened: tables.OpenTable, wanted: Wanted) -> Callable[[], Iterator[tables.Table]]:
     """A function that gives the chunks of the wanted columns, under the wanted names."""
     header = opened.header
-    absent = [name for name in wanted.names if header.find(name) is None]
+    absent = [name for name in wanted.names.values() if header.find(name) is None]
     if absent:
         raise DataError(f"{header.source} lacks the columns {listed(absent, 30)}; {header.listed_names()}.")
-    own_name_of = {name: header.require(name, "features") for name in wanted.names}
+    own_name_of = {name: header.require(own, "features") for name, own in wanted.names.items()}
     unused = [name for name in header.names if name and name not in own_name_of.values()]
     header.inferences.leave_out("columns not in features=", unused)
 
     if header.is_spelled:
         typed = {name: _typed(header, own, name, wanted) for name, own in own_name_of.items()}
-        return partial(header.with_columns(typed).chunks, chunk_rows)
+        return partial(header.with_columns(typed).chunks, _CHUNK_ROWS)
 
     def renamed() -> Iterator[tables.Table]:
-        for chunk in opened.chunks(list(own_name_of.values()), chunk_rows):
+        for chunk in opened.chunks(list(own_name_of.values()), _CHUNK_ROWS):
             columns = dict(zip(wanted.names, chunk.columns.columns, strict=True))
-            if tables.is_text(columns[wanted.label]):  # JSON often has numbers in quotes
+            if wanted.label and tables.is_text(columns[wanted.label]):  # JSON often has numbers in quotes
                 spelled = replace(chunk.with_columns(columns), is_spelled=True)
                 columns[wanted.label] = tables.typed(spelled, wanted.label)
             yield chunk.with_columns(columns)
@@ -50,7 +91,7 @@ def _typed(table: tables.Table, own_name: str, name: str, wanted: Wanted) -> tab
     if name in wanted.text:
         is_list = name in wanted.lists or tables.type_of(table, own_name) == "list"
         return tables.lists(table, own_name).column if is_list else table.columns[own_name]
-    if name == wanted.task:
+    if name in wanted.ids:
         return tables.ids(table, own_name)
     if name not in wanted.lists and tables.could_be_lists(table, own_name):
         raise _lists_or_numbers(table, own_name, name)

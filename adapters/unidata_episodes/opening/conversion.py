@@ -1,190 +1,276 @@
-"""Tables to the arrays that `stored` describes. Two passes, a chunk at a time: one surveys, one sorts by task."""
+"""Tables to the arrays that `stored` describes.
+
+A first pass surveys the columns, and hands their keys and words to the database. That ranks, joins and sorts them.
+A second pass then writes each row's record to its place.
+"""
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from unidata.plugin import Allocate, Array, DataError, Inferences, quoted, tables, tracked
-from unidata_episodes.opening.chunks import Wanted, reader
+from unidata.plugin import (
+    SPLIT_NAMES,
+    Allocate,
+    Array,
+    DataError,
+    Indices,
+    Inferences,
+    Location,
+    TableOptions,
+    kernel,
+    quoted,
+    table_files,
+    tables,
+)
+from unidata_episodes.opening.chunks import Chunk, Chunks
+from unidata_episodes.opening.database import ROWS_AT_A_TIME, Database
+from unidata_episodes.opening.homes import SideHeader
 from unidata_episodes.opening.inference import Inference
 from unidata_episodes.opening.presets import METAHEAC
 from unidata_episodes.opening.request import Request
+from unidata_episodes.opening.rows import Joined, JoinKeys, TaskKeys, Tasks, TimeKeys
 from unidata_episodes.opening.schema import Schema
-from unidata_episodes.opening.sources import Source
-from unidata_episodes.opening.stored import LABEL_FIELD, Facts, SourceChecksum, group_field
-from unidata_episodes.opening.surveys import Survey
-
-_CHUNK_ROWS = 1 << 16
-_MOST_CHUNK_BYTES = 1 << 25  # of records; padding wide lists takes several times that
+from unidata_episodes.opening.sources import Side, Source, Sources
+from unidata_episodes.opening.stored import LABEL_FIELD, MAIN, Facts, SourceChecksum, array_name
 
 
-def convert(
-    stages: Sequence[Sequence[Source]],
-    splits: Sequence[str],
-    request: Request,
-    saved: Schema | None,
-    allocate: Allocate,
-) -> Facts:
+def convert(sources: Sources, request: Request, saved: Schema | None, allocate: Allocate) -> Facts:
     """Fill the store's arrays. With a `saved` schema, the columns are read as it says."""
-    hints = tables.Hints([request.task or str(METAHEAC.task)])
-    opened = [[tables.open_table(source, request.table, hints) for source in stage] for stage in stages]
-    inference = Inference(request, saved, opened[0][0].header)
-    chunks = _Chunks(opened, inference.wanted)
-    del opened  # frees the columns that are not wanted
-
-    counts, split_of = _survey(chunks, inference, splits)
-    if not counts:
-        raise DataError(f"{chunks.sources[0]} has no rows.")
-    tasks = sorted({task for task, _ in counts})
-    for survey in inference.surveys.values():
-        survey.require_usable(chunks.sources[0], chunks.rows)
-    facts = _facts(inference, tasks, chunks.inferences)
-
-    # A bin is the rows of one task in one stage.
-    bin_sizes = np.array([counts[task, stage] for task in tasks for stage in range(len(stages))])
-    records = allocate("records", (chunks.rows, facts.record_dtype.itemsize), np.uint8)
-    starts = allocate("starts", [len(bin_sizes) + 1], np.int64)
-    starts[1:] = np.cumsum(bin_sizes)
-    checksums = _sort_into(records, starts, chunks, inference.surveys, facts)
-    _index_by_label(records.view(facts.record_dtype)[:, 0][LABEL_FIELD], starts, allocate)
-    return replace(facts, checksums=checksums, splits=[split_of[task] for task in tasks if splits])
+    with Database() as database:
+        return _Conversion(sources, request, saved, database).write(allocate)
 
 
-class _Chunk(NamedTuple):
-    source_number: int
-    stage: int
-    table: tables.Table
+class _Conversion:
+    """Making one surveys the tables, and raises whatever is wrong with them."""
 
+    def __init__(self, sources: Sources, request: Request, saved: Schema | None, database: Database) -> None:
+        self._sources = sources
+        self._database = database
+        self._inference, self._chunks = _opened(sources, request, saved, database)
+        request = self._inference.request
+        main = self._chunks[MAIN]
 
-class _Chunks:
-    """The chunks of all tables, as often as they are asked for."""
+        task_keys = TaskKeys(database, request.task)
+        self._time_keys = TimeKeys(database, request.order_by, main.rows) if request.order_by else None
+        join_keys = [
+            JoinKeys(database, side.key, chunks.sources[0])
+            for side, chunks in zip(sources.sides, self._chunks[1:], strict=True)
+        ]
+        for table, keys in enumerate(join_keys, 1):
+            for chunk in self._surveyed(table):
+                keys.observe_side(chunk.table)
+        for chunk in self._surveyed(MAIN):
+            task_keys.observe(chunk.table)
+            if self._time_keys:
+                self._time_keys.observe(chunk)
+            for keys in join_keys:
+                keys.observe_main(chunk.table)
 
-    def __init__(self, stages: list[list[tables.OpenTable]], wanted: Wanted) -> None:
-        every = [(stage, table) for stage, stage_tables in enumerate(stages) for table in stage_tables]
-        self._readers = [(stage, reader(table, wanted, _CHUNK_ROWS)) for stage, table in every]
-        self.sources = [table.header.source for _, table in every]
-        self.inferences = Inferences.merged(table.header.inferences for _, table in every)
-        self.rows = sum(table.rows for _, table in every)
-        self.stage_count = len(stages)
+        self._tasks: Tasks = task_keys.finish()
+        self._joins: list[Joined] = [keys.finish(request.unmatched == "unknown") for keys in join_keys]
+        self._facts = self._found_facts()
 
-    def tracked(self, what: str, bytes_per_row: int = 1) -> Iterator[_Chunk]:
-        most_rows = max(_MOST_CHUNK_BYTES // bytes_per_row, 1)
-        return tracked(self._all(most_rows), what, self.rows, lambda chunk: len(chunk.table))
+    def _surveyed(self, table: int) -> Iterator[Chunk]:
+        chunks, surveys = self._chunks[table], self._inference.surveys_of(table)
+        for chunk in chunks.tracked("Reading the table"):
+            for survey in surveys:
+                survey.observe(chunk.table)
+            yield chunk
+        for survey in surveys:
+            survey.finish(chunks.sources[0], chunks.rows)
 
-    def _all(self, most_rows: int) -> Iterator[_Chunk]:
-        for number, (stage, read) in enumerate(self._readers):
-            for table in read():
-                for piece in table.chunks(most_rows):
-                    yield _Chunk(number, stage, piece)
-
-
-def _survey(
-    chunks: _Chunks, inference: Inference, splits: Sequence[str]
-) -> tuple[Counter[tuple[Any, int]], dict[Any, str]]:
-    """Show every chunk to the surveys. The result is the rows of each task and stage, and each task's split."""
-    split_of: dict[Any, str] = {}
-    counts: Counter[tuple[Any, int]] = Counter()
-    for source_number, stage, table in chunks.tracked("Reading the table"):
-        inference.surveys[inference.task].require_filled(table)
-        for survey in inference.surveys.values():
-            survey.observe(table)
-        ids, sizes = pc.value_counts(_task_ids(table, inference.surveys[inference.task])).flatten()
-        counts.update(
-            {(task, stage): size for task, size in zip(ids.to_pylist(), sizes.to_pylist(), strict=True)}
+    def _found_facts(self) -> Facts:
+        """All but the checksums and the inferences, which `write` adds."""
+        inference = self._inference
+        for table, joined in enumerate(self._joins, 1):
+            for survey in inference.surveys_of(table) if joined.unmatched else ():
+                survey.allow_for_unmatched_rows(self._chunks[table].sources[0])
+        inferred = inference.finish()
+        features = [survey for survey in inference.surveys.values() if survey.name in inferred.schema.columns]
+        return Facts(
+            task=list(inference.request.task),
+            label=inference.label,
+            preset=inference.request.preset,
+            tasks=self._tasks.ids,
+            schema=inferred.schema,
+            stored_dtypes=inferred.stored_dtypes,
+            stored_label_dtype=inferred.stored_label_dtype,
+            table_of={name: home.table for name, home in inference.homes.items()},
+            words={survey.name: survey.words for survey in features if survey.kind == "text"},
+            padded=[survey.name for survey in features if survey.shortest < survey.width],
+            empty_cells={survey.name: survey.empty_cells for survey in features if survey.empty_cells},
+            unmatched={
+                side.key: one.unmatched for side, one in zip(self._sources.sides, self._joins, strict=True)
+            },
+            inferences={},
+            checksums=[],
         )
-        for task in ids.to_pylist() if splits else ():
-            if split_of.setdefault(task, splits[source_number]) != splits[source_number]:
+
+    def write(self, allocate: Allocate) -> Facts:
+        facts = self._facts
+        if self._sources.splits:
+            allocate("splits", [len(facts.tasks)], np.int8)[:] = self._split_of_each_task()
+        bins = self._bins()
+        starts = allocate("starts", [len(facts.tasks) * self._sources.stage_count + 1], np.int64)
+        for first in range(0, len(bins), ROWS_AT_A_TIME):
+            np.add.at(starts[1:], bins[first : first + ROWS_AT_A_TIME], 1)
+        np.cumsum(starts, out=starts)
+        places = self._database.places([bins, *(self._time_keys.finish() if self._time_keys else ())])
+
+        for table in facts.side_tables:
+            self._write_side(table, allocate)
+        dtype = facts.record_dtype(MAIN)
+        records = allocate("records", (len(bins), dtype.itemsize), np.uint8)
+        checksums = self._write_main(records, places)
+        positives = allocate("positives", [len(starts) - 1], np.int64)
+        by_label = allocate("by_label", [len(bins)], np.min_scalar_type(len(bins)))
+        _index_by_label(records.view(dtype)[:, 0][LABEL_FIELD] > 0, starts, positives, by_label)
+        return replace(facts, checksums=checksums, inferences=self._inferences().to_json())
+
+    def _rows_by_source(self) -> list[slice]:
+        stops = np.cumsum(self._chunks[MAIN].source_rows).tolist()
+        return list(map(slice, [0, *stops], stops))
+
+    def _bins(self) -> Array:
+        """For each row, a number for its task and stage."""
+        bins = self._database.zeros(self._chunks[MAIN].rows, np.int32)
+        np.subtract(self._tasks.codes, 1, out=bins)
+        bins *= self._sources.stage_count
+        for rows, stage in zip(self._rows_by_source(), self._chunks[MAIN].source_stages, strict=True):
+            bins[rows] += stage
+        return bins
+
+    def _split_of_each_task(self) -> Array:
+        unknown = -1
+        split_of = np.full(len(self._tasks.ids), unknown)
+        each_source = zip(
+            self._rows_by_source(), self._sources.splits, self._chunks[MAIN].sources, strict=True
+        )
+        for rows, split, source in each_source:
+            tasks = np.unique(self._tasks.codes[rows]) - 1
+            for task in tasks[~np.isin(split_of[tasks], [unknown, SPLIT_NAMES.index(split)])][:1].tolist():
                 raise DataError(
-                    f"The task {quoted(task)} has rows in {split_of[task]} and in {table.source}, but a split holds "
-                    "whole tasks. To have the later rows as each task's query, give them as second_stage=."
+                    f"The task {quoted(self._tasks.ids[task])} has rows in {SPLIT_NAMES[split_of[task]]} and in "
+                    f"{source}, but a split holds whole tasks. To have the later rows as each task's query, give "
+                    "them as second_stage=."
                 )
-    return counts, split_of
+            split_of[tasks] = SPLIT_NAMES.index(split)
+        return split_of
+
+    def _write_side(self, table: int, allocate: Allocate) -> None:
+        chunks, dtype = self._chunks[table], self._facts.record_dtype(table)
+        records = allocate(array_name(table), (1 + chunks.rows, dtype.itemsize), np.uint8).view(dtype)[:, 0]
+        for piece in self._facts.pieces():
+            if (
+                piece.table == table
+                and piece.column.kind == "float"
+                and piece.column.name not in self._facts.padded
+            ):
+                piece.values_in(records)[0] = np.nan
+        for chunk in chunks.tracked("Converting a side table", dtype.itemsize):
+            records[1:][chunk.rows] = self._records_of(chunk, table)
+
+    def _write_main(self, records: Array, places: Array) -> list[SourceChecksum]:
+        chunks = self._chunks[MAIN]
+        row_bytes = records.shape[1]
+        whole_records = records.view(f"V{row_bytes}")[
+            :, 0
+        ]  # which NumPy copies in one piece, with their padding
+        checksums: Counter[int] = Counter()
+        for chunk in chunks.tracked("Sorting it by task", row_bytes):
+            block = self._records_of(chunk, MAIN)
+            block[LABEL_FIELD] = self._inference.surveys[self._facts.label].numbers(chunk.table)[:, 0]
+            for table, joined in enumerate(self._joins, 1):
+                block[array_name(table)] = joined.side_rows[chunk.rows]
+            whole_records[places[chunk.rows]] = block.view(whole_records.dtype)
+            for content in (self._tasks.codes[chunk.rows], block):
+                checksums[chunk.source_number] = zlib.crc32(content.tobytes(), checksums[chunk.source_number])
+        return [SourceChecksum(chunks.sources[number], checksum) for number, checksum in checksums.items()]
+
+    def _records_of(self, chunk: Chunk, table: int) -> Array:
+        """The features of a chunk. A column that is in several groups is converted once."""
+        surveys = self._inference.surveys
+        block = np.zeros(len(chunk.table), self._facts.record_dtype(table))
+        converted: dict[str, Array] = {}
+        for piece in self._facts.pieces():
+            column = piece.column
+            if piece.table != table:
+                continue
+            if column.length_of:
+                converted[column.name] = surveys[column.source].lengths(chunk.table)[:, None]
+            elif column.name not in converted:
+                converted[column.name] = surveys[column.name].numbers(chunk.table)
+            piece.values_in(block)[:] = converted[column.name]
+        return block
+
+    def _inferences(self) -> Inferences:
+        inferences = Inferences.merged(chunks.inferences for chunks in self._chunks)
+        surveys = [
+            self._inference.surveys[name]
+            for name in self._facts.table_of
+            if name in self._facts.schema.columns
+        ]
+        types = {
+            survey.name: f"list of {survey.kind}" if survey.is_list else survey.kind for survey in surveys
+        }
+        inferences.choose("column types", types)
+        return inferences
 
 
-def _facts(inference: Inference, tasks: list[Any], inferences: Inferences) -> Facts:
-    """All but the checksums and the splits, which `convert` adds."""
-    inferred = inference.finish()
-    columns = inferred.schema.columns
-    features = [survey for survey in inference.surveys.values() if survey.name in columns]
-    types = {survey.name: f"list of {survey.kind}" if survey.is_list else survey.kind for survey in features}
-    inferences.choose("column types", types)
-    return Facts(
-        task=inference.task,
-        label=inference.label,
-        preset=inference.request.preset,
-        tasks=tasks,
-        schema=inferred.schema,
-        stored_dtypes=inferred.stored_dtypes,
-        stored_label_dtype=inferred.stored_label_dtype,
-        words={survey.name: sorted(survey.words) for survey in features if survey.kind == "text"},
-        padded=[survey.name for survey in features if survey.shortest < survey.width],
-        inferences=inferences.to_json(),
-        checksums=[],
-        splits=[],
-    )
+def _opened(
+    sources: Sources, request: Request, saved: Schema | None, database: Database
+) -> tuple[Inference, list[Chunks]]:
+    """What to read, and the chunks of the main table and of each side table. Other columns are freed on return."""
+    hints = tables.Hints(list(request.task or METAHEAC.task))
+    stages = [
+        [tables.open_table(source, request.table, hints) for source in stage] for stage in sources.stages
+    ]
+    sides = [_opened_side(side, sources.stages[0][0], request.table) for side in sources.sides]
+    headers = [
+        SideHeader(side.key, side.own_key, opened[0].header)
+        for side, opened in zip(sources.sides, sides, strict=True)
+    ]
+    for side in headers:
+        if not side.header.find(side.own_key):
+            raise DataError(
+                f"{side.header.source} has no column {side.own_key!r}; {side.header.listed_names()}. If its key has "
+                f"another name, pass join={{{side.key!r}: (table, 'that name')}}."
+            )
+    inference = Inference(request, saved, stages[0][0].header, headers, database)
+    each_table = zip([stages, *([opened] for opened in sides)], inference.wanted, strict=True)
+    return inference, [Chunks(opened, wanted) for opened, wanted in each_table]
 
 
-def _sort_into(
-    records: Array, starts: Array, chunks: _Chunks, surveys: dict[str, Survey], facts: Facts
-) -> list[SourceChecksum]:
-    """Write each row's record into its bin."""
-    next_free = starts[:-1].copy()
-    known_tasks = pa.array(facts.tasks)
-    checksums: Counter[int] = Counter()
-    for source_number, stage, table in chunks.tracked("Sorting it by task", facts.record_dtype.itemsize):
-        block = _records_of(table, surveys, facts)
-        task_numbers = pc.index_in(_task_ids(table, surveys[facts.task]), known_tasks).to_numpy()
-        bins = task_numbers * chunks.stage_count + stage
-        records[_take_places(bins, next_free)] = block.view(np.uint8).reshape(len(table), -1)
-        for content in (task_numbers, block):
-            checksums[source_number] = zlib.crc32(content.tobytes(), checksums[source_number])
-    return [SourceChecksum(chunks.sources[number], checksum) for number, checksum in checksums.items()]
+def _opened_side(side: Side, main: Source, spelling: TableOptions) -> list[tables.OpenTable]:
+    """The options for spelling hold for a side table that is a file of the main table's format."""
 
+    def format_of(source: Source) -> str | None:
+        return (table_files.format_of(source) or "text") if isinstance(source, Location) else None
 
-def _records_of(table: tables.Table, surveys: dict[str, Survey], facts: Facts) -> Array:
-    block = np.zeros(len(table), facts.record_dtype)
-    block[LABEL_FIELD] = surveys[facts.label].numbers(table)[:, 0]
-    for column, group, span in facts.schema.places():
-        survey = surveys[column.source]
-        values = survey.numbers(table) if column.length_of is None else survey.lengths(table)[:, None]
-        block[group_field(group)][:, span] = values
-    return block
-
-
-def _task_ids(table: tables.Table, survey: Survey) -> pa.ChunkedArray:
-    if survey.is_list or survey.has_fractions:
-        raise DataError(
-            f"The task {survey.name!r} must be an id: a whole number or text. Name another with task=."
+    hints = tables.Hints([side.own_key])
+    return [
+        tables.open_table(
+            source,
+            spelling._replace(key=None) if format_of(source) == format_of(main) else TableOptions(),
+            hints,
         )
-    ids = table.columns[survey.name]
-    as_text = survey.kind == "text" or pa.types.is_uint64(ids.type)
-    return ids.cast(pa.string() if as_text else pa.int64())
+        for source in side.tables
+    ]
 
 
-def _take_places(bins: Array, next_free: Array) -> Array:
-    """The next free record of each row's bin, in the rows' order. It moves `next_free` on."""
-    order = np.argsort(bins, kind="stable")
-    used, first, sizes = np.unique(bins[order], return_index=True, return_counts=True)
-    places = np.empty(len(bins), np.int64)
-    places[order] = np.repeat(next_free[used] - first, sizes) + np.arange(len(bins))
-    next_free[used] += sizes
-    return places
-
-
-def _index_by_label(labels: Array, starts: Array, allocate: Allocate) -> None:
-    bin_count = len(starts) - 1
-    is_positive = labels > 0
-    positives_before = np.append(0, np.cumsum(is_positive))[starts]
-    allocate("positives", [bin_count], np.int64)[:] = np.diff(positives_before)
-
-    # Each bin has an even key for its positive rows, and the next odd one for the others.
-    even_keys = np.arange(0, 2 * bin_count, 2, dtype=np.min_scalar_type(2 * bin_count))
-    keys = np.repeat(even_keys, np.diff(starts))
-    keys += (~is_positive).view(np.uint8)
-    allocate("by_label", [len(labels)], np.min_scalar_type(len(labels)))[:] = np.argsort(keys, kind="stable")
+@kernel
+def _index_by_label(is_positive: Array, starts: Indices, positives: Indices, by_label: Array) -> None:
+    for number in range(len(positives)):
+        start, stop = starts[number], starts[number + 1]
+        positives[number] = np.count_nonzero(is_positive[start:stop])
+        next_positive, next_other = start, start + positives[number]
+        for record in range(start, stop):
+            if is_positive[record]:
+                by_label[next_positive] = record
+                next_positive += 1
+            else:
+                by_label[next_other] = record
+                next_other += 1

@@ -1,12 +1,17 @@
 """From a request, and perhaps a saved schema, to the columns that are read and the schema that they give."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from unidata.plugin import DataError, listed, tables
 from unidata_episodes.opening import presets, recognising
 from unidata_episodes.opening.chunks import Wanted
+from unidata_episodes.opening.database import Database, Keys
+from unidata_episodes.opening.gaps import require_a_filling
+from unidata_episodes.opening.homes import SideHeader, home_of
 from unidata_episodes.opening.request import Request
 from unidata_episodes.opening.schema import LENGTH_SUFFIX, Column, Group, Schema
+from unidata_episodes.opening.stored import MAIN
 from unidata_episodes.opening.surveys import Survey, dtypes_of
 
 
@@ -21,42 +26,84 @@ class Inferred(NamedTuple):
 class Inference:
     """Says which columns to read. Once its `surveys` have observed them all, `finish` gives the schema."""
 
-    def __init__(self, request: Request, saved: Schema | None, header: tables.Table) -> None:
-        self.request = _completed(request, header)
-        self.task = str(self.request.task)
-        self.label = str(self.request.label)
+    def __init__(
+        self,
+        request: Request,
+        saved: Schema | None,
+        header: tables.Table,
+        sides: Sequence[SideHeader],
+        database: Database,
+    ) -> None:
+        self.request = request = _completed(request, header)
+        self.label = str(request.label)
         self._saved = saved
-        # A list's length is counted, unless the table has a column of that name.
+        headers = [header, *(side.header for side in sides)]
+        # A list's length is counted, unless a table has a column of that name.
         self._counted = {
             name: name.removesuffix(LENGTH_SUFFIX)
-            for name in self.request.features
-            if name.endswith(LENGTH_SUFFIX) and not header.find(name)
+            for name in request.features
+            if name.endswith(LENGTH_SUFFIX) and not any(one.find(name) for one in headers)
         }
-        features = [self._counted.get(name, name) for name in self.request.features]
-        names = list(dict.fromkeys([self.task, self.label, *features]))
+        self.features = list(dict.fromkeys(self._counted.get(name, name) for name in request.features))
         self._stated_widths = dict(request.list_widths)
-        strays = sorted({*request.categorical, *self._stated_widths} - set(names))
+        strays = {*request.categorical, *request.dense, *self._stated_widths}
+        strays -= {*request.task, self.label, *self.features}
         if strays:
             raise ValueError(
-                f"categorical= or list_widths= names {listed(strays)}, which features= lacks. Correct it."
+                f"categorical=, dense= or list_widths= names {listed(sorted(strays))}, which features= lacks. "
+                "Correct it."
             )
 
         saved_columns = [] if saved is None else saved.columns.values()
         self._stated_widths |= {} if saved is None else saved.stated_widths
         text = {*request.categorical, *(column.name for column in saved_columns if column.kind == "text")}
         lists = {*self._stated_widths, *(column.name for column in saved_columns if column.is_list)}
-        self.wanted = Wanted(names, self.task, self.label, text, lists)
-        self.surveys = {name: Survey(name, name in text, self._stated_widths.get(name)) for name in names}
+        self.surveys = {
+            name: Survey(
+                name,
+                Keys(database, composes_accents=True),
+                name in text,
+                name in request.dense,
+                self._stated_widths.get(name),
+            )
+            for name in (self.label, *self.features)
+        }
+
+        self.homes = {name: home_of(name, header, sides) for name in self.features}
+        """The table that each feature comes from."""
+        keys = [side.key for side in sides]
+        own_columns = [*request.task, self.label, *filter(None, [request.order_by]), *keys]
+        names_by_table = [{name: name for name in own_columns}, *({side.key: side.own_key} for side in sides)]
+        for name, home in self.homes.items():
+            names_by_table[home.table][name] = home.own_name
+        self.wanted = [
+            Wanted(names, (*request.task, *keys), self.label if table == MAIN else None, text, lists)
+            for table, names in enumerate(names_by_table)
+        ]
+        """For the main table, and then for each side table."""
+        for side, wanted in zip(sides, self.wanted[1:], strict=True):
+            if len(wanted.names) == 1:
+                raise ValueError(
+                    f"No feature comes from {side.header.source}; {side.header.listed_names()}. Name one in "
+                    "features=, or leave the table out of join=."
+                )
+
+    def surveys_of(self, table: int) -> list[Survey]:
+        """Those of the columns of one table."""
+        own = [name for name, home in self.homes.items() if home.table == table]
+        return [self.surveys[name] for name in ([self.label, *own] if table == MAIN else own)]
 
     def finish(self) -> Inferred:
         """The schema of what was observed. With a saved one it is that, but for its embedding sizes."""
         label = self.surveys[self.label]
         if label.kind == "text" or label.is_list:
-            found = "a list" if label.is_list else listed(sorted(label.words), 3)
+            found = "a list" if label.is_list else listed(label.words, 3)
             raise DataError(
                 f"The label {self.label!r} must be one number a row, not {found}. "
                 "Convert it, or name another with label=."
             )
+        label.require_filled()
+        require_a_filling((self.surveys[name] for name in self.features), self.request)
         saved = self._saved
         if saved is None:
             members = {name: self._columns_of(names) for name, names in self.request.groups.items()}

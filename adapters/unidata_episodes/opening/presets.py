@@ -8,7 +8,7 @@ from unidata_episodes.opening.schema import LENGTH_SUFFIX
 
 _DYNAMIC = ("interest1", "interest2", "interest3", "kw1", "kw2", "topic1", "topic2")
 METAHEAC = Request(
-    task="aid",
+    task=("aid",),
     label="label",
     groups={
         "static": ("carrier", "consumptionAbility", "LBS", "age", "education", "gender", "house"),
@@ -24,7 +24,7 @@ def fits_metaheac(names: Sequence[str]) -> bool:
     """Whether a table has most of its columns. That is enough, so that an error names the missing ones."""
     own = {name.lower() for name in names}
     present = [name for name in METAHEAC.features if name.lower() in own]
-    return METAHEAC.task in own and len(present) > len(METAHEAC.features) / 2
+    return own.issuperset(METAHEAC.task) and len(present) > len(METAHEAC.features) / 2
 
 
 def completed(request: Request, names: Sequence[str]) -> Request:

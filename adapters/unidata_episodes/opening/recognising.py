@@ -57,9 +57,9 @@ def likely_roles(request: Request, header: "tables.Table") -> list[JsonObject]:
         return []
     usable = [name for name in header.names if name and tables.type_of(header, name) != "time"]
     roles = []
-    for task in [request.task] if request.task else tasks[:_MOST_LIKELY_TASKS]:
+    for task in [request.task] if request.task else [(name,) for name in tasks[:_MOST_LIKELY_TASKS]]:
         features = (
-            {} if request.groups else {"features": [name for name in usable if name not in (task, label)]}
+            {} if request.groups else {"features": [name for name in usable if name not in (*task, label)]}
         )
-        roles.append({"task": task, "label": label, **features})
+        roles.append({"task": task[0] if len(task) == 1 else list(task), "label": label, **features})
     return roles

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from unidata.plugin import TableOptions, listed, named_tuple, whole_number
+from unidata.plugin import TableOptions, listed, named_tuple, one_of, whole_number
 
 type Features = Sequence[str] | Mapping[str, Sequence[str]]
 
@@ -12,41 +12,56 @@ type Features = Sequence[str] | Mapping[str, Sequence[str]]
 class Request:
     """The options of `EpisodeDataset` that say how a table is read. A preset may fill in what is empty."""
 
-    task: str | None
+    task: tuple[str, ...]
+    """The columns whose values together name a task."""
     label: str | None
     groups: dict[str, tuple[str, ...]]
     """The columns of each group. One list of features is a group whose name is empty."""
     table: TableOptions = TableOptions()  # noqa: RUF009 (a named tuple cannot change)
     categorical: tuple[str, ...] = ()
+    dense: tuple[str, ...] = ()
     list_widths: tuple[tuple[str, int], ...] = ()
+    order_by: str | None = None
+    unmatched: str = "raise"
     preset: str | None = None
 
     @classmethod
     def of(
         cls,
-        task: str | None,
+        task: str | Sequence[str] | None,
         label: str | None,
         features: Features | None,
-        categorical: Sequence[str] | None,
-        list_widths: Mapping[str, int] | None,
         table: TableOptions,
+        *,
+        categorical: Sequence[str] | None,
+        dense: Sequence[str] | None,
+        list_widths: Mapping[str, int] | None,
+        order_by: str | None,
+        unmatched: str,
     ) -> "Request":
         """Check the options, and give each its one spelling."""
-        for option, column in (("task", task), ("label", label)):
+        for option, column in (("label", label), ("order_by", order_by)):
             if isinstance(column, list | tuple):
                 raise ValueError(
                     f"{option}= takes one column, not {listed(column)}. If each column is a task, first make one "
                     "long table of them, as DataFrame.melt does."
                 )
+        one_of("unmatched", unmatched, ("raise", "unknown"))
         widths = {name: whole_number("list_widths", width) for name, width in (list_widths or {}).items()}
-        return cls(
-            task=None if task is None else str(task),
+        request = cls(
+            task=_names(task),
             label=None if label is None else str(label),
             groups=_groups(features),
             table=table.checked(),
-            categorical=_names(categorical or ()),
+            categorical=_names(categorical),
+            dense=_names(dense),
             list_widths=tuple(widths.items()),
+            order_by=None if order_by is None else str(order_by),
+            unmatched=unmatched,
         )
+        if both := sorted(set(request.categorical) & set(request.dense)):
+            raise ValueError(f"categorical= and dense= both name {listed(both)}. Keep each in one.")
+        return request
 
     @property
     def features(self) -> list[str]:
@@ -68,5 +83,7 @@ def _groups(features: Features | None) -> dict[str, tuple[str, ...]]:
     return groups
 
 
-def _names(columns: Sequence[str]) -> tuple[str, ...]:
-    return (columns,) if isinstance(columns, str) else tuple(map(str, columns))
+def _names(columns: Sequence[str] | None) -> tuple[str, ...]:
+    if columns is None:
+        return ()
+    return (str(columns),) if isinstance(columns, str | int) else tuple(map(str, columns))

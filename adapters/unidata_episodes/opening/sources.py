@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from unidata.plugin import SPLIT_NAMES, DataError, Location, files, listed, one_of, split_named, table_files
 
@@ -14,24 +14,38 @@ type Source = Any
 _LOOSE_SUFFIXES = (".txt", ".json", ".dat", ".data")  # in a folder, these are as often notes as tables
 
 
+class Side(NamedTuple):
+    """A side table, whose rows are found by a key."""
+
+    key: str
+    """The column of the main table."""
+    own_key: str
+    """That of the side table."""
+    tables: list[Source]
+
+
 class Sources:
     """The files or DataFrames of each stage, kept so that they can be converted again with a saved schema.
 
     Attributes:
         stages: one list, or two. It is empty in a pickle of DataFrames, which workers have no use for.
+        sides: the side tables, which a pickle of DataFrames lacks too.
         paths: all the tables, or none if there is any DataFrame.
         splits: the split of each table, if the source is a dict by split.
         members: their files, of which a partitioned table has several.
     """
 
-    def __init__(self, source: Source, second_stage: Source) -> None:
+    def __init__(self, source: Source, second_stage: Source, join: Mapping[str, Source] | None) -> None:
         self.splits: list[str] = []
         if isinstance(source, Mapping):
             source, self.splits = _by_split(source, second_stage)
             second_stage = False
         self.stages = _stages(source, second_stage)
         self.stage_count = len(self.stages)
+        self.sides = _sides(join)
         tables = [table for stage in self.stages for table in stage]
+        self.is_one_table = len(tables) == 1
+        tables += [table for side in self.sides for table in side.tables]
         members = [
             member for table in tables if isinstance(table, Location) for member in table_files.members(table)
         ]
@@ -51,7 +65,7 @@ class Sources:
                 raise RuntimeError(f"{path} has changed since the dataset was opened. Open it again.")
 
     def __getstate__(self) -> dict[str, object]:
-        return {**vars(self), "stages": self.stages if self.paths else []}
+        return vars(self) if self.paths else {**vars(self), "stages": [], "sides": []}
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -62,6 +76,16 @@ def tables_in(folder: Location) -> list[Location]:
     _, names = files.children(folder)
     known = [name for name in names if table_files.format_of(Path(name)) and not name.startswith("_")]
     return [folder / name for name in known if not name.lower().endswith(_LOOSE_SUFFIXES)]
+
+
+def _sides(join: Mapping[str, Source] | None) -> list[Side]:
+    if join is not None and not isinstance(join, Mapping):
+        raise ValueError("join= must be a dict of side tables by the column that holds their keys.")
+    sides = []
+    for key, given in (join or {}).items():
+        source, own_key = given if isinstance(given, tuple) and len(given) == 2 else (given, key)
+        sides.append(Side(str(key), str(own_key), _expanded(source)))
+    return sides
 
 
 def _by_split(sources: Mapping[str, Source], second_stage: Source) -> tuple[list[Source], list[str]]:

@@ -1,6 +1,5 @@
 """What a column holds, found chunk by chunk, and how its cells become numbers."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from unidata.plugin import Array, DataError, listed, tables
+from unidata_episodes.opening.database import Keys
 from unidata_episodes.opening.schema import MOST_LIST_WIDTH, Column, Kind
 
 _LARGEST_EXACT = {"float32": 2**24, "float64": 2**53}  # larger whole numbers lose digits
@@ -19,10 +19,13 @@ _LEAST_FILL = 0.01  # beyond that, at least this share of them must be items
 
 @dataclass
 class Survey:
-    """One column of the table. `observe` sees every chunk before `numbers` converts any."""
+    """One column of the table. `observe` sees every chunk, and `finish` follows, before `numbers` converts any."""
 
     name: str
+    keys: Keys | None = None
+    """Where the words go. A column that is no feature needs none."""
     categorical: bool = False
+    dense: bool = False
     stated_width: int | None = None
     kinds: set[Kind] = field(default_factory=set)
     is_list: bool = False
@@ -32,39 +35,48 @@ class Survey:
     shortest: int = MOST_LIST_WIDTH
     longest: int = 1
     items: int = 0
-    words: set[str] = field(default_factory=set)
-    _sorted_words: pa.Array | None = None
+    empty_cells: int = 0
+    first_empty: str | None = None
+    """Where the first value is missing, for a message."""
+    words: list[str] = field(default_factory=list)
+    """Sorted."""
+    _codes: Array | None = None
+    _items_converted: int = 0
 
     def observe(self, table: tables.Table) -> None:
         """Take note of one chunk, or raise ValueError for a cell that cannot be used."""
-        column = table.columns[self.name]
-        values, lengths = _unpacked(column)
-        is_text = self.categorical or tables.is_text(values)
-        if lengths is not None or not is_text:  # an empty category is the unknown word
-            self._require_filled(table, pc.is_null(values, nan_is_null=True), lengths)
+        values, lengths = _unpacked(table.columns[self.name])
         self._observe_lengths(table, lengths)
         self.items += len(values)
-        if not len(values):
-            return
-        if is_text:
+        is_empty = pc.is_null(values, nan_is_null=True)
+        empty_cells = pc.sum(is_empty, min_count=0).as_py()
+        self.empty_cells += empty_cells
+        self.first_empty = self.first_empty or _place_of_first(table, is_empty, lengths)
+
+        is_text = self.categorical or tables.is_text(values)
+        if is_text and len(values):
             self.kinds.add("text")
-            self.words.update(_composed(pc.unique(values).drop_null()))
-        else:
+        if not is_text and empty_cells < len(values):
             self._observe_numbers(table, values, lengths)
+        if self.keys and is_text and len(values):
+            self.keys.add(pc.if_else(is_empty, None, values.cast(pa.string())))
+        elif self.keys:
+            self.keys.skip(len(values))
         if "text" in self.kinds and len(self.kinds) > 1:
             raise DataError(
                 f"{self.name!r} is text in some tables and numbers in others. Name it in categorical=."
             )
 
-    def require_filled(self, table: tables.Table) -> None:
-        """Raise DataError for an empty cell, even in a column of text."""
-        row = tables.first_true(pc.is_null(table.columns[self.name], nan_is_null=True))
-        if row is not None:
-            raise DataError(f"{table.where(row)} has no value in {self.name!r}. Fill it in, or drop the row.")
-
-    def require_usable(self, source: str, rows: int) -> None:
-        """Raise DataError for what only the whole column shows, once all its `rows` were observed."""
-        if self.kind == "text" and not (self.words or self.categorical or self.is_list):
+    def finish(self, source: str, rows: int) -> None:
+        """Rank the words, and raise DataError for what only the whole column shows, once its `rows` were observed."""
+        if self.dense and self.kind == "text":
+            raise DataError(f"{source}: {self.name!r} is text. Leave it out of dense=, or make it numbers.")
+        if self.dense:
+            self.kinds = {"float"}
+        if self.keys and self.kind == "text":
+            values, self._codes = self.keys.ranked()
+            self.words = values.column(0).to_pylist()
+        if self.items and self.empty_cells == self.items and not (self.categorical or self.dense):
             raise DataError(f"{source} has no value in {self.name!r}. Leave it out of features=.")
         padded = rows * self.width
         if self.stated_width is None and padded > max(_MOST_FREE_PADDING, self.items / _LEAST_FILL):
@@ -72,6 +84,18 @@ class Survey:
                 f"{source}: the lists in {self.name!r} have {self.items / rows:.1f} items on average, and would "
                 f"all be padded to the {self.width} of the longest. Give their width with list_widths=."
             )
+
+    def allow_for_unmatched_rows(self, source: str) -> None:
+        """Hear that some rows have no match in this column's side table. They get an empty cell, or an empty list."""
+        if self.is_list and (self.kind != "float" or self.is_ragged):
+            self.shortest = 0
+        else:
+            self.first_empty = self.first_empty or f"A row without a match in {source}"
+
+    def require_filled(self) -> None:
+        """Raise DataError for an empty cell."""
+        if self.first_empty:
+            raise DataError(f"{self.first_empty} has no value in {self.name!r}. Fill it in, or drop the row.")
 
     def _observe_lengths(self, table: tables.Table, lengths: Array | None) -> None:
         if lengths is None:
@@ -93,37 +117,32 @@ class Survey:
                 f"{table.source}: the column {self.name!r} holds {values.type}. Use numbers, text or lists of "
                 "them, or name it in categorical=."
             )
-        numbers = values.to_numpy()
+        if is_float and (place := _place_of_first(table, pc.is_inf(values), lengths)):
+            raise DataError(f"{place} has no finite value in {self.name!r}. Correct it, or drop the row.")
+        numbers = values.drop_null().to_numpy()
         if is_float:
-            self._require_filled(table, pa.array(np.isinf(numbers)), lengths, "finite value")
+            numbers = numbers[~np.isnan(numbers)]
             self.has_fractions = self.has_fractions or bool((numbers % 1 != 0).any())
         self.kinds.add("float" if is_float else "whole number")
         self.low = min(self.low, numbers.min().item())
         self.high = max(self.high, numbers.max().item())
-
-    def _require_filled(
-        self, table: tables.Table, is_empty: pa.ChunkedArray, lengths: Array | None, what: str = "value"
-    ) -> None:
-        place = pc.index(is_empty, True).as_py()
-        if place < 0:
-            return
-        row = place if lengths is None else int(np.cumsum(lengths).searchsorted(place, "right"))
-        raise DataError(
-            f"{table.where(row)} has no {what} in {self.name!r}. Fill it in, or drop the row. "
-            "If the column holds ids, name it in categorical=."
-        )
 
     def conform_to(self, saved: Column) -> None:
         """Convert this column as it was saved from now on, or raise ValueError if its values do not allow that."""
         if self.kind == "text" and saved.kind != "text":
             raise DataError(
                 f"{self.name!r} held {saved.kind}s when the state was saved, but is text here, such as "
-                f"{listed(sorted(self.words), 3)}. Correct those cells, and leave it out of categorical=."
+                f"{listed(self.words, 3)}. Correct those cells, and leave it out of categorical=."
             )
         if self.has_fractions and saved.kind == "whole number":
             raise DataError(
                 f"{self.name!r} held whole numbers when the state was saved, but has fractions here. "
                 "Round them, or train again with that column as floats."
+            )
+        if self.first_empty and saved.kind == "whole number":
+            raise DataError(
+                f"{self.first_empty} has no value in {self.name!r}, which held whole numbers when the state was saved. "
+                "Fill it in, or train again with that column in categorical= or dense=."
             )
         if self.width > saved.width:
             raise DataError(
@@ -152,6 +171,11 @@ class Survey:
         return self.is_list and (self.shortest < self.width or self.stated_width is not None)
 
     @property
+    def is_ragged(self) -> bool:
+        """Whether some of its lists are padded."""
+        return self.is_list and self.shortest < self.width
+
+    @property
     def largest(self) -> float:
         """The largest number that `numbers` gives."""
         return len(self.words) if self.kind == "text" else self.high
@@ -162,11 +186,15 @@ class Survey:
         return np.ones(len(table), np.int64) if lengths is None else lengths.clip(max=self.width)
 
     def numbers(self, table: tables.Table) -> Array:
-        """`[rows, width]`, padded with 0. A word becomes its place among the sorted words, counted from 1."""
+        """`[rows, width]` of the next chunk, padded with 0. An empty number is NaN, and a word is its code."""
         values, lengths = _unpacked(table.columns[self.name])
-        if self.kind == "text":
-            values = self._codes(values.cast(pa.string()))
-        flat: Array = values.to_numpy() if len(values) else np.empty(0, np.int8)
+        if self._codes is not None:
+            flat = self._codes[self._items_converted :][: len(values)]
+            self._items_converted += len(values)
+        elif self.kind == "float" and not pa.types.is_floating(values.type):
+            flat = values.cast(pa.float64(), safe=False).to_numpy()
+        else:
+            flat = values.to_numpy() if len(values) else np.empty(0, np.int8)
         if lengths is None:
             lengths = np.ones(len(table), np.int64)
         if (lengths == self.width).all():
@@ -177,13 +205,6 @@ class Survey:
         padded = np.zeros((len(table), self.width), flat.dtype)
         padded[is_used] = flat[places[is_used]]
         return padded
-
-    def _codes(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
-        if self._sorted_words is None:
-            self._sorted_words = pa.array(sorted(self.words), pa.string())
-        spellings = pc.unique(text).drop_null()
-        places = pc.index_in(pa.array(_composed(spellings), pa.string()), self._sorted_words)
-        return pc.take(pc.add(places, 1), pc.index_in(text, spellings)).fill_null(0)
 
 
 class Dtypes(NamedTuple):
@@ -228,6 +249,9 @@ def _unpacked(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, Array | None]:
     return pc.list_flatten(column), pc.list_value_length(column).fill_null(0).to_numpy()
 
 
-def _composed(spellings: pa.Array) -> list[str]:
-    """One word for both ways to store an accent."""
-    return [unicodedata.normalize("NFC", word) for word in spellings.cast(pa.string()).to_pylist()]
+def _place_of_first(table: tables.Table, flags: pa.ChunkedArray, lengths: Array | None) -> str | None:
+    """Where the first flagged value lies, if there is one."""
+    place = tables.first_true(flags)
+    if place is None:
+        return None
+    return table.where(place if lengths is None else int(np.cumsum(lengths).searchsorted(place, "right")))

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from unidata.plugin import Allocate, Array, Cache, Indices, JsonObject, Store, digest
+from unidata.plugin import Allocate, Array, Cache, Indices, JsonObject, Store, derived, digest
 from unidata_episodes.opening import matching
 from unidata_episodes.opening.request import Request
 from unidata_episodes.opening.schema import Schema
 from unidata_episodes.opening.sources import Sources
-from unidata_episodes.opening.stored import LABEL_FIELD, Facts, group_field
+from unidata_episodes.opening.stored import LABEL_FIELD, MAIN, Facts, array_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +53,8 @@ class TaskTable:
         store = _converted(self.sources, self.request, saved, cache)
         facts = Facts.from_json(store.facts)
         # A task column that is also a feature may have become text, which sorts otherwise.
-        number_of = {str(task): number for number, task in enumerate(facts.tasks)}
-        numbers = np.array([number_of.get(str(task), -1) for task in self.tasks.tolist()], np.int64)
+        number_of = {_as_text(task): number for number, task in enumerate(facts.tasks)}
+        numbers = np.array([number_of.get(_as_text(task), -1) for task in self.tasks.tolist()], np.int64)
         if (numbers < 0).any() or not np.array_equal(
             _stage_rows(store, self.sources)[numbers], self.stage_rows
         ):
@@ -68,15 +68,23 @@ class TaskTable:
         """Whether the support and the query come from tables of their own."""
         return self.sources.stage_count == 2
 
-    @property
+    @derived
     def tasks(self) -> Array:
-        """The tasks' ids."""
-        return np.array(self.facts.tasks)[self.task_numbers]
+        """The tasks' ids. Those of several columns are tuples."""
+        ids = self.facts.tasks
+        if len(self.facts.task) > 1:
+            return _read_only(np.fromiter(map(_hashable, ids), object, len(ids))[self.task_numbers])
+        return _read_only(np.array(ids)[self.task_numbers])
 
-    @property
+    @derived
     def rows(self) -> Indices:
         """Each task's number of rows."""
-        return np.asarray(self.stage_rows.sum(axis=1))
+        return _read_only(self.stage_rows.sum(axis=1))
+
+    @property
+    def stored_stage_rows(self) -> Indices:
+        """As `stage_rows`, for every task of the store."""
+        return _stage_rows(self.store, self.sources)
 
     @property
     def positives(self) -> Indices:
@@ -86,55 +94,53 @@ class TaskTable:
 
     def has_one_label(self) -> Array:
         """For each task, whether all its rows have the same label."""
-        labels = self._records()[LABEL_FIELD]
+        labels = self.records(MAIN)[LABEL_FIELD]
         starts = self.store.arrays["starts"][: -1 : self.sources.stage_count]
         is_constant = np.minimum.reduceat(labels, starts) == np.maximum.reduceat(labels, starts)
         return np.asarray(is_constant[self.task_numbers])
-
-    def words_in(self, indices: Indices) -> dict[str, list[str]]:
-        """Each text column's words in these tasks, sorted. A second stage is held out, so it does not count."""
-        all_stage_rows = _stage_rows(self.store, self.sources)
-        is_counted = np.zeros(all_stage_rows.shape, bool)
-        is_counted[self.task_numbers[indices], 0] = True
-        is_chosen = np.repeat(is_counted.ravel(), all_stage_rows.ravel())
-        records = self._records()
-        found = {}
-        for column, group, span in self.schema.places():
-            if column.kind != "text":
-                continue
-            words = self.facts.words[column.name]
-            is_seen = np.zeros(len(words) + 1, bool)  # by code, where 0 is padding
-            for codes in records[group_field(group)][:, span].T:
-                is_seen[codes[is_chosen].astype(np.intp)] = True
-            found[column.name] = [words[place] for place in np.flatnonzero(is_seen[1:])]
-        return found
 
     def identity(self) -> JsonObject:
         """What tells the whole table, as it was opened, from another."""
         if self.first_identity is not None:
             return self.first_identity
-        rows = _stage_rows(self.store, self.sources).sum(axis=1)
+        rows = self.stored_stage_rows.sum(axis=1)
         words = np.array([word for column in self.facts.words.values() for word in column], object)
+        sides = [self.store.arrays[array_name(table)] for table in self.facts.side_tables]
         return {
-            "rows by task": dict(zip(self.facts.tasks, rows.tolist(), strict=True)),
-            "values": digest(self.store.arrays["records"], words),
+            "rows by task": dict(zip(map(str, self.facts.tasks), rows.tolist(), strict=True)),
+            "values": digest(self.store.arrays["records"], words, *sides),
         }
 
-    def _records(self) -> Array:
-        return self.store.arrays["records"].view(self.facts.record_dtype)[:, 0]
+    def records(self, table: int) -> Array:
+        """The records of the main table or of a side table, with their fields."""
+        return self.facts.records_in(self.store, table)
+
+
+def _hashable(task: object) -> object:
+    return tuple(task) if isinstance(task, list) else task
+
+
+def _as_text(task: object) -> tuple[str, ...]:
+    return tuple(map(str, task)) if isinstance(task, list | tuple) else (str(task),)
+
+
+def _read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
 
 
 def _converted(sources: Sources, request: Request, saved: Schema | None, cache: Cache | None) -> Store:
     if saved is not None:
         saved = replace(saved, embedding_sizes={})  # they change no record, so keep them out of the key
-    key = (request, saved, len(sources.stages[0]), sources.splits)
+    sides = [(side.key, side.own_key, len(side.tables)) for side in sources.sides]
+    key = (request, saved, len(sources.stages[0]), sources.splits, sides)
     return Store(partial(_convert, sources, request, saved), cache, "episodes", sources.members, key)
 
 
 def _convert(sources: Sources, request: Request, saved: Schema | None, allocate: Allocate) -> JsonObject:
-    from unidata_episodes.opening.conversion import convert  # a later open needs neither pandas nor Arrow
+    from unidata_episodes.opening.conversion import convert  # a later open needs neither Arrow nor DuckDB
 
-    return convert(sources.stages, sources.splits, request, saved, allocate).to_json()
+    return convert(sources, request, saved, allocate).to_json()
 
 
 def _stage_rows(store: Store, sources: Sources) -> Indices:

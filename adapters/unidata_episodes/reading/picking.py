@@ -43,7 +43,7 @@ def pick_rows(
         task = tasks[episode]
         start = starts[task]
         size = starts[task + 1] - start
-        picks = _distinct(size, positives[task], 2 * sure_positives, numbers[episode, 0, : min(wanted, size)])
+        picks = distinct(size, positives[task], 2 * sure_positives, numbers[episode, 0, : min(wanted, size)])
         for i in range(len(picks)):
             picks[i] = by_label[start + picks[i]] if sure_positives else start + picks[i]
 
@@ -68,10 +68,8 @@ def _require_valid(
     numbers: Array,
 ) -> None:
     """Check all that the other kernels rely on, since they would read and write out of bounds."""
-    if min(shots, queries) < 1 or not 0 <= sure_positives <= min(shots, queries):
-        raise ValueError(
-            "An episode needs shots and queries of at least 1, and no more positives than those."
-        )
+    if shots < 0 or queries < 1 or not 0 <= sure_positives <= min(shots, queries):
+        raise ValueError("An episode needs shots from 0, queries from 1, and no more positives than those.")
     if len(numbers) != len(tasks) or numbers.shape[1] < 1 or numbers.shape[2] != shots + queries:
         raise ValueError("The random numbers need a row for each episode, with one for each shot and query.")
     are_in_range = True
@@ -85,12 +83,12 @@ def _require_valid(
         if not 0 <= starts[task] <= starts[task + 1] <= records:
             raise ValueError("A task's rows are outside the table.")
         size = starts[task + 1] - starts[task]
-        if size < 2 or not 2 * sure_positives <= positives[task] <= size:
+        if size < (2 if shots else 1) or not 2 * sure_positives <= positives[task] <= size:
             raise ValueError("A task has too few rows, or too few positive ones, for an episode.")
 
 
 @kernel
-def _distinct(size: int, positives: int, positives_wanted: int, numbers: Array) -> Indices:
+def distinct(size: int, positives: int, positives_wanted: int, numbers: Array) -> Indices:
     """The head of a Fisher-Yates shuffle of `range(size)`, whose first few values are below `positives`.
 
     Only the places that were swapped are kept, in a small hash table.
@@ -123,15 +121,20 @@ def _slot_of(keys: Indices, key: int) -> int:
 
 
 @kernel
+def support_pool(rows: int, shots: int, queries: int, smallest_pool: int) -> int:
+    """How many of some rows go to the support, if each set gets its share."""
+    fair_share = rows * shots // (shots + queries)
+    return min(max(fair_share, smallest_pool), rows - smallest_pool) if shots else 0
+
+
+@kernel
 def _divide_into_pools(picks: Indices, shots: int, queries: int, sure: int) -> int:
     """Move half of the sure positives to the query's pool, and return where that pool begins.
 
     before: | sure | sure | others ...       |
     after:  | sure | others | sure | others  |
     """
-    smallest_pool = max(sure, 1)
-    fair_border = len(picks) * shots // (shots + queries)
-    border = min(max(fair_border, smallest_pool), len(picks) - smallest_pool)
+    border = support_pool(len(picks), shots, queries, max(sure, 1))
     for_the_query = picks[sure : 2 * sure].copy()
     picks[sure:border] = picks[2 * sure : border + sure].copy()
     picks[border : border + sure] = for_the_query

@@ -27,8 +27,8 @@ LAYOUTS = {"deflated tiles": TILED, "plain strips": {}, "deflated tiles with nod
 WHU_SIZE = (15354, 32507)
 
 
-def sample_pairs(scratch, given):
-    """The files of some pairs of 256 pixels: those of a folder with A, B and label, or generated ones."""
+def sample_pairs(scratch, given, side=TILE):
+    """The files of some pairs: those of a folder with A, B and label, or generated ones."""
     if given:
         names = [path.name for path in sorted((given / "label").iterdir())]
         return [[given / role / name for role in ROLES] for name in names]
@@ -36,20 +36,30 @@ def sample_pairs(scratch, given):
     pairs = [[scratch / f"{role}{number}.png" for role in ROLES] for number in range(8)]
     for before, after, mask in pairs:
         for date in (before, after):
-            Image.fromarray(photo_like(rng, TILE, TILE)).save(date)
-        Image.fromarray(np.kron(rng.random((16, 16)) < 0.05, np.full((16, 16), 255, np.uint8))).save(mask)
+            Image.fromarray(photo_like(rng, side, side)).save(date)
+        Image.fromarray(
+            np.kron(rng.random((side // 16, side // 16)) < 0.05, np.full((16, 16), 255, np.uint8))
+        ).save(mask)
     return pairs
 
 
-def png_pairs(scratch, samples, rounds):
-    folder = scratch / "pairs"
+def write_pairs(folder, samples, count):
     for place, role in enumerate(ROLES):
         (folder / role).mkdir(parents=True)
-        for number in range(1024):
+        for number in range(count):
             shutil.copyfile(samples[number % len(samples)][place], folder / role / f"train_{number}.png")
+    return folder
+
+
+def png_pairs(scratch, samples, rounds):
+    folder = write_pairs(scratch / "pairs", samples, 1024)
 
     def ours(options, framework, cache):
-        return ChangeDataset(folder, TILE, cache=cache).preprocess(**options).loader(framework=framework, training=True)
+        return (
+            ChangeDataset(folder, TILE, cache=cache)
+            .preprocess(**options)
+            .loader(framework=framework, training=True)
+        )
 
     for work, options in WORKS.items():
         peers = {
@@ -61,7 +71,9 @@ def png_pairs(scratch, samples, rounds):
             makers[f"{framework}, from the files"] = partial(ours, options, framework, False)
             makers[f"{framework}, later epochs"] = partial(ours, options, framework, scratch / "cache")
         rates = contest(f"PNG pairs: {work}", "pairs/s", makers, list(peers), rounds)
-        verdict("from the files, to Albumentations", rates["torch, from the files"] / rates["Albumentations"], 2)
+        verdict(
+            "from the files, to Albumentations", rates["torch, from the files"] / rates["Albumentations"], 2
+        )
         verdict("later epochs, to Albumentations", rates["torch, later epochs"] / rates["Albumentations"], 12)
 
 
@@ -74,7 +86,17 @@ def write_scene(folder, samples, size, layout):
         tiles = [np.atleast_3d(Image.open(pair[place])) for pair in samples]
         row = np.hstack(tiles * (width // (TILE * len(tiles)) + 2)).transpose(2, 0, 1)
         options = {**layout, "nodata": None} if role == "label" else layout
-        with rasterio.open(folder / role / "scene.tif", "w", "GTiff", width, height, len(row), dtype="uint8", **grid, **options) as file:
+        with rasterio.open(
+            folder / role / "scene.tif",
+            "w",
+            "GTiff",
+            width,
+            height,
+            len(row),
+            dtype="uint8",
+            **grid,
+            **options,
+        ) as file:
             for top in range(0, height, TILE):
                 shift, rows = top * 37 // TILE % (TILE * len(tiles)), min(TILE, height - top)
                 file.write(row[:, :rows, shift : shift + width], window=((top, top + rows), (0, width)))
@@ -95,7 +117,11 @@ def geotiff_windows(scratch, samples, rounds):
             "random windows, later epochs": partial(ours, folder, scratch / "cache", True),
         }
         rates = contest(f"A pair of 8192 x 16384: {name}", "windows/s", makers, ["TorchGeo"], rounds)
-        verdict("from the files, to TorchGeo", rates["random windows, from the files"] / rates.get("TorchGeo", np.nan), 3)
+        verdict(
+            "from the files, to TorchGeo",
+            rates["random windows, from the files"] / rates.get("TorchGeo", np.nan),
+            3,
+        )
         shutil.rmtree(folder)
 
 
@@ -137,7 +163,9 @@ def large_pair(samples):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["pairs", "windows", "large"], help="pairs, windows, large")
+    parser.add_argument(
+        "parts", nargs="*", default=["pairs", "windows", "large"], help="pairs, windows, large"
+    )
     parser.add_argument("--pairs", type=Path, help="a folder with A, B and label of PNGs of 256 pixels")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()

@@ -138,9 +138,8 @@ def conversion(scratch):
         ):
             run = in_fresh_process(opened_log, path, scratch / "cache", is_joined)
             opening, first_batch = run.result
-            print(
-                f"{rows:,} rows, {name}: {opening:.1f} s, then {first_batch:.1f} s to a batch; {run.private_mb:,.0f} MB private"
-            )
+            times = f"{opening:.1f} s, then {first_batch:.1f} s to a batch"
+            print(f"{rows:,} rows, {name}: {times}; {run.private_mb:,.0f} MB private")
             if rows == 10_000_000 and name == "first open":
                 verdict("15 s to the time", 15 / opening, 1)
                 verdict("1 GB to the private memory", 1000 / run.private_mb, 1)

@@ -36,9 +36,11 @@ WRITERS = {
     "large photos": lambda path: images.write_photos(path, 64, [(3000, 4000)] * 2, quality=85),
     "small photos": write_small_photos,
     "a million files": core.write_million_files,
-    "pairs": lambda path: change.write_pairs(path, 256, 256),
-    "scenes": lambda path: change.write_pairs(path, 8, 1024),
-    "one scene": lambda path: change.write_scene(path, tile=(256, 256), compression="zstd"),
+    "pairs": lambda path: change.write_pairs(path, change.sample_pairs(path.parent, None), 256),
+    "scenes": lambda path: change.write_pairs(path, change.sample_pairs(path.parent, None, 1024), 8),
+    "one scene": lambda path: change.write_scene(
+        path, change.sample_pairs(path.parent, None), change.WHU_SIZE, change.TILED
+    ),
     "ads.parquet": lambda path: episodes.write_table(path, 1_000_000),
     "PEMS04-shaped.npz": lambda path: np.savez(path, data=traffic.readings(traffic.SHAPES["PEMS04"])),
     "PEMS07-shaped.npz": lambda path: np.savez(path, data=traffic.readings(traffic.SHAPES["PEMS07"])),

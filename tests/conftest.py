@@ -1,4 +1,5 @@
 import importlib.util
+import multiprocessing
 import os
 import re
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # it would look for a newer release online
 os.environ["HF_DATASETS_OFFLINE"] = "1"  # it would report each dataset that is loaded
 os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side, and OpenMP spins while it waits for a core
+multiprocessing.set_forkserver_preload(["torch", "unidata.vision"])  # or each worker would import them anew
 
 
 @pytest.hookimpl(tryfirst=True)

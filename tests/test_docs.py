@@ -140,6 +140,7 @@ def test_covariates_beat_repeating_the_last_value_and_give_the_next_day(real_dat
     assert [line.split()[:2] for line in hours] == [["2015-01-01", f"{hour:02}:00:00"] for hour in range(24)]
 
 
+@pytest.mark.paddle
 def test_adapting_to_held_out_ads_raises_the_auc():
     before, after = map(float, re.findall(r"\d+\.\d+", run_example("meta_train_paddle.py").splitlines()[-1]))
     assert after > before + 0.2

@@ -108,7 +108,7 @@ def test_aligning_warps_as_rasterio_does(tmp_path, reading, crs, size):
 
 def test_the_corners_that_a_turned_date_leaves_are_gaps(tmp_path, reading):
     write_pair(tmp_path, land(128, 128), mask=blobs(128, 128))
-    write(tmp_path / "B/a.tif", land(60, 60), grid(20, 64) * rasterio.Affine.rotation(45))
+    write(tmp_path / "B/a.tif", land(60, 60), grid(20, 64) @ rasterio.Affine.rotation(45))
     mask = scene_of(ChangeDataset(tmp_path, 16, align=True), "mask")
     assert (mask >= 0).sum() == pytest.approx(60 * 60, rel=0.03) and mask[0, 0] == -100
 

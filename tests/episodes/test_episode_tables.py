@@ -128,7 +128,7 @@ def files(tmp_path):
 
 def test_every_file_is_read_and_converted_once(files, tmp_path, monkeypatch):
     assert unidata.load_dataset(tmp_path).task_rows.tolist() == [50] * 4
-    monkeypatch.delattr(conversion, "convert")
+    monkeypatch.delattr("unidata_episodes.opening.conversion.convert")
     assert EpisodeDataset(tmp_path).info["preset"] == "MetaHeac"
     with pytest.raises(ValueError, match="twice"):
         EpisodeDataset([files[0], files[0]])

@@ -204,10 +204,12 @@ def test_a_callable_that_normalises_is_refused():
         augmented(noise(), transforms.Compose([transforms.ToTensor(), transforms.Normalize(MEAN, STD)]))
 
 
+def random_image(image):
+    return torch.rand(3, 12, 16)
+
+
 def test_a_callables_draws_differ_between_workers_and_epochs(framework):
-    data = ImageDataset(np.stack([noise()] * 4)).preprocess(
-        batch_size=1, add_aug=lambda image: torch.rand(3, 12, 16)
-    )
+    data = ImageDataset(np.stack([noise()] * 4)).preprocess(batch_size=1, add_aug=random_image)
     passes = (data.loader(framework=framework, training=True, num_workers=2) for _ in range(2))
     assert len({np.asarray(batch.images).tobytes() for loader in passes for batch in loader}) == 8
 

@@ -9,7 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from unidata.plugin import Array, Indices
-from unidata_traffic.opening.clock import DAY, MEAN_MONTH, WEEK, begin_months, days_of, usual_step
+from unidata_traffic.opening.clock import (
+    DAY,
+    MEAN_MONTH,
+    ONE_DAY,
+    ONE_MONTH,
+    WEEK,
+    begin_months,
+    days_of,
+    usual_step,
+)
 
 _FINER = 0.75  # periods shorter than this share of a step are gathered into it
 _COARSER = 1.5
@@ -76,15 +85,17 @@ def periods_of_rows(times: Array, step: int, *, is_constant: bool, are_codes: bo
 
 def _are_weeks_or_months(times: Array) -> bool:
     days = days_of(times)
-    return not (np.diff(times) % WEEK).any() or begin_months(days) or begin_months(days + 1)
+    return not (np.diff(times) % WEEK).any() or begin_months(days) or begin_months(days + ONE_DAY)
 
 
 def _as_starts(times: Array, length: int) -> Array:
     """Months, quarters and years that are dated by their last day begin earlier."""
     months = round(length / MEAN_MONTH)
-    if not months or not begin_months(days_of(times) + 1):
+    if not months or not begin_months(days_of(times) + ONE_DAY):
         return times
-    return np.asarray((days_of(times).astype("M8[M]") + 1 - months).astype("M8[ns]").view(np.int64))
+    return np.asarray(
+        (days_of(times).astype("M8[M]") + (1 - months) * ONE_MONTH).astype("M8[ns]").view(np.int64)
+    )
 
 
 def _ends(starts: Array, period: int) -> Array:

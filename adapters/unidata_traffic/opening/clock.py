@@ -10,6 +10,9 @@ import numpy as np
 
 from unidata.plugin import Array, Indices
 
+ONE_DAY = np.timedelta64(1, "D")
+ONE_MONTH = np.timedelta64(1, "M")
+
 type Duration = str | timedelta | np.timedelta64
 type Moment = str | date | np.datetime64
 
@@ -136,7 +139,7 @@ class Pace(NamedTuple):
             return cls(step, skips_weekends=not has_weekend(dates))
         if step >= _SHORTEST_MONTH:
             days = days_of(dates)
-            if begin_months(days + 1):
+            if begin_months(days + ONE_DAY):
                 return cls(step, round(step / MEAN_MONTH))
             into_month = np.unique(days - days.astype("M8[M]")).astype(np.int64)
             if len(into_month) == 1:
@@ -163,8 +166,8 @@ class Pace(NamedTuple):
         elif self.months:
             months = days.astype("M8[M]")
             later_months = months + steps * self.months
-            last_days = (later_months + 1).astype("M8[D]") - 1
-            is_month_end = ((days + 1).astype("M8[M]") != months) & (not self.keeps_late_day)
+            last_days = (later_months + ONE_MONTH).astype("M8[D]") - ONE_DAY
+            is_month_end = ((days + ONE_DAY).astype("M8[M]") != months) & (not self.keeps_late_day)
             later = np.where(is_month_end, last_days, np.minimum(last_days, later_months + (days - months)))
         else:
             return np.asarray(times + steps * self.step)

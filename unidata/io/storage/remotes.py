@@ -173,16 +173,19 @@ class Remote(Volume):
         with self._asking(path) as client:
             if stop is None:
                 return bytes(client.system.cat_file(client.prefix + path))[start:]
-            content = bytes(client.system.cat_file(client.prefix + path, start=start, end=stop))
-        if len(content) <= stop - start:
-            return content
+            try:
+                return bytes(client.system.cat_file(client.prefix + path, start=start, end=stop))
+            except ValueError:  # fsspec's way to say that a web server knows no ranges
+                if not self._is_web:
+                    raise
+                content = bytes(client.system.cat_file(client.prefix + path))
         self._sent_whole.clear()
         self._sent_whole[path] = content
         return content[start:stop]
 
     @derived
     def _sent_whole(self) -> dict[str, bytes]:
-        """The last file of which a simple web server sent everything when it was asked for a range."""
+        """The last file that was fetched whole, from a web server that knows no ranges."""
         return {}
 
     def open(self, path: str, sparing: bool = False) -> IO[bytes]:

@@ -20,9 +20,11 @@ def read(path: Location, options: TableOptions, hints: Hints) -> Table:
             workbook = CalamineWorkbook.from_filelike(file)
         names = [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         if options.key is None:
-            names = [name for name in names if workbook.get_sheet_by_name(name).height]
+            names = [
+                name for name in names if workbook.get_sheet_by_name(name, load_merged_cells=False).height
+            ]
         name = chosen_key(path, options.key, names)
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     except CalamineError as error:
         raise DataError(
             f"{path} cannot be read as a workbook ({quoted(error)}). Save it again, without a password."

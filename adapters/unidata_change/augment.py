@@ -11,8 +11,8 @@ from unidata.plugin import Array, vision
 _HALF_TURNS = (None, cv2.ROTATE_180)
 _QUARTER_TURNS = (*_HALF_TURNS, cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_90_COUNTERCLOCKWISE)
 _MOST_OPENCV_BANDS = 4  # it transposes no more at once
-_LEVELS = np.arange(256.0)
-_HUES = 180  # in OpenCV's 8-bit HSV
+_MOST_HUE_SHIFT = 75  # OpenCV's 8-bit hues run up to 179, and the sum must fit into a byte
+_DOWNWARDS = -0.499  # Open-CD cuts fractions off, where OpenCV rounds
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class PhotometricDistortion(vision.Augmentation):
         self.require_number("brightness", 0, 255)
         self.require_range("contrast", 0, 10)
         self.require_range("saturation", 0, 10)
-        self.require_number("hue", 0, _HUES / 2)
+        self.require_number("hue", 0, _MOST_HUE_SHIFT)
 
     def apply(self, image: Array, draws: vision.Draws) -> Array:
         if image.dtype != np.uint8 or image.shape[2] != 3:
@@ -105,17 +105,14 @@ class PhotometricDistortion(vision.Augmentation):
         contrast = _perhaps(self.contrast, draws[2:4], otherwise=1)
         saturation = _perhaps(self.saturation, draws[4:6], otherwise=1)
         hue = math.floor(_perhaps((-self.hue, self.hue), draws[6:8], otherwise=0))
-        changes_colours = saturation != 1 or hue != 0
-        contrast_comes_last = changes_colours and draws[8] < 0.5
+        contrast_comes_first = draws[8] >= 0.5
 
-        brightened = _as_levels(_LEVELS + offset)
-        image = _looked_up(image, brightened if contrast_comes_last else _as_levels(brightened * contrast))
-        if changes_colours:
-            in_hsv = np.dstack(
-                [_as_levels((_LEVELS + hue) % _HUES), _as_levels(_LEVELS * saturation), _as_levels(_LEVELS)]
-            )
-            image = cv2.cvtColor(cv2.LUT(cv2.cvtColor(image, cv2.COLOR_RGB2HSV), in_hsv), cv2.COLOR_HSV2RGB)
-        return _looked_up(image, _as_levels(_LEVELS * contrast)) if contrast_comes_last else image
+        image = _scaled(image, 1, offset)
+        if contrast_comes_first:
+            image = _scaled(image, contrast, 0)
+        if saturation != 1 or hue != 0:
+            image = _recoloured(image, saturation, hue)
+        return image if contrast_comes_first else _scaled(image, contrast, 0)
 
 
 def _perhaps(bounds: vision.Range, draws: vision.Draws, otherwise: float) -> float:
@@ -123,12 +120,19 @@ def _perhaps(bounds: vision.Range, draws: vision.Draws, otherwise: float) -> flo
     return vision.between(bounds, amount) if chance < 0.5 else otherwise
 
 
-def _as_levels(values: Array) -> Array:
-    return values.clip(0, 255).astype(np.uint8)
+def _scaled(image: Array, gain: float, offset: float) -> Array:
+    if (gain, offset) == (1, 0):
+        return image
+    return cv2.addWeighted(image, gain, image, 0, offset + _DOWNWARDS)
 
 
-def _looked_up(image: Array, table: Array) -> Array:
-    return image if np.array_equal(table, _LEVELS) else cv2.LUT(image, table)
+def _recoloured(image: Array, saturation: float, hue: int) -> Array:
+    """OpenCV wraps hues round only from above. So a negative shift is a positive one with red and blue exchanged."""
+    there, back = (
+        (cv2.COLOR_RGB2HSV, cv2.COLOR_HSV2RGB) if hue >= 0 else (cv2.COLOR_BGR2HSV, cv2.COLOR_HSV2BGR)
+    )
+    matrix = np.array([[1, 0, 0, abs(hue)], [0, saturation, 0, _DOWNWARDS], [0, 0, 1, 0]])
+    return cv2.cvtColor(cv2.transform(cv2.cvtColor(image, there), matrix), back)
 
 
 @dataclass(frozen=True)

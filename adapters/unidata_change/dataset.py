@@ -276,7 +276,7 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
     @derived
     def _samples(self) -> SampleReader:
         splits = {name: self.required_indices(name) for name in self.split_sizes}
-        return SampleReader(self._index, self._pixels, self.options, splits)
+        return SampleReader(self._index, self._pixels, self.options, splits, has_cache=self.cache is not None)
 
     @derived
     def _batch_maker(self) -> BatchMaker:

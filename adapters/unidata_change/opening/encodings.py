@@ -6,6 +6,7 @@ A value is a grey level or an (r, g, b) colour. Its *key* is one whole number, s
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from unidata.plugin import Array, DataError, JsonObject, listed, rasters
@@ -32,7 +33,7 @@ MISSING_FROM = 1e30
 
 _MOST_MASK_BANDS = 4  # a colour and alpha
 _MOST_JPEG_TINT = 48  # JPEG moves the channels of a grey pixel apart by less than this
-_MOST_KEYS_TO_COMPARE = 4  # with more, one search is faster than a comparison for each
+_UNKNOWN = 255  # above every stored class
 
 
 def key_of(value: Value) -> int:
@@ -146,6 +147,10 @@ class Encoding:
         keys = keys_in(pixels, header.lossy)
         if is_valid is not None:
             keys = np.where(is_valid, keys, np.int64(NO_VALUE))
+        if keys.dtype == np.uint8 and not header.palette:  # the usual mask needs only one look-up
+            looked_up = cv2.LUT(np.ascontiguousarray(keys), self._by_level(header.nodata))
+            if looked_up.max() != _UNKNOWN:
+                return looked_up[..., None]
         present = list(counted(keys))
         with_a_value = [key for key in present if key not in (NO_VALUE, header.nodata)]
         table_keys = self.table_keys(with_a_value, header.palette)
@@ -154,9 +159,13 @@ class Encoding:
             key: self.table[table_key] for key, table_key in zip(with_a_value, table_keys, strict=True)
         }
         stored = [classes.get(key, IGNORE) + STORED_ZERO for key in present]
-        if len(present) > _MOST_KEYS_TO_COMPARE:
-            return np.array(stored, np.uint8)[np.searchsorted(present, keys)][..., None]
-        decoded = np.zeros(keys.shape, np.uint8)
-        for key, value in zip(present, stored, strict=True):
-            decoded += (keys == key) * np.uint8(value)  # several times as fast as assigning through a mask
-        return decoded[..., None]
+        return np.array(stored, np.uint8)[np.searchsorted(present, keys)][..., None]
+
+    def _by_level(self, nodata: float | None) -> Array:
+        """What is stored for each of the 256 levels."""
+        stored = np.full(WHITE + 1, _UNKNOWN, np.uint8)
+        classes = self.table if nodata is None else self.table | {int(nodata): IGNORE}
+        for key, class_id in classes.items():
+            if BLACK <= key <= WHITE:
+                stored[key] = class_id + STORED_ZERO
+        return stored

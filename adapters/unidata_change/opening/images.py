@@ -58,10 +58,19 @@ class Image(NamedTuple):
         return repr((self.paths, self.block, marks, self.mask_files, self.placements))
 
     @property
+    def has_exact_windows(self) -> bool:
+        """Whether any window can be read alone, and has the pixels that its blocks have. Those of a warp may differ."""
+        return self.block != self.size and not self.is_warped
+
+    @property
+    def is_warped(self) -> bool:
+        return any(placement and not placement.corner for placement in self.placements)
+
+    @property
     def may_have_gaps(self) -> bool:
         """Whether anything but its values could mark a pixel as missing."""
         has_mask_band = any(header.has_mask_band for header in self.headers) or any(self.mask_files)
-        return has_mask_band or any(placement and not placement.corner for placement in self.placements)
+        return has_mask_band or self.is_warped
 
 
 def _placement(header: rasters.Raster, framed: Framed, is_large: bool) -> Placement | None:

@@ -24,7 +24,7 @@ class DateDecoder:
 
     def may_find_gaps(self, image: Image) -> bool:
         if self.nodata is False:
-            return any(placement and not placement.corner for placement in image.placements)
+            return image.is_warped
         is_marked = any(header.nodata is not None or self._hides_by_alpha(header) for header in image.headers)
         return is_marked or self.nodata is not None or self.dtype == "float32" or image.may_have_gaps
 

@@ -21,8 +21,13 @@ class Layer:
     """An image is decoded and cached whole, or in blocks if it is very large. Each block has a slot."""
 
     def __init__(
-        self, images: Sequence[Image | None], decode: DateDecoder | MaskDecoder, cache: Cache | None
+        self,
+        images: Sequence[Image | None],
+        decode: DateDecoder | MaskDecoder,
+        cache: Cache | None,
+        is_read_at_random: bool,
     ) -> None:
+        self._reads_bare_windows = is_read_at_random and cache is None  # as no block would be used again
         self._images = images
         self._decode = decode
         block_counts = [math.prod(_block_grid(image)) if image else 0 for image in images]
@@ -76,6 +81,8 @@ class Layer:
         image = self._images[row]
         if image is None:
             return all_ignored(window)
+        if self._reads_bare_windows and image.has_exact_windows:
+            return self._decode(image, window)
         block_height, block_width = image.block
         _, blocks_across = _block_grid(image)
         block_columns = _blocks_under(window.left, window.width, block_width)

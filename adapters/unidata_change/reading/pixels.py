@@ -25,7 +25,7 @@ _VALUES_AT_A_TIME = 1 << 24
 class _PartReader:
     """The layers of one part. They cover its whole source, so a selection shares its parent's cache entries."""
 
-    def __init__(self, part: Part, cache: Cache | None) -> None:
+    def __init__(self, part: Part, cache: Cache | None, is_read_at_random: bool) -> None:
         source, decoding = part
         positions = decoding.bands.chosen
         as_opened = source.decoding.bands.chosen
@@ -38,10 +38,12 @@ class _PartReader:
         self.dates_have_gaps = any(map(decoder.may_find_gaps, dates))
         decoder = replace(decoder, marks_gaps=self.dates_have_gaps)
         self._band_count = len(positions)
-        self._dates = {role: Layer(source.images[role], decoder, cache) for role in IMAGE_ROLES}
+        self._dates = {
+            role: Layer(source.images[role], decoder, cache, is_read_at_random) for role in IMAGE_ROLES
+        }
 
         self._labels = {
-            role: Layer(source.images[role], MaskDecoder(encoding), cache)
+            role: Layer(source.images[role], MaskDecoder(encoding), cache, is_read_at_random)
             for role, encoding in decoding.encodings.items()
         }
         masks = [mask for role in self._labels for mask in source.images[role] if mask]
@@ -111,9 +113,9 @@ def _may_have_gaps(mask: Image) -> bool:
 class PixelReader:
     """Reads tiles of an index. They may lie anywhere in their pairs."""
 
-    def __init__(self, index: Index, cache: Cache | None) -> None:
+    def __init__(self, index: Index, cache: Cache | None, is_read_at_random: bool = False) -> None:
         self._tiles = index.tiles
-        self._readers = [_PartReader(part, cache) for part in index.parts]
+        self._readers = [_PartReader(part, cache, is_read_at_random) for part in index.parts]
         self._part_of_pair = np.array([pair.part for pair in index.pairs])
         self._row_of_pair = np.array([pair.row for pair in index.pairs])
         self._band_count = len(index.parts[0].decoding.bands.chosen)

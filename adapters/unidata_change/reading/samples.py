@@ -16,10 +16,16 @@ class SampleReader:
     """Reads samples for one split and one set of options."""
 
     def __init__(
-        self, index: Index, pixels: PixelReader, options: ChangeOptions, splits: Mapping[str, Indices]
+        self,
+        index: Index,
+        pixels: PixelReader,
+        options: ChangeOptions,
+        splits: Mapping[str, Indices],
+        has_cache: bool,
     ) -> None:
         self._tiles = index.tiles
         self._pixels = pixels
+        self._at_random = pixels if has_cache else PixelReader(index, None, is_read_at_random=True)
         self._crop: NearbyCrop | FreeCrop | None = None
         if options.random_crop == "anywhere":
             self._crop = FreeCrop(index, Bounds(index, splits), pixels, options.rotation_of_the_pair)
@@ -32,7 +38,7 @@ class SampleReader:
         if not context.training or self._crop is None:
             return self._pixels.read(tiles), [None] * len(tiles)
         windows, turns = self._crop(tiles, context)
-        images = self._pixels.read(windows)
+        images = self._at_random.read(windows)
         if self._pixels.may_have_gaps:  # a crop that fell into a gap gives way to its tile
             for row in np.flatnonzero(self._pixels.are_empty(windows, images)).tolist():
                 turns[row] = None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array, Context, DataError, Indices, JsonObject, Store
+from unidata.plugin import Array, Context, DataError, Indices, JsonObject
 from unidata_episodes.opening.stored import LABEL_FIELD, MAIN, Facts, Piece, array_name
 from unidata_episodes.reading.fitting import is_dense, summary_from_json
 
@@ -60,9 +60,8 @@ class Decoder:
         ]
         self._dense_columns = list(_dense_columns(facts, fitted, methods))
 
-    def decode(self, store: Store, rows: Indices, context: Context) -> list[Array]:
-        """An array for each group and lastly the labels, for these records of the main table."""
-        arrays = store.arrays
+    def decode(self, arrays: Mapping[str, Array], rows: Indices, context: Context) -> list[Array]:
+        """An array for each group and lastly the labels, for these main records among the store's `arrays`."""
         main = context.take(arrays["records"], rows).view(self._record_dtypes[MAIN])[:, 0]
         records = [main]
         for table, dtype in enumerate(self._record_dtypes[1:], 1):

@@ -32,8 +32,9 @@ class EpisodeReader:
         """An episode for each of the tasks at `indices`."""
         for shortfall in self._without_an_episode:
             shortfall.refuse(self._table.tasks, np.asarray(indices))
-        records, shots, queries, query_mask = self._select(indices, context)
-        fields = self._decoder.decode(self._table.store, records, context)
+        arrays = self._table.store.arrays
+        records, shots, queries, query_mask = self._select(arrays, indices, context)
+        fields = self._decoder.decode(arrays, records, context)
         episodes = len(indices)
         border = episodes * shots
         support = [field[:border].reshape(episodes, shots, *field.shape[1:]) for field in fields]

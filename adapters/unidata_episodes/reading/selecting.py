@@ -1,6 +1,7 @@
 """Which records a batch's episodes consist of, in each of the modes."""
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -55,9 +56,8 @@ class Selector:
         refills_or_shuffles = options.positives > 0 or table.rows.min() < rows_in_an_episode
         self._numbers_shape = (2 if refills_or_shuffles else 1, rows_in_an_episode)
 
-    def __call__(self, indices: Indices, context: Context) -> Selected:
+    def __call__(self, arrays: Mapping[str, Array], indices: Indices, context: Context) -> Selected:
         table, shots = self._table, self._options.shots
-        arrays = table.store.arrays
         tasks = table.task_numbers[indices]
         if self._options.queries != "all" and not table.two_stage and not self._is_ordered:
             numbers = context.random("rows", *self._numbers_shape)

@@ -576,3 +576,18 @@ def test_a_list_may_not_hold_out_images_of_the_train_folder(tmp_path, options):
     assert ImageDataset(tmp_path, **options).split_sizes == {"train": 3, "test": 1}
     write(tmp_path / "val.txt", "a/2.png")
     assert choices(tmp_path, "holds out 'a/2.png'", **options) == [{"exclude": ["val.txt"]}]
+
+
+@pytest.mark.parametrize("folder", ["", "train/"])
+def test_a_tables_patients_stay_together_beside_given_labels(tmp_path, folder):
+    names = [f"{folder}{'ab'[number % 2]}_{number}.png" for number in range(24)]
+    write_images(tmp_path, [*names, *(["test/a_99.png"] if folder else [])])
+    pd.DataFrame({"image": names, "patient_id": [f"p{number // 4}" for number in range(24)]}).to_csv(
+        tmp_path / "scans.csv", index=False
+    )
+    data = unidata.ImageDataset(tmp_path, labels=lambda path: path.name[0]).shuffle_split(0.5, 0.5)
+    train, validation = (
+        {int(Path(data.paths[index]).stem[2:]) // 4 for index in data.indices(split)}
+        for split in ("train", "validation")
+    )
+    assert len(train) == len(validation) == 3

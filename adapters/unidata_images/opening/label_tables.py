@@ -113,10 +113,10 @@ class LabelTables:
     def beside(self, by_folders: Listing) -> Listing:
         """Tables that add no labels may still give the splits, and say which images are of one patient."""
         if by_folders.splits is None and self._split is None:
-            by_folders = self.with_own_splits(by_folders)
+            by_folders = self._with_own_splits(by_folders)
         return self._with_groups(by_folders)
 
-    def with_own_splits(self, by_folders: Listing) -> Listing:
+    def _with_own_splits(self, by_folders: Listing) -> Listing:
         """With the splits of the tables' columns or names. If any image gets one, all must."""
         split_of: dict[str | None, int] = {}
         giving = []
@@ -158,7 +158,7 @@ class LabelTables:
             if groups is None:
                 continue
             paths = self._images_of(found.manifest)
-            if not _agree([self._class_of.get(path or "") for path in paths], groups):
+            if not self._class_of or not _agree([self._class_of.get(path or "") for path in paths], groups):
                 group_of.update(zip(paths, groups, strict=True))
                 by_folders.inferences.choose("groups from", found.file)
         if not group_of:

@@ -252,15 +252,15 @@ class Lister:
         return label_tables.beside(names.listing(tree, label_tables.files))
 
     def _by_names(self, tree: Tree, table_paths: Sequence[str]) -> Listing:
-        """No table is needed for its labels. But one may still give the split that the folders lack."""
+        """No table is needed for its labels. But one may still give the split that the folders lack, and the groups."""
         names = read_folder_names(tree, self.split, self.needs_labels)
-        if not table_paths or self.split is not None or names.splits is not None:
+        if not table_paths:
             return names.listing(tree)
 
         from unidata_images.opening.label_tables import LabelTables  # which loads Arrow
 
-        split_tables = LabelTables(tree, table_paths, None, self.options, split=None, needs_labels=False)
-        return split_tables.with_own_splits(names.listing(tree))
+        split_tables = LabelTables(tree, table_paths, None, self.options, self.split, needs_labels=False)
+        return split_tables.beside(names.listing(tree))
 
 
 def _require_labels_of_list(train: Listing, source: object) -> None:

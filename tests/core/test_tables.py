@@ -349,3 +349,13 @@ def test_midnight_that_closes_its_day(read):
     for others in (true[::-1], (true[:4] - pd.Timedelta("6h")).append([true[:4] - pd.Timedelta("6h")] * 2)):
         written = "".join(f"{time:%d/%m/%Y %H:%M},1.5\n" for time in others)
         assert np.array_equal(tables.times(read("time,a\n" + written), "time").instants, others.asi8)
+
+
+@pytest.mark.parametrize("title", ['Tom "Jerry" x', 'A "Why"; and How', 'ends in "', "C:\\books\\"])
+@pytest.mark.parametrize("quotes", [{}, {"doublequote": False, "escapechar": "\\"}])
+def test_quotes_in_a_cell_are_doubled_or_escaped(tmp_path, title, quotes):
+    titles = ["plain", title, 'and "more" here', "last"]
+    pd.DataFrame({"title": titles, "year": range(4)}).to_csv(
+        tmp_path / "a.csv", sep=";", index=False, quoting=1, **quotes
+    )
+    assert tables.read_table(tmp_path / "a.csv").values("title") == titles

@@ -46,14 +46,16 @@ def lines(path: Location, encoding: str | None = None) -> Iterator[str]:
         ) from None
 
 
-def cells_of(text: Iterator[str], separator: str, strict: bool = False) -> Iterator[Row]:
+def cells_of(
+    text: Iterator[str], separator: str, strict: bool = False, escape: str | None = None
+) -> Iterator[Row]:
     """Cut lines into rows of stripped cells. A separator of " " stands for any run of spaces and tabs."""
     if separator == " ":
         text = (line.replace("\t", " ").strip() for line in text)
     elif len(separator) > 1:
         text = (line.replace(separator, _UNIT_SEPARATOR) for line in text)
     delimiter = separator if len(separator) == 1 else _UNIT_SEPARATOR
-    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=strict, escapechar=escape)
     line = 1
     try:
         for cells in reader:
@@ -63,10 +65,12 @@ def cells_of(text: Iterator[str], separator: str, strict: bool = False) -> Itera
         raise csv.Error(f"line {line}: {error}") from None
 
 
-def rows(path: Location, separator: str, encoding: str | None, strict: bool = False) -> Iterator[Row]:
+def rows(
+    path: Location, separator: str, encoding: str | None, strict: bool = False, escape: str | None = None
+) -> Iterator[Row]:
     """Every row of a file, also the empty ones. With `strict`, a stray quote is an error."""
     try:
-        yield from cells_of(lines(path, encoding), separator, strict)
+        yield from cells_of(lines(path, encoding), separator, strict, escape)
     except csv.Error as error:
         raise DataError(f"{path}, {error}. Close the quote that opens there, or remove it.") from None
 

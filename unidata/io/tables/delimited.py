@@ -21,9 +21,11 @@ from unidata.io.tables import spelled
 from unidata.io.tables.headers import Hints, Top, top_of
 from unidata.io.tables.spellings import type_of_cell
 from unidata.io.tables.table import Column, Table, may_hold
+from unidata.support.errors import DataError
 from unidata.support.inference import Reading, ambiguity
 
 _SEPARATORS = ("::", "\t", ";", "|", ",")  # on a tie the comma loses, as it may be a decimal comma
+_BACKSLASH = "\\"
 _LEAST_AGREEMENT_OF_SPACES = 0.7
 _SAMPLE_CHARACTERS = 1 << 21
 _FEWEST_SAMPLE_LINES = 20
@@ -34,18 +36,56 @@ def read(path: Location, options: TableOptions, hints: Hints, only_sample: bool 
     """A text file as a table. With `only_sample`, just its first rows."""
     lines = _first_lines(path, options.encoding)
     separator = options.separator or _separator(path, lines, hints)
-    rows = partial(text.rows, path, separator, options.encoding)
-    sample = list(takewhile(lambda row: row.line <= len(lines), rows()))
+    read_with = partial(_read, path, options, hints, separator, len(lines), only_sample)
+    try:
+        return read_with(escape=None)
+    except DataError:
+        if not _escapes_its_quotes(path, separator, options.encoding):
+            raise
+    return read_with(escape=_BACKSLASH)
+
+
+def _escapes_its_quotes(path: Location, separator: str, encoding: str | None) -> bool:
+    """Databases write a quote in a cell with a backslash before it. The quotes then pair up only when read so."""
+
+    def quotes_pair_up(escape: str | None) -> bool:
+        try:
+            deque(text.rows(path, separator, encoding, strict=True, escape=escape), maxlen=0)
+        except DataError:
+            return False
+        return True
+
+    return not quotes_pair_up(None) and quotes_pair_up(_BACKSLASH)
+
+
+def _read(
+    path: Location,
+    options: TableOptions,
+    hints: Hints,
+    separator: str,
+    sample_lines: int,
+    only_sample: bool,
+    escape: str | None,
+) -> Table:
+    rows = partial(text.rows, path, separator, options.encoding, escape=escape)
+    sample = list(takewhile(lambda row: row.line <= sample_lines, rows()))
     top = top_of(str(path), [row for row in sample if any(row.cells)], options.header, hints)
 
-    columns = None if only_sample else _parsed_by_arrow(path, separator, options.encoding, top)
+    columns = None if only_sample or escape else _parsed_by_arrow(path, separator, options.encoding, top)
     if columns is None:
         columns = spelled.columns_of(str(path), iter(sample) if only_sample else rows(), top)
-    if not only_sample and any(may_hold(column, b"\r\n") for column in columns):
-        deque(rows(strict=True), maxlen=0)  # a quote that is never closed would swallow the rows below it
+    if not only_sample and any(map(_may_be_misquoted, columns)):
+        deque(rows(strict=True), maxlen=0)
     table = spelled.table_of(str(path), top, columns, options, rows)
     table.inferences.choose("separator", separator)
+    if escape:
+        table.inferences.choose("quotes in cells", "escaped with a backslash")
     return replace(table, separator=separator)
+
+
+def _may_be_misquoted(column: Column) -> bool:
+    """A quote that is never closed swallows the lines below it, and an escaped one leaves its backslash behind."""
+    return may_hold(column, b"\r\n") or (may_hold(column, b"\\") and may_hold(column, b'"'))
 
 
 def _first_lines(path: Location, encoding: str | None) -> list[str]:

@@ -73,7 +73,16 @@ def cub(root):
     return {f"images/{name}": (split, name.split("/")[0]) for name, split in zip(names, splits, strict=True)}
 
 
+def gtsrb(root):
+    signs = "Final_Training/Images"
+    write(root / signs / "00000/GT-00000.csv", "Filename;Width;ClassId", "00000_00000.ppm;29;0")
+    write(root / "GT-final_test.csv", "Filename;Width;ClassId", "00000.ppm;53;1", "00001.ppm;42;0")
+    truth = {f"{signs}/{name}/00000_00000.ppm": ("train", name) for name in ("00000", "00001")}
+    return truth | {f"Final_Test/Images/0000{n}.ppm": ("test", f"0000{1 - n}") for n in (0, 1)}
+
+
 MINIATURES = {
+    "GTSRB": gtsrb,
     "Tiny ImageNet": tiny_imagenet,
     "ImageNet, as Kaggle has it": imagenet_from_kaggle,
     "CUB-200-2011": cub,
@@ -81,7 +90,7 @@ MINIATURES = {
 
 
 @pytest.mark.parametrize("wrapper", ["", "download/unpacked"])
-@pytest.mark.parametrize("name", [layout.name for layout in LAYOUTS])
+@pytest.mark.parametrize("name", sorted({layout.name for layout in LAYOUTS}))
 def test_a_published_layout(tmp_path, name, wrapper):
     root = tmp_path / wrapper
     truth = MINIATURES[name](root)
@@ -591,3 +600,28 @@ def test_a_tables_patients_stay_together_beside_given_labels(tmp_path, folder):
         for split in ("train", "validation")
     )
     assert len(train) == len(validation) == 3
+
+
+@pytest.mark.parametrize("has_test_labels", [False, True])
+def test_gtsrb_keeps_the_frames_of_a_sign_together(tmp_path, has_test_labels):
+    root = tmp_path / "GTSRB"
+    frames = [
+        f"{sign:05}/{track:05}_{frame:05}.ppm"
+        for sign in range(2)
+        for track in range(4)
+        for frame in range(3)
+    ]
+    write_images(
+        root, [*(f"Final_Training/Images/{frame}" for frame in frames), "Final_Test/Images/00000.ppm"]
+    )
+    (root / "Final_Training/Images/00000/GT-00000.csv").write_text(
+        "Filename;Width;ClassId\n00000_00000.ppm;16;0\n"
+    )
+    if has_test_labels:
+        (root / "GT-final_test.csv").write_text("Filename;Width;ClassId\n00000.ppm;16;1\n")
+    data = unidata.ImageDataset(tmp_path).shuffle_split(0.5, 0.5)
+    train, validation = (
+        {data.paths[index].rpartition("_")[0] for index in data.indices(split)} for split in ("train", "val")
+    )
+    assert len(train) == len(validation) == 4 and data.class_names == ["00000", "00001"]
+    assert data.labels[data.test_indices].tolist() == [1 if has_test_labels else -1]

@@ -27,6 +27,8 @@ class Part(NamedTuple):
     split: str | Lookup
     has_class_folders: bool = False
     labels: Lookup | None = None
+    group: str | None = None
+    """A pattern that finds, in an image's path, what it shares with the others that show the same thing."""
 
 
 class Layout(NamedTuple):
@@ -72,4 +74,24 @@ CUB_200 = Layout(
     parts=(Part("images", _BIRD_SPLITS, has_class_folders=True),),
 )
 
-LAYOUTS = (TINY_IMAGENET, IMAGENET_FROM_KAGGLE, CUB_200)
+# Each real sign was filmed, and its 30 frames are called <track>_<frame>.ppm.
+_SIGN_TRACKS = Part("Final_Training/Images", "train", has_class_folders=True, group=r".*_")
+_SIGN_MARK = "Final_Training/Images/00000/GT-00000.csv"
+_SIGN_CLASSES = Lookup(
+    "GT-final_test.csv",
+    r"(?P<key>[^;]+);.*;(?P<value>\d+)",
+    has_header=True,
+    meanings={str(number): f"{number:05}" for number in range(43)},
+)
+GTSRB = Layout(
+    "GTSRB",
+    marks=(_SIGN_MARK,),
+    parts=(_SIGN_TRACKS, Part("Final_Test", "test")),
+)
+GTSRB_WITH_TEST_LABELS = Layout(
+    "GTSRB",
+    marks=(_SIGN_MARK, _SIGN_CLASSES.file),
+    parts=(_SIGN_TRACKS, Part("Final_Test", "test", labels=_SIGN_CLASSES)),
+)
+
+LAYOUTS = (TINY_IMAGENET, IMAGENET_FROM_KAGGLE, CUB_200, GTSRB_WITH_TEST_LABELS, GTSRB)

@@ -53,12 +53,16 @@ class _Reader:
         labels: list[str | None] = []
         label_of_file: list[Array] = []
         splits: list[Array] = []
+        groups: list[str | None] = []
+        has_groups = any(part.group for part in self._layout.parts)
         for folder in tree.folders:
             part = self._part_of(folder)
             own_labels = self._labels(folder, part)
             places = np.arange(len(labels), len(labels) + len(own_labels))
             label_of_file.append(np.broadcast_to(places, folder.image_count))
             labels += own_labels
+            if has_groups:
+                groups += [_group_of(path, part) for path in folder.images()]
             names = [part.split] if isinstance(part.split, str) else self._looked_up(folder, part.split)
             numbers = np.array([SPLIT_NAMES.index(name) for name in names], np.int8)
             splits.append(np.broadcast_to(numbers, folder.image_count))
@@ -69,6 +73,7 @@ class _Reader:
             label_of_file=np.concatenate(label_of_file),
             labels_are_names=True,
             splits=np.concatenate(splits),
+            groups=groups or None,
         )
 
     def _part_of(self, folder: Folder) -> Part:
@@ -128,6 +133,11 @@ class _Reader:
             "Leave them out with exclude=.",
             self._tree.excluding(paths),
         )
+
+
+def _group_of(path: str, part: Part) -> str | None:
+    match = re.match(part.group, path) if part.group else None
+    return match[0] if match else None
 
 
 def _key(path: str) -> str:

@@ -19,6 +19,7 @@ from unidata.plugin import (
     JsonObject,
     Location,
     PathLike,
+    Predicted,
     Predictions,
     Samples,
     Tensor,
@@ -227,7 +228,7 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
             out: a folder. Each pair is then streamed into a GeoTIFF there, and the result has the paths.
         """
         awaited = indices_of(self, split)
-        batches = predicted(self, predictions, awaited)
+        batches = self._predicted(predictions, awaited)
         if out is None:
             blocks = stitching.stitched_blocks(self._index, awaited, batches)
             return stitching.as_arrays(self._index, stitching.without_gaps(blocks, self._pixels))
@@ -244,8 +245,13 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
         awaited = indices_of(self, split)
         if not self._index.labelled_pairs()[self._index.tiles.pairs[awaited]].any():
             raise ValueError("These tiles have no masks to score against. Open the pairs with theirs.")
-        blocks = stitching.stitched_blocks(self._index, awaited, predicted(self, predictions, awaited))
+        blocks = stitching.stitched_blocks(self._index, awaited, self._predicted(predictions, awaited))
         return scores_of(blocks, self._pixels, field, class_counts[field], self.names)
+
+    def _predicted(self, predictions: Predictions, awaited: Indices) -> Iterator[Predicted]:
+        for batch in predicted(self, predictions, awaited):
+            stitching.require_whole_tiles(self._index, batch, self.options.image_size)
+            yield batch
 
     # Reading
 
@@ -366,7 +372,7 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
         limits.samples_at_once(self._index, "check()")
         splits = split_of_each_sample(self)
         yield from findings.of_images(self._index, self._pixels, splits)
-        yield from findings.of_masks(self._index, self.changed_shares, self.num_classes, splits)
+        yield from findings.of_masks(self._index, self._pixels, self.changed_shares, self.num_classes, splits)
 
     def draw(
         self,

@@ -156,7 +156,7 @@ def test_one_pair_by_its_files(tmp_path, count, fields):
     contents = [land(), land(seed=1), blobs(), blobs(classes=3), blobs(classes=3, seed=1)]
     paths = [write(tmp_path / f"{number}.tif", pixels) for number, pixels in enumerate(contents[:count])]
     data = ChangeDataset(tuple(paths))
-    assert data.names == ["0"] and len(data.get_batch()) == fields
+    assert data.names == ["0_1"] and len(data.get_batch()) == fields
     assert np.allclose(scene_of(data, "after"), land(seed=1), atol=1e-3)
     if count in (3, 5):
         assert np.array_equal(data.get_batch().mask[0], blobs())

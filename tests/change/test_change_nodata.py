@@ -190,3 +190,18 @@ def test_the_real_landsat_scene(real_data):
     data = ChangeDataset((path, path)).preprocess(normalize="fit")
     assert np.allclose(data.mean, valid.mean(axis=1), rtol=1e-4)
     assert np.allclose(data.std, valid.std(axis=1), rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "background", "tag"), [("f4", np.nan, None), ("u1", 255, 255), ("i2", -9999, -9999)]
+)
+def test_polygons_on_nodata_are_a_doubt(tmp_path, dtype, background, tag):
+    write_pair(tmp_path / "data", land())
+    write(tmp_path / "data/label/a.tif", np.where(blobs(), 1, background).astype(dtype), nodata=tag)
+    as_unchanged, as_ignore = (
+        ChangeDataset(tmp_path / "data", **one) for one in refusal(tmp_path / "data").choices
+    )
+    as_unchanged.save_state(tmp_path / "state.json")
+    assert np.array_equal(as_unchanged.load_state(tmp_path / "state.json").get_batch().mask[0], blobs())
+    assert np.array_equal(as_ignore.get_batch().mask[0], np.where(blobs(), 1, -100))
+    assert "100.00% of their labelled pixels changed" in str(as_ignore.check())

@@ -184,3 +184,18 @@ def test_label_maps_are_scored_by_name_and_unlabelled_pairs_not_at_all(tmp_path)
     )
     with pytest.raises(ValueError, match="no masks"):
         ChangeDataset((tmp_path / "im1/a.png", tmp_path / "im2/a.png")).score(batch.mask)
+
+
+def test_a_coarser_prediction_is_stretched_and_a_cropped_one_refused(tmp_path):
+    data = opened(tmp_path, scenes=1)
+    assert data.score(np.ones((len(data), 32, 32), bool)).recall == 1
+    with pytest.raises(ValueError, match="120 x 120"):
+        data.score(np.ones((len(data), 120, 120), bool))
+
+
+def test_the_overviews_of_an_earlier_map_go_with_it(tmp_path):
+    data = opened(tmp_path / "data", scenes=1)
+    (tmp_path / "maps").mkdir()
+    (tmp_path / "maps/oak.tif.ovr").write_bytes(b"old")
+    paths = data.stitch(np.ones((len(data), 128, 128), bool), out=tmp_path / "maps")
+    assert list((tmp_path / "maps").iterdir()) == [paths["oak"]]

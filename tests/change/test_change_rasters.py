@@ -184,3 +184,28 @@ def test_the_png_suite(real_data, monkeypatch):
     monkeypatch.setattr(png, "_LEAST_BYTES", 0)
     for path in (real_data / "images/pngsuite").glob("*.png"):
         assert np.array_equal(png.decode(path.read_bytes()), imagecodecs.png_decode(path.read_bytes())), path
+
+
+def described(path, names, offset=0):
+    with rasterio.open(write(path, land(dtype="u2")), "r+") as file:
+        file.descriptions, file.offsets = names, [offset] * 3
+    return path
+
+
+def test_the_tags_of_bands(tmp_path):
+    before = described(tmp_path / "before.tif", ["red", "green", "blue"])
+    assert "one order" in str(refusal((before, described(tmp_path / "a.tif", ["blue", "green", "red"]))))
+    data = ChangeDataset(
+        (before, described(tmp_path / "b.tif", ["red", "green", "blue"], -1000)), bands=["blue"]
+    )
+    assert np.array_equal(scene_of(data, "after")[..., 0], land()[..., 2])
+    assert [finding.code for finding in data.check().errors] == ["scalings differ"]
+
+
+def test_other_images_in_a_folder_of_bands(tmp_path):
+    dates = (tmp_path / "2019", tmp_path / "2021")
+    for date in dates:
+        for name in ("B02", "B03", "SCL"):
+            write(date / f"T33_{name}_10m.tif", land(bands=1))
+    error = refusal(dates)
+    assert "SCL" in str(error) and ChangeDataset(dates, **error.choices[0]).info["bands"] == ["B02", "B03"]

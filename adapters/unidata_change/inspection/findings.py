@@ -29,6 +29,7 @@ def of_images(index: Index, pixels: PixelReader, splits: Sequence[str | None]) -
         remedy = "Complete them, or take them off the lists."
         yield Finding("error", "incomplete", message, list(skipped.items()), remedy)
 
+    yield from _of_scalings(index)
     thumbnails, faults = _thumbnails(pixels, index.tiles)
     if faults:
         message = f"Unreadable images: {len(faults)}."
@@ -46,6 +47,27 @@ def of_images(index: Index, pixels: PixelReader, splits: Sequence[str | None]) -
     if leaks:
         message = f"Tiles that are in two splits: {len(leaks)}."
         yield Finding("error", "leak", message, leaks, "Keep each scene in one split.")
+
+
+def _of_scalings(index: Index) -> Iterator[Finding]:
+    """Values are read as they are stored, so those of files with other tags cannot be compared."""
+    examples: dict[tuple[int, str], str] = {}
+    for number, (source, _) in enumerate(index.parts):
+        for date in (date for role in IMAGE_ROLES for date in source.images_of(role, index.rows_of(number))):
+            for file, (path, header) in enumerate(zip(date.paths, date.headers, strict=True)):
+                examples.setdefault((file, header.scaling), path)
+    if len(examples) > len({file for file, _ in examples}):
+        items = [f"{path}: {scaling or 'none'}" for (_, scaling), path in examples.items()]
+        message = (
+            "The dates have different scale and offset tags, and their values are read as they are stored."
+        )
+        yield Finding(
+            "error",
+            "scalings differ",
+            message,
+            items,
+            "Convert them to one, as gdal_translate -unscale does.",
+        )
 
 
 def _of_gaps(index: Index, pixels: PixelReader) -> Iterator[Finding]:
@@ -90,17 +112,19 @@ def _of_registration(index: Index, pixels: PixelReader) -> Iterator[Finding]:
 
 
 def of_masks(
-    index: Index, changed_shares: Array, num_classes: int, splits: Sequence[str | None]
+    index: Index, pixels: PixelReader, changed_shares: Array, num_classes: int, splits: Sequence[str | None]
 ) -> Iterator[Finding]:
     """How the masks are read, whether they look inverted, and splits in which nothing changed."""
     is_labelled = index.labelled_pairs()[index.tiles.pairs]
     if not is_labelled.any():
         return
     areas = index.tiles.sizes.prod(axis=1)
-    share = np.average(changed_shares[is_labelled], weights=areas[is_labelled])
+    share = (changed_shares @ areas) / max(float(pixels.labelled_shares() @ areas), 1)
     encoding = description.encoding_name(index)
     yield Finding(
-        "note", "encoding", f"The masks are read as {encoding!r}, and {share:.2%} of their pixels changed."
+        "note",
+        "encoding",
+        f"The masks are read as {encoding!r}, and {share:.2%} of their labelled pixels changed.",
     )
     if share > _MOST_USUAL_CHANGE and num_classes == 2:
         message = "Most pixels changed, as if the masks were inverted."

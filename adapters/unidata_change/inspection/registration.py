@@ -13,7 +13,7 @@ _SIDE = 256  # of a window, which finds shifts of up to about a quarter of that
 _LEAST_SIDE = 48
 _MOST_WINDOWS_ACROSS = 4
 _LEAST_VALID_SHARE = 0.25
-_LEAST_PEAK = 12  # in standard deviations of the correlation; unrelated photos stay below it
+_LEAST_PEAK = 40  # in standard deviations of the correlation; unrelated aerial photos reach 35
 _EDGE_OF_A_GAP = np.ones((5, 5), np.uint8)
 
 

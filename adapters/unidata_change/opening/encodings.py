@@ -11,7 +11,7 @@ import numpy as np
 
 from unidata.plugin import Array, DataError, JsonObject, listed, rasters
 
-type Value = int | Sequence[int]
+type Value = int | Sequence[int] | None
 type Palette = list[list[int]] | None
 
 IGNORE = -100
@@ -27,7 +27,7 @@ MID_GREY = 128
 FIRST_COLOUR = 1 << 24
 """The key of a colour is this plus 0xRRGGBB. That of a grey is its level."""
 NO_VALUE = -(1 << 40)
-"""The key of NaN, which is ignore under every encoding."""
+"""The key of NaN and of a masked pixel, whose value is None. It is ignore unless a table gives it a class."""
 MISSING_FROM = 1e30
 """GDAL marks missing pixels with the lowest float, and no measurement is so large."""
 
@@ -38,6 +38,8 @@ _UNKNOWN = 255  # above every stored class
 
 def key_of(value: Value) -> int:
     """A level or an (r, g, b) as one number."""
+    if value is None:
+        return NO_VALUE
     numbers = [int(number) for number in np.ravel(value)]
     if np.ndim(value) == 0:
         return numbers[0]
@@ -50,13 +52,13 @@ def key_of(value: Value) -> int:
 def value_of(key: int) -> Value:
     """The level or the (r, g, b) that a key stands for."""
     if key < FIRST_COLOUR:
-        return key
+        return None if key == NO_VALUE else key
     return key >> 16 & 255, key >> 8 & 255, key & 255
 
 
 def through_palette(palette: Palette, key: int) -> int:
     """The key of a palette index's colour. Without a palette, it is the key itself."""
-    if palette and key < len(palette):
+    if palette and 0 <= key < len(palette):
         return key_of(palette[key])
     return key
 
@@ -152,7 +154,8 @@ class Encoding:
             if looked_up.max() != _UNKNOWN:
                 return looked_up[..., None]
         present = list(counted(keys))
-        with_a_value = [key for key in present if key not in (NO_VALUE, header.nodata)]
+        gaps = (header.nodata,) if NO_VALUE in self.table else (header.nodata, NO_VALUE)
+        with_a_value = [key for key in present if key not in gaps]
         table_keys = self.table_keys(with_a_value, header.palette)
         self.require_known(table_keys, path)
         classes = {

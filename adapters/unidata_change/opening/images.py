@@ -130,9 +130,12 @@ class Bands:
             )
         (sensor,) = examples
         has_alpha = sensor.names is None and all(date.headers[0].alpha for date in dates)
+        descriptions = _common_descriptions(dates)
         chosen = tuple(range(sensor.bands))
         if wanted is not None:
-            chosen = _positions(wanted, sensor.bands + 1 if has_alpha else sensor.bands, sensor.names or ())
+            chosen = _positions(
+                wanted, sensor.bands + 1 if has_alpha else sensor.bands, sensor.names or descriptions
+            )
         return cls(sensor.dtype, sensor.bands, has_alpha, sensor.names, chosen, wanted is not None)
 
     @property
@@ -145,6 +148,22 @@ class Bands:
     def describe(self) -> list[int | str]:
         """The chosen bands by name, or else by position."""
         return list(self.names or self.chosen)
+
+
+def _common_descriptions(dates: Sequence[Image]) -> tuple[str, ...]:
+    """The names that the files give their bands, if they all agree. The same ones in two orders are a DataError."""
+    examples = {
+        tuple(date.headers[0].band_names or ()): date.paths[0] for date in dates if len(date.paths) == 1
+    }
+    first_with: dict[frozenset[str], tuple[str, ...]] = {}
+    for names, path in examples.items():
+        first = first_with.setdefault(frozenset(names), names)
+        if first != names:
+            raise DataError(
+                f"{examples[first]!r} has the bands {listed(first, 20)}, and {path!r} has {listed(names, 20)}. Save "
+                "them in one order, as gdal_translate -b does."
+            )
+    return next(iter(examples)) if len(examples) == 1 else ()
 
 
 def _positions(wanted: Sequence[int | str], count: int, names: Sequence[str]) -> tuple[int, ...]:

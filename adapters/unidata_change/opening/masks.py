@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from unidata.plugin import DataError, Reading, ambiguity, listed, one_of, rasters
 from unidata_change.opening.encodings import (
     BLACK,
@@ -123,7 +121,7 @@ def _pixels_of_class_0(mask: Census, encoding: Encoding) -> int:
 
 def _goes_by_colour(masks: Sequence[Census], stated: StatedEncoding) -> bool:
     if isinstance(stated, Mapping):
-        return any(np.ndim(value) for value in stated)
+        return any(isinstance(value, Sequence) for value in stated)
     if stated is not None:
         return stated in NAMES_BY_COLOUR
     return all(_looks_black_and_white(mask) for mask in masks if mask.header.palette)

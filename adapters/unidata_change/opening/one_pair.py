@@ -3,8 +3,17 @@
 import os
 from collections.abc import Sequence
 
-from unidata.plugin import DataError, Inferences, PathLike, files, quoted
-from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES, Files, Found, band_files, stem
+from unidata.plugin import DataError, Inferences, PathLike, files, listed, quoted
+from unidata_change.opening.pairs import (
+    IMAGE_ROLES,
+    LABEL_MAP_ROLES,
+    Files,
+    Found,
+    band_files,
+    band_name,
+    is_image,
+    stem,
+)
 from unidata_change.opening.request import Request
 
 _ROLES_BY_COUNT = {
@@ -16,7 +25,7 @@ _ROLES_BY_COUNT = {
 
 
 def found_in(paths: Sequence[PathLike], request: Request) -> Found:
-    """The pair is called as its first date is. A date may be a folder with a file for each band."""
+    """The pair is called after its dates. A date may be a folder with a file for each band."""
     if len(paths) not in _ROLES_BY_COUNT or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise ValueError(
             f"source={quoted(paths)} is not valid: give the files of before and after, then of a mask, two label "
@@ -29,19 +38,30 @@ def found_in(paths: Sequence[PathLike], request: Request) -> Found:
     located = [os.fspath(files.existing(path, storage)) for path in paths]
     root = files.common_folder(map(files.parent, located))
     found = Found(root, inferences=Inferences({"layout": "one pair"}), owns_root=False)
-    by_role = {role: _files_of(path) for role, path in zip(_ROLES_BY_COUNT[len(paths)], located, strict=True)}
-    found.add(stem(os.path.basename(located[0])), None, by_role)
+    by_role = {
+        role: _files_of(path, request, found)
+        for role, path in zip(_ROLES_BY_COUNT[len(paths)], located, strict=True)
+    }
+    date_names = dict.fromkeys(stem(os.path.basename(path)) for path in located[: len(IMAGE_ROLES)])
+    found.add("_".join(date_names), None, by_role)
     return found
 
 
-def _files_of(path: str) -> Files:
+def _files_of(path: str, request: Request, found: Found) -> Files:
     if not files.is_dir(path):
         return (path,)
     _, names = files.children(path)
-    bands = band_files(path, names)
+    others = [name for name in names if is_image(name) and not band_name(name)]
+    bands = band_files(path, [name for name in names if band_name(name)])
+    if bands and others and request.bands is None:
+        raise DataError(
+            f"{path} has {listed(others)} beside its bands. Name the bands to use with bands= to leave those out.",
+            [{"bands": list(map(band_name, bands))}],
+        )
+    found.inferences.leave_out("images that are not named for a band", others)
     if not bands:
         raise DataError(
-            f"{path} is a folder, but not of one date's bands, such as B02.tif and B03.tif. Give a file. For folders "
-            "of many pairs, give the folder that holds them, and name them with folders=."
+            f"{path} is a folder, but has no single file for each band whose name ends in it, as B02.tif "
+            "does. For folders of many pairs, give the folder that holds them, and name them with folders=."
         )
     return bands

@@ -138,4 +138,6 @@ def _is_value(value: object) -> bool:
 def _is_table(value: object) -> bool:
     if not isinstance(value, Mapping) or not value:
         return False
-    return all(map(_is_value, value)) and _is_list_of(list(value.values()), int, np.integer)
+    return all(key is None or _is_value(key) for key in value) and _is_list_of(
+        list(value.values()), int, np.integer
+    )

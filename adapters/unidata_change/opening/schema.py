@@ -112,13 +112,13 @@ def _encoding_from_json(saved: JsonObject) -> Encoding:
 
 
 def _table_from_json(classes: Mapping[str, int]) -> dict[int, int]:
-    """Its keys are text such as "255" or "(0, 128, 0)"."""
+    """Its keys are text such as "255", "None" or "(0, 128, 0)"."""
     table = {}
     for value, class_id in classes.items():
         if class_id != IGNORE and class_id not in range(MOST_CLASSES):
             raise ValueError(f"{class_id!r} is no class")
         numbers = [int(number) for number in re.findall(r"-?\d+", value)]
-        table[key_of(numbers[0] if len(numbers) == 1 else numbers)] = class_id
+        table[key_of(numbers[0] if len(numbers) == 1 else numbers or None)] = class_id
     return table
 
 

@@ -4,6 +4,8 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from unidata.plugin import Cache, DataError, Paths, notes, rasters, vision
 from unidata_change.opening.encodings import NO_VALUE, counted, keys_in
 from unidata_change.opening.frames import Framed
@@ -111,8 +113,9 @@ def _count_keys(path: str, header: rasters.Raster) -> dict[int, int]:
         strip = rasters.Window(top, 0, min(strip_rows, header.height - top), header.width)
         window = None if header.block == header.size else strip
         keys = keys_in(rasters.read(path, window), header.lossy)
-        counts.update(counted(keys[rasters.read_validity(path, window)] if header.has_mask_band else keys))
+        if header.has_mask_band:
+            keys = np.where(rasters.read_validity(path, window), keys, np.int64(NO_VALUE))
+        counts.update(counted(keys))
         if len(counts) > _MOST_MASK_VALUES:
             raise DataError(f"it has over {_MOST_MASK_VALUES} values, so it is no mask")
-    del counts[NO_VALUE]
     return counts

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from rasterio.io import DatasetWriter
 
 _NO_CLASS = 255
+_MADE_OF_A_MAP = (
+    ".ovr",
+    ".aux.xml",
+)  # a viewer would go on showing the overviews and statistics of the last one
 _MOST_OPEN_FILES = 32
 _MOST_UNFLUSHED_BYTES = 128 << 20  # GDAL may keep what it is given until the file is closed
 _NOT_IN_A_NAME = re.compile(r'[<>:"|?*\\\x00-\x1f]')
@@ -82,6 +86,8 @@ def _write_blocks(index: Index, blocks: Iterable[Block], paths: dict[int, Path])
                 os.fsync(file.fileno())
         for pair, draft in drafts.paths.items():
             draft.replace(paths[pair])
+            for suffix in _MADE_OF_A_MAP:
+                Path(f"{paths[pair]}{suffix}").unlink(missing_ok=True)
     finally:
         drafts.discard()
     return {index.names[pair]: paths[pair] for pair in sorted(drafts.paths)}

@@ -1,5 +1,6 @@
 """Putting the predictions for tiles back together. A scene comes out in blocks, each as soon as it is complete."""
 
+import math
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
@@ -16,6 +17,7 @@ from unidata_change.predictions.canvases import Canvases
 from unidata_change.reading.pixels import PixelReader
 
 BLOCK_SIDE = 256
+_COARSEST_STEP = 64
 
 
 class Place(NamedTuple):
@@ -94,6 +96,25 @@ def as_arrays(index: Index, blocks: Iterable[Block]) -> dict[str, Array]:
             )
         scenes[pair][..., window.rows, window.columns] = block.with_unknown_as(unknown)
     return {index.names[pair]: scenes[pair] for pair in sorted(scenes)}
+
+
+def require_whole_tiles(index: Index, batch: Predicted, image_size: vision.Size | None) -> None:
+    """A prediction is stretched over its tile. That is right for a coarser one, and wrong for a crop of it."""
+    if batch.values.ndim < 3 or not len(batch.indices):
+        return
+    height, width = index.tiles.sizes[batch.indices[0]].tolist()
+    tile_size = index.tile_size or (height, width)
+    own = batch.values.shape[-2:]
+    for rows, columns in (tile_size, image_size or tile_size):
+        if any(
+            own == (math.ceil(rows / step), math.ceil(columns / step))
+            for step in range(1, _COARSEST_STEP + 1)
+        ):
+            return
+    raise ValueError(
+        f"The predictions are {own[0]} x {own[1]}, but the model was given {list(image_size or tile_size)}. Give "
+        "that size, or a half, a third and so on of it. If the model crops its input, pad that first."
+    )
 
 
 def _places_under(tiles: Tiles, pair_sizes: list[vision.Size]) -> Iterator[list[Place]]:

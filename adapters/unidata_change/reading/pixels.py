@@ -154,6 +154,14 @@ class PixelReader:
 
         return self._measured(shares, self._tiles, "Reading the masks")
 
+    def labelled_shares(self) -> Array:
+        """The share of each sample's pixels that are not ignore."""
+
+        def shares(tiles: Tiles) -> list[float]:
+            return [np.count_nonzero(mask) / mask.size for mask in self.labels(tiles)["mask"]]
+
+        return self._measured(shares, self._tiles, "Reading the masks")
+
     def have_nothing_valid(self, tiles: Tiles) -> Array:
         """Whether each tile is all gaps or, if it has a mask, all ignore."""
         return (

@@ -26,6 +26,10 @@ class Raster(NamedTuple):
     """Whether `read_validity` has something to tell."""
     is_seekable: bool = False
     """Whether a window can be read without decoding the whole."""
+    band_names: list[str] | None = None
+    """The bands' descriptions, if each has one of its own."""
+    scaling: str = ""
+    """The tags that turn stored values into measurements, in words, unless they change nothing."""
 
     @property
     def size(self) -> Size:

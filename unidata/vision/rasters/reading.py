@@ -16,7 +16,7 @@ from unidata.vision.rasters.windows import Window
 SUFFIXES: tuple[str, ...] = (*decode.IMAGE_SUFFIXES, ".jp2")
 """The endings, in lower case, of the files that are read."""
 
-_REVISION = 3  # of how a file is read
+_REVISION = 4  # of how a file is read
 VERSIONS = (*decode.DECODER_VERSIONS, version("rasterio"), _REVISION)
 """For cache keys, since another decoder may give other pixels."""
 

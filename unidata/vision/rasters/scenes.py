@@ -51,6 +51,8 @@ def probe(path: str, driver: str) -> Raster:
             nodata=scene.nodata,
             has_mask_band=[flag.name for flag in scene.mask_flag_enums[0]] == ["per_dataset"],
             is_seekable=True,
+            band_names=_band_names(scene),
+            scaling=_scaling(scene),
         )
 
 
@@ -91,6 +93,17 @@ def _structure(scene: "DatasetReader") -> dict[str, str]:
 
 def _bits(scene: "DatasetReader") -> int:
     return int(scene.tags(1, ns="IMAGE_STRUCTURE").get("NBITS", 8 * np.dtype(scene.dtypes[0]).itemsize))
+
+
+def _band_names(scene: "DatasetReader") -> list[str] | None:
+    names = list(scene.descriptions)
+    return names if all(names) and len(set(names)) == len(names) else None
+
+
+def _scaling(scene: "DatasetReader") -> str:
+    if set(scene.scales) == {1} and set(scene.offsets) == {0}:
+        return ""
+    return f"scales {list(scene.scales)}, offsets {list(scene.offsets)}"
 
 
 def _palette(scene: "DatasetReader") -> list[list[int]] | None:

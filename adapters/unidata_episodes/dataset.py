@@ -14,6 +14,7 @@ from unidata.plugin import (
     BaseDataset,
     Cache,
     Context,
+    DataError,
     Finding,
     Indices,
     Inferences,
@@ -300,12 +301,18 @@ class EpisodeDataset(BaseDataset[EpisodeBatch]):
         return self._table.identity()
 
     def extra_state(self) -> JsonObject:
-        """The schema: the groups, their columns' kinds and widths, the dtypes and the embedding sizes."""
-        return self._table.schema.to_json()
+        """The schema: the groups, their columns' kinds and widths, the dtypes, the embedding sizes and the clock."""
+        return {**self._table.schema.to_json(), "order by": self._table.request.order_by}
 
     def restore(self, extra_state: Mapping[str, Any]) -> None:
         """Read the table with a saved schema, and warn of values that the saved data did not have."""
         saved = Schema.from_json(extra_state)
+        if (order_by := extra_state.get("order by")) and not self._table.request.order_by:
+            raise DataError(
+                f"The saved episodes followed {order_by!r} in time, and these would put later rows into the support. "
+                "Open the table with order_by=.",
+                [{"order_by": order_by}],
+            )
         self._table = self._table.read_with(saved, self.cache)
         facts = self._table.facts
         for caution in matching.cautions(facts.schema, facts.padded, saved):

@@ -337,3 +337,41 @@ def test_info_and_show_suit_many_tasks_and_ratings():
     _, episodes_panel = data.show().axes
     drawn = {value for dots in episodes_panel.collections for value in dots.get_offsets()[:, 0]}
     assert episodes_panel.get_xlabel() == "label" and len(drawn) > 2 and drawn <= set(log.rating)
+
+
+def test_new_data_in_another_spelling_gets_the_saved_ids(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "task": 0,
+            "y": [0, 1, 0],
+            "zip": [10, 20, 30],
+            "new": [True, False, True],
+            "genres": ["a|b", "b", "c|a"],
+        }
+    )
+    frame.to_csv(tmp_path / "train.csv", index=False)
+    options = {
+        "features": ["zip", "new", "genres"],
+        "categorical": ["zip", "new"],
+        "list_widths": {"genres": 2},
+    }
+    data = EpisodeDataset(tmp_path / "train.csv", "task", "y", **options).preprocess(1, 0, "all")
+    assert data.get_batch().query_x[0, :3].tolist() == [[1, 2, 1, 2, 2], [2, 1, 2, 0, 1], [3, 2, 3, 1, 2]]
+    frame.astype({"zip": float}).to_csv(tmp_path / "new.csv", index=False)
+    for source in (frame, tmp_path / "new.csv"):
+        new = EpisodeDataset(source, "task", "y", **options).load_state(saved(data), split=False)
+        assert np.array_equal(new.get_batch().query_x, data.get_batch().query_x)
+
+
+@pytest.mark.parametrize("time_format", ["%d%m%Y", "%m %d, %Y"])
+def test_dates_that_look_like_numbers_or_lists(tmp_path, time_format):
+    days = pd.to_datetime(["2021-06-15", "2020-12-25", "2021-01-11"])
+    pd.DataFrame({"task": 0, "y": [2, 0, 1], "x": 1, "day": days.strftime(time_format)}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    data = EpisodeDataset(tmp_path / "a.csv", "task", "y", ["x"], order_by="day", time_format=time_format)
+    assert data.preprocess(1, 0, 3).get_batch().query_y.tolist() == [[0, 1, 2]]
+    with pytest.raises(unidata.DataError, match="time_format="):
+        EpisodeDataset(tmp_path / "a.csv", "task", "y", ["x"], order_by="day")
+    with pytest.raises(unidata.DataError, match="order_by="):
+        EpisodeDataset(tmp_path / "a.csv", "task", "y", ["x"]).load_state(saved(data), split=False)

@@ -193,3 +193,20 @@ def test_what_is_refused():
     for source in (ArrayDataset(np.zeros(4)), ArrayDataset(np.zeros(4), np.arange(4) / 3)):
         with pytest.raises(unidata.DataError, match="one class for each sample"):
             EpisodeDataset(source, ways=2)
+
+
+def test_labels_that_are_numbers_or_absent():
+    labels = np.array([1, 2, 3, 4, -1, np.nan] * 2)
+    data = EpisodeDataset(ArrayDataset(labels, labels), ways=2)
+    assert data.class_names == ["1", "2", "3", "4"] and data.info["labelled samples"] == 8
+    with pytest.raises(ValueError, match="could be classes"):
+        data.set_split([1, 2])
+    assert data.set_split(["1", "2"]).train_indices.tolist() == [0, 1]
+
+
+def test_check_accepts_splits_by_class_and_reports_a_small_one(tmp_path):
+    images = photos(tmp_path, splits=lambda number, _: "test" if number > 6 else "train")
+    for ways, codes in ((3, []), (4, ["small split"])):
+        assert [
+            error.code for error in EpisodeDataset(images, ways=ways).preprocess(1, 1, 1).check().errors
+        ] == codes

@@ -19,12 +19,16 @@ class Classes(NamedTuple):
 
     @classmethod
     def of(cls, labels: Array | None, field: str | None = None) -> "Classes | None":
-        """From a label for each sample. It is None unless those are text, or one whole number each."""
+        """From a label for each sample, where -1, NaN and "" are none. Others must be text or whole numbers."""
         if labels is None or labels.size != len(labels):
             return None
+        labels = labels.ravel()
         if labels.dtype.kind == "f":
+            labels = np.nan_to_num(labels, nan=-1)
             if (labels % 1 != 0).any():
                 return None
             labels = labels.astype(np.int64)
-        names, codes = np.unique(labels.ravel(), return_inverse=True)
+        has_a_class = labels != ("" if labels.dtype.kind in "UTO" else -1)
+        codes = np.full(len(labels), -1)
+        names, codes[has_a_class] = np.unique(labels[has_a_class], return_inverse=True)
         return cls(codes, [str(name) for name in names.tolist()], field)

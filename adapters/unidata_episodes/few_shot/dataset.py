@@ -137,10 +137,22 @@ class FewShotDataset(BaseDataset[EpisodeBatch]):
 
     def _numbered(self, split: str, classes: ClassSelection | None) -> ArrayLike | range | None:
         given = np.asarray(classes)
-        if classes is None or given.dtype.kind not in "UO":
-            return classes
         number_of = {name: number for number, name in enumerate(self.class_names)}
         names = [str(name) for name in given.ravel().tolist()]
+        could_be_names = isinstance(classes, list | tuple | range) and all(
+            name in number_of for name in names
+        )
+        if (
+            given.dtype.kind in "iu"
+            and could_be_names
+            and [number_of[name] for name in names] != given.tolist()
+        ):
+            raise ValueError(
+                f"{split} holds {listed(given.tolist())}, which could be classes or their places in class_names. Give "
+                "classes as text, and places as a NumPy array."
+            )
+        if classes is None or given.dtype.kind not in "UO":
+            return classes
         if unknown := [name for name in names if name not in number_of]:
             raise ValueError(
                 f"{split} names the classes {listed(unknown)}, but there are only {listed(number_of)}."
@@ -271,9 +283,13 @@ class FewShotDataset(BaseDataset[EpisodeBatch]):
         return inferences
 
     def findings(self) -> Iterator[Finding]:
-        """Small classes, and what the labelled dataset finds in itself."""
+        """Small classes and splits, and what the labelled dataset finds in itself, whatever its own splits are."""
         yield from small_task_findings(self._shortfalls(), self.options.small_tasks, self._members.names)
-        yield from copy.copy(self._source).findings()
+        small_splits = [name for name in self.split_sizes if len(self._pools[name]) < self.ways]
+        if small_splits:
+            message = f"Splits with fewer than {self.ways} usable classes: {len(small_splits)}."
+            yield Finding("error", "small split", message, small_splits, "Give them more, or lower ways.")
+        yield from copy.copy(self._source).set_split(train=self._members.samples, resplit=True).findings()
 
     def draw(self, figure: "Figure", samples: Sequence[EpisodeBatch], ids: Indices) -> None:
         """Draw the first episode, with a row for each class."""

@@ -20,6 +20,7 @@ class Wanted:
     """The name in the table, by the name that we use."""
     ids: Collection[str]
     label: str | None
+    time: str | None
     text: Collection[str]
     lists: Collection[str]
 
@@ -78,9 +79,11 @@ def _reader(opened: tables.OpenTable, wanted: Wanted) -> Callable[[], Iterator[t
     def renamed() -> Iterator[tables.Table]:
         for chunk in opened.chunks(list(own_name_of.values()), _CHUNK_ROWS):
             columns = dict(zip(wanted.names, chunk.columns.columns, strict=True))
-            if wanted.label and tables.is_text(columns[wanted.label]):  # JSON often has numbers in quotes
-                spelled = replace(chunk.with_columns(columns), is_spelled=True)
-                columns[wanted.label] = tables.typed(spelled, wanted.label)
+            for name, column in columns.items():
+                # JSON often has numbers in quotes, and a DataFrame lists as the text that they were in a file.
+                if tables.is_text(column) and (name == wanted.label or name in wanted.lists):
+                    spelled = replace(chunk.with_columns(columns), is_spelled=True)
+                    columns[name] = _typed(spelled, name, name, wanted)
             yield chunk.with_columns(columns)
 
     return renamed
@@ -91,6 +94,8 @@ def _typed(table: tables.Table, own_name: str, name: str, wanted: Wanted) -> tab
     if name in wanted.text:
         is_list = name in wanted.lists or tables.type_of(table, own_name) == "list"
         return tables.lists(table, own_name).column if is_list else table.columns[own_name]
+    if name == wanted.time and (table.options.time_format or tables.type_of(table, own_name) != "number"):
+        return table.columns[own_name]
     if name in wanted.ids:
         return tables.ids(table, own_name)
     if name not in wanted.lists and tables.could_be_lists(table, own_name):

@@ -77,7 +77,14 @@ class Inference:
         for name, home in self.homes.items():
             names_by_table[home.table][name] = home.own_name
         self.wanted = [
-            Wanted(names, (*request.task, *keys), self.label if table == MAIN else None, text, lists)
+            Wanted(
+                names,
+                (*request.task, *keys),
+                self.label if table == MAIN else None,
+                request.order_by,
+                text,
+                lists,
+            )
             for table, names in enumerate(names_by_table)
         ]
         """For the main table, and then for each side table."""

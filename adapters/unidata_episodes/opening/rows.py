@@ -7,12 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unidata.plugin import Array, DataError, JsonObject, listed, tables
+from unidata.plugin import Array, DataError, JsonObject, Reading, ambiguity, listed, tables
 from unidata_episodes.opening.chunks import Chunk
 from unidata_episodes.opening.database import Database, Keys
 
 _MOST_KEYS_SHOWN = 5
 _MOST_ROWS_SEARCHED = 100  # for those keys
+_FIRST_OF_JANUARY = 1_01_1900
+_LAST_OF_DECEMBER = 31_12_2100
 
 
 def ids_in(table: tables.Table, name: str, option: str) -> pa.ChunkedArray:
@@ -86,7 +88,7 @@ class TimeKeys:
     def observe(self, chunk: Chunk) -> None:
         require_filled(chunk.table, self._name)
         column = chunk.table.columns[self._name]
-        if tables.is_text(column):
+        if tables.is_text(column) or (chunk.table.options.time_format and pa.types.is_integer(column.type)):
             self._first_spelled = self._first_spelled or chunk.table
             self._spellings.add(column.cast(pa.string()))
             return
@@ -110,11 +112,27 @@ class TimeKeys:
             instants = tables.times(distinct, self._name).instants
             is_spelled = codes > 0
             self._set(is_spelled, instants[codes[is_spelled] - 1])
+        elif _could_end_in_years(self._exact):
+            readings = [
+                Reading(f"dates as {spelling}", {"time_format": spelling})
+                for spelling in ("%d%m%Y", "%m%d%Y")
+            ]
+            raise ambiguity(
+                f"{self._name!r}, whose numbers such as {self._exact[0]} all end in a year,", readings
+            )
         return [self._rough, self._exact]
 
     def _set(self, rows: slice | Array, whole_numbers: Array) -> None:
         self._rough[rows] = whole_numbers
         self._exact[rows] = whole_numbers
+
+
+def _could_end_in_years(numbers: Array) -> bool:
+    """Whether they look like 25122020, which does not sort as its date does."""
+    if not _FIRST_OF_JANUARY <= numbers.min() <= numbers.max() <= _LAST_OF_DECEMBER:
+        return False
+    years = numbers % 10_000
+    return bool(_FIRST_OF_JANUARY % 10_000 <= years.min() <= years.max() <= _LAST_OF_DECEMBER % 10_000)
 
 
 class Joined(NamedTuple):

@@ -77,7 +77,10 @@ class Survey:
             values, self._codes = self.keys.ranked()
             self.words = values.column(0).to_pylist()
         if self.items and self.empty_cells == self.items and not (self.categorical or self.dense):
-            raise DataError(f"{source} has no value in {self.name!r}. Leave it out of features=.")
+            raise DataError(
+                f"{source} has no value in {self.name!r}. Leave it out of features=, or name it in "
+                "categorical= or dense=."
+            )
         padded = rows * self.width
         if self.stated_width is None and padded > max(_MOST_FREE_PADDING, self.items / _LEAST_FILL):
             raise DataError(

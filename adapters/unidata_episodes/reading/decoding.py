@@ -9,6 +9,8 @@ from unidata.plugin import Array, Context, DataError, Indices, JsonObject
 from unidata_episodes.opening.stored import LABEL_FIELD, MAIN, Facts, Piece, array_name
 from unidata_episodes.reading.fitting import is_dense, summary_from_json
 
+_RESPELT_ENDINGS = (".0", "e", "E")  # no other word changes in `_plainly`
+
 
 class _Run(NamedTuple):
     """Neighbouring columns of a group that one table holds."""
@@ -118,7 +120,22 @@ def _dense_columns(facts: Facts, fitted: JsonObject, methods: Mapping[str, str])
 def _id_of_code(words: list[str], vocabulary: list[str]) -> Array:
     """The id is 0 for padding, whose code is 0, and for a word that the vocabulary lacks."""
     ids = {word: number for number, word in enumerate(vocabulary, 1)}
-    return np.array([0, *(ids.get(word, 0) for word in words)])
+    found = np.array([0, *(ids.get(word, 0) for word in words)])
+
+    # Another program may write 10 as 10.0, and True as true.
+    by_value = {_plainly(word): number for word, number in ids.items() if word.endswith(_RESPELT_ENDINGS)}
+    for code in np.flatnonzero(found == 0)[1:].tolist():
+        plain = _plainly(words[code - 1])
+        found[code] = ids.get(plain) or by_value.get(plain, 0)
+    return found
+
+
+def _plainly(word: str) -> str:
+    """The plainest spelling of a whole number or a boolean. Any other word stays as it is."""
+    if word.lower() in ("true", "false"):
+        return word.lower()
+    whole = word.removesuffix(".0")
+    return whole if whole.removeprefix("-").isdecimal() else word
 
 
 def vocabularies_in(fitted: JsonObject) -> dict[str, list[str]]:

@@ -51,7 +51,7 @@ def write_table(path, rows):
 class Grouped:
     """Each task's rows are grouped once as NumPy arrays, and a batch is one `take` from each."""
 
-    def __init__(self, frame, shots, to_tensor):
+    def __init__(self, frame):
         frame = frame.sort_values("aid", kind="stable")
         self.arrays = [
             np.column_stack([np.stack(frame[name]) for name in names]) for names in GROUPS.values()
@@ -59,15 +59,15 @@ class Grouped:
         self.arrays.append(frame.label.to_numpy())
         self.sizes = frame.groupby("aid").size().to_numpy()
         self.starts = np.cumsum(self.sizes) - self.sizes
-        self.shots, self.to_tensor = shots, to_tensor
 
-    def __iter__(self):
+    def batches(self, shots, to_tensor):
         rng = np.random.default_rng()
-        for tasks in rng.choice(len(self.sizes), (10_000, TASKS), p=self.sizes / self.sizes.sum()):
-            picks = [rng.choice(size, 2 * self.shots, replace=False) for size in self.sizes[tasks]]
+        for tasks in rng.choice(len(self.sizes), (200_000, TASKS), p=self.sizes / self.sizes.sum()):
+            count = 2 * shots
+            picks = [rng.choice(size, count, replace=size < count) for size in self.sizes[tasks]]
             rows = self.starts[tasks, None] + picks
-            sets = (rows[:, : self.shots], rows[:, self.shots :])
-            yield [self.to_tensor(array.take(own, 0)) for own in sets for array in self.arrays]
+            sets = (rows[:, :shots], rows[:, shots:])
+            yield [to_tensor(array.take(own, 0)) for own in sets for array in self.arrays]
 
 
 def batches_a_second(loader, count):
@@ -80,7 +80,7 @@ def table_episodes(scratch, rounds):
     import paddle
 
     write_table(path := scratch / "1M.parquet", 1_000_000)
-    frame = pd.read_parquet(path)
+    grouped = Grouped(pd.read_parquet(path))
     data = EpisodeDataset(path, cache=scratch / "cache").shuffle_split(1, 0)
     converters = {"numpy": np.asarray, "torch": torch.from_numpy, "paddle": paddle.from_dlpack}
     for (shots, count), (framework, to_tensor) in itertools.product(
@@ -88,7 +88,7 @@ def table_episodes(scratch, rounds):
     ):
         data.reset_preprocessing().preprocess(TASKS, shots, episodes_per_epoch=10**6)
         loaders = {
-            "grouped once": Grouped(frame, shots, to_tensor),
+            "grouped once": grouped.batches(shots, to_tensor),
             "unidata": data.loader("train", framework=framework),
         }
         runs = {name: partial(batches_a_second, loader, count) for name, loader in loaders.items()}

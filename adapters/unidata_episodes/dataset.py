@@ -46,6 +46,9 @@ if TYPE_CHECKING:
 
 _FEW_SHOT_OPTIONS = ("source", "ways", "framework", "seed", "dataset_name")
 
+_VALUES_PER_READ = 400_000
+_MOST_EPISODES_PER_READ = 512
+
 
 class EpisodeDataset(BaseDataset[EpisodeBatch]):
     """A table whose rows belong to tasks. A sample is one task's episode: a support set and a query set.
@@ -270,6 +273,15 @@ class EpisodeDataset(BaseDataset[EpisodeBatch]):
         rows_at_a_time = options.shots or selecting.query_width(self._table, options)
         usual_length = len(indices) if self.two_stage else math.ceil(rows.sum() / rows_at_a_time)
         return rows ** WEIGHT_POWERS[options.task_weights], options.episodes_per_epoch or usual_length
+
+    @property
+    def samples_per_read(self) -> int:
+        """Small episodes cost more in calls than in bytes. A subclass's `read` may rely on getting one batch."""
+        if self.two_stage or type(self).read is not EpisodeDataset.read:
+            return 1
+        rows = self.options.shots + selecting.query_width(self._table, self.options)
+        row_width = sum(group.width for group in self._table.schema.groups) + 1
+        return min(_VALUES_PER_READ // (rows * row_width), _MOST_EPISODES_PER_READ)
 
     def read(self, indices: Indices, context: Context) -> EpisodeBatch:
         """An episode for each of the tasks at `indices`."""

@@ -135,6 +135,25 @@ def test_the_promises_hold_in_each_mode(tmp_path, mode, framework):
         check(data, framework)
 
 
+@pytest.mark.parametrize("layout", ["stacked", "nested"])
+@pytest.mark.parametrize("training", [False, True])
+@pytest.mark.parametrize("mode", MODES)
+def test_steps_that_are_read_together_give_the_batches_of_single_steps(monkeypatch, mode, training, layout):
+    monkeypatch.setattr("unidata_episodes.dataset._MOST_EPISODES_PER_READ", 9)
+    opening, preprocessing = MODES[mode]
+    data = opened(*tables(), **opening).preprocess(2, **preprocessing, episodes_per_epoch=41, layout=layout)
+    assert data.samples_per_read == 9
+    options = {"training": training, "epoch": 0, "with_ids": True, "rank": 1, "world_size": 2}
+    sizes = []
+
+    def note_size(batch, context):
+        sizes.append(len(batch.query_y))
+        return batch
+
+    np.testing.assert_equal(list(data.loader(**options)), list(data.loader(**options, transform=note_size)))
+    assert max(sizes) == 2
+
+
 SPELLINGS = {
     "times": lambda times: times,
     "nanoseconds": lambda times: times.astype("datetime64[ns]").astype("int64") // 10**12 + 2**60,

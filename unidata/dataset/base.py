@@ -145,6 +145,11 @@ class BaseDataset[Batch = Any]:
         return None
 
     @property
+    def samples_per_read(self) -> int:
+        """If this is several batches, loaders may `read` so many samples in one call, and cut the result."""
+        return 1
+
+    @property
     def default_order(self) -> OrderName:
         """That of shuffled loaders, unless the user names one."""
         return "global"

@@ -37,6 +37,8 @@ class Loadable(Readable, Protocol):
     def default_order(self) -> OrderName: ...
     @property
     def mixes_pairs(self) -> bool: ...
+    @property
+    def samples_per_read(self) -> int: ...
 
 
 class _Served(NamedTuple):
@@ -117,6 +119,7 @@ class Planner:
                 transform,
                 order=sequence,
                 parts=parts,
+                steps_per_read=1 if transform else max(self.data.samples_per_read // batch_size, 1),
             ),
             schedule=schedule,
             tracker=tracker,

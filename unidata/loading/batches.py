@@ -39,7 +39,7 @@ def leaves(batch: object) -> list[Tensor]:
     return found
 
 
-def sample_of(batch: object, row: int) -> Any:
+def sample_of(batch: object, row: int | slice) -> Any:
     return map_fields(itemgetter(row), batch)
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, tee
 from typing import Any
 
+from unidata.loading.joining import read_joined
 from unidata.loading.prefetch import Prefetch, ReadAhead, Stage
 from unidata.loading.reader import Reader, StepReader
 from unidata.loading.subset import Subset
@@ -55,6 +57,8 @@ class Loader[Batch = Any]:
         self._reader = reader
         self._tracker = tracker
         self._read_ahead = prefetch.read_ahead(self._reader.read, delivery.stage)
+        if reader.steps_per_read > 1 and delivery.stage is None:
+            self._read_ahead = partial(read_joined, self._read_ahead, reader.steps_per_read)
         self._finish = delivery.finish
 
     def __len__(self) -> int:

@@ -33,6 +33,9 @@ class Readable(Protocol):
 class StepReader(ABC):
     """What a loader needs: a batch for each step."""
 
+    steps_per_read: int = 1
+    """How many steps are worth reading in one call."""
+
     @abstractmethod
     def read(self, step: Step) -> object: ...
 
@@ -58,6 +61,7 @@ class Reader(StepReader):
     """The one that the steps follow, if it is known."""
     parts: Indices | None = None
     """Which part of its sample each of `indices` is, if samples have several."""
+    steps_per_read: int = 1
 
     def read(self, step: Step) -> object:
         indices = self.indices.take(step.items)

@@ -7,15 +7,22 @@ from itertools import batched, tee
 import numpy as np
 
 from unidata.loading import batches
-from unidata.loading.prefetch import ReadAhead
+from unidata.loading.prefetch import Read, ReadAhead
 from unidata.sampling.schedule import Step
 
 
-def read_joined(read_ahead: ReadAhead, count: int, steps: Iterator[Step]) -> Generator[object]:
+def read_joined(read_ahead: ReadAhead, read: Read, count: int, steps: Iterator[Step]) -> Generator[object]:
     """The batch of each step, cut from what `read_ahead` gives for `count` steps at a time."""
     groups_to_read, groups_to_cut = tee(batched(steps, count, strict=False))
     with closing(read_ahead(map(_joined, groups_to_read))) as results:
-        for result, group in zip(results, groups_to_cut, strict=True):
+        for group in groups_to_cut:
+            try:
+                result = next(results)
+            except Exception:
+                yield from map(
+                    read, group
+                )  # so that the error comes with its own batch, and names its samples
+                raise
             start = 0
             for step in group:
                 stop = start + len(step.items)

@@ -58,7 +58,7 @@ class Loader[Batch = Any]:
         self._tracker = tracker
         self._read_ahead = prefetch.read_ahead(self._reader.read, delivery.stage)
         if reader.steps_per_read > 1 and delivery.stage is None:
-            self._read_ahead = partial(read_joined, self._read_ahead, reader.steps_per_read)
+            self._read_ahead = partial(read_joined, self._read_ahead, reader.read, reader.steps_per_read)
         self._finish = delivery.finish
 
     def __len__(self) -> int:

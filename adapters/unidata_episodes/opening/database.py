@@ -4,6 +4,7 @@ Its tables and columns have names that are made up here, so nothing of the user'
 entry for each row lie in temporary files.
 """
 
+import os
 import tempfile
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -52,9 +53,15 @@ class Database:
         return f"table{self._tables}"
 
     def zeros(self, length: int, dtype: DTypeLike) -> Array:
-        """An array in a temporary file."""
-        with tempfile.TemporaryFile() as file:
-            return np.asarray(np.memmap(file, dtype, "w+", shape=max(length, 1)))[:length]
+        """An array in a temporary file, or in memory if the disk has no room."""
+        count = max(length, 1)  # a map cannot be empty
+        try:
+            with tempfile.TemporaryFile() as file:
+                if hasattr(os, "posix_fallocate"):  # or a full disk would kill the process at a write
+                    os.posix_fallocate(file.fileno(), 0, count * np.dtype(dtype).itemsize)
+                return np.asarray(np.memmap(file, dtype, "r+", shape=count))[:length]
+        except OSError:
+            return np.zeros(length, dtype)
 
     def by_item(self, query: str, length: int) -> Array:
         """An array of the `code` that a query gives for each `item`. It is 0 where that gives none."""

@@ -157,9 +157,8 @@ def easyfsl_loader(folder, steps, shots):
         folder,
         v2.Compose([*steps, v2.ToImage(), v2.ToDtype(torch.float32, True), v2.Normalize(*vision.IMAGENET)]),
     )
-    torch.utils.data.Sampler.__init__ = lambda *_, **__: (
-        None
-    )  # easyfsl passes an argument that torch has dropped
+    # easyfsl passes an argument that torch has dropped.
+    torch.utils.data.Sampler.__init__ = lambda *_, **__: None
     sampler = TaskSampler(images, 5, shots, 15, 40)
     options = {
         "num_workers": default_threads(),

@@ -19,9 +19,8 @@ def read_joined(read_ahead: ReadAhead, read: Read, count: int, steps: Iterator[S
             try:
                 result = next(results)
             except Exception:
-                yield from map(
-                    read, group
-                )  # so that the error comes with its own batch, and names its samples
+                # One by one, the error comes with its own batch, and names its samples.
+                yield from map(read, group)
                 raise
             start = 0
             for step in group:

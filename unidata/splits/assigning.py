@@ -131,9 +131,8 @@ def _assign_groups(groups: Indices, counts: list[int], key: int | None, classes:
     for part in np.flatnonzero(counts):
         splits_left = max(splits_left - 1, 0)
         nearest = int(middles.searchsorted(sum(counts[: part + 1])))
-        stop = min(
-            max(nearest, start + 1), len(line) - splits_left
-        )  # this split and each later one get a group
+        # This split and each later one get a group.
+        stop = min(max(nearest, start + 1), len(line) - splits_left)
         part_of_group[line[start:stop]] = part
         start = stop
     return part_of_group[groups]

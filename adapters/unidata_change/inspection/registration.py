@@ -55,9 +55,8 @@ def _shift_between(before: Array, after: Array) -> Shift | None:
         for date in (before, after)
     ]
     is_missing = np.isnan(greys[0]) | np.isnan(greys[1])
-    is_near_a_gap = (
-        cv2.dilate(is_missing.view(np.uint8), _EDGE_OF_A_GAP) > 0
-    )  # whose edge would match at no shift
+    # The edge of a gap would match at no shift.
+    is_near_a_gap = cv2.dilate(is_missing.view(np.uint8), _EDGE_OF_A_GAP) > 0
     if 1 - is_near_a_gap.mean() < _LEAST_VALID_SHARE:
         return None
     first, second = (_edges(grey, is_near_a_gap) for grey in greys)

@@ -158,9 +158,8 @@ class _PairFiles:
                 if not file.frame.grid:
                     continue
                 is_coarser_band = file.frame.size != self._finest[role].frame.size
-                tolerance = (
-                    1 if is_coarser_band else SAME_PLACE
-                )  # its last pixel may reach beyond the others'
+                # The last pixel of a coarser band may reach beyond the others'.
+                tolerance = 1 if is_coarser_band else SAME_PLACE
                 has_other_size = len(own) == 1 and file.frame.size != self.first.frame.size
                 if has_other_size or not file.frame.covers_the_same_as(self.first.frame, tolerance):
                     return file

@@ -55,9 +55,8 @@ class Placement(NamedTuple):
         are_floats = pixels.dtype.kind == "f"
         missing = np.nan if are_floats else 0
         planes = np.full((pixels.shape[2], *window.size), missing, pixels.dtype)
-        any_crs = (
-            self.own.grid.crs or self.target.grid.crs or "EPSG:3857"
-        )  # where neither names one, they share it
+        # Where neither names one, they share it.
+        any_crs = self.own.grid.crs or self.target.grid.crs or "EPSG:3857"
         reproject(
             np.ascontiguousarray(pixels.transpose(2, 0, 1)),
             planes,

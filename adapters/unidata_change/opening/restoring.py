@@ -230,9 +230,8 @@ def _require_reconcilable(stated: Encoding, saved: Sequence[Encoding]) -> None:
 
 def _contradiction(stated: Encoding, saved: Encoding) -> str | None:
     both_mean_change = stated.name in BINARY_TABLES and saved.num_classes == 2 and saved.name != "stated"
-    if (
-        both_mean_change
-    ):  # "1/2" after "0/1" gives the value 1 another class, and the classes the same meaning
+    if both_mean_change:
+        # "1/2" after "0/1" gives the value 1 another class, and the classes the same meaning.
         return None
     for key, class_id in stated.table.items():
         if saved.table.get(key, class_id) != class_id:

@@ -45,9 +45,8 @@ def _overlapping(
     numbers: list[int], boxes: list[Array], systems: Indices | None = None
 ) -> Iterator[tuple[int, int]]:
     """Sweep from west to east. With `systems`, only boxes of different ones are compared."""
-    distinct, firsts, copies = np.unique(
-        boxes, axis=0, return_index=True, return_inverse=True
-    )  # sorted by west
+    # This sorts them by west.
+    distinct, firsts, copies = np.unique(boxes, axis=0, return_index=True, return_inverse=True)
     owners = np.array(numbers)[firsts]
     for number, owner in zip(numbers, owners[copies.ravel()].tolist(), strict=True):
         if number != owner:
@@ -96,9 +95,8 @@ class Sites:
         for leader, own in outlines.items():
             points = np.concatenate(own)
             extent = np.ptp(points, axis=0).max()
-            side = 2 ** max(
-                math.ceil(math.log2(extent / _MOST_CELLS_ACROSS)), 0
-            )  # as tiles' corners usually are
+            # A power of two, as tiles' corners usually are multiples of one.
+            side = 2 ** max(math.ceil(math.log2(extent / _MOST_CELLS_ACROSS)), 0)
             self._cell_sides[leader] = side
             self._origins[leader] = side * (np.floor(points.min(axis=0) / side) - 1)
 

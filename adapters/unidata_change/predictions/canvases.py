@@ -35,9 +35,8 @@ class _Canvas(NamedTuple):
         if not weights.any():
             values[...] = prediction
             weights[...] = depths
-        elif (
-            values.dtype.kind == "f"
-        ):  # a running mean, so that tiles which agree give back exactly their value
+        elif values.dtype.kind == "f":
+            # A running mean, so that tiles which agree give back exactly their value.
             weights += depths
             values += (prediction - values) * (depths / weights)
         else:

@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from rasterio.io import DatasetWriter
 
 _NO_CLASS = 255
+# A viewer would go on showing the overviews and statistics of the last one.
 _MADE_OF_A_MAP = (
     ".ovr",
     ".aux.xml",
-)  # a viewer would go on showing the overviews and statistics of the last one
+)
 _MOST_OPEN_FILES = 32
 _MOST_UNFLUSHED_BYTES = 128 << 20  # GDAL may keep what it is given until the file is closed
 _NOT_IN_A_NAME = re.compile(r'[<>:"|?*\\\x00-\x1f]')

@@ -176,9 +176,8 @@ class _Conversion:
     def _write_main(self, records: Array, places: Array) -> list[SourceChecksum]:
         chunks = self._chunks[MAIN]
         row_bytes = records.shape[1]
-        whole_records = records.view(f"V{row_bytes}")[
-            :, 0
-        ]  # which NumPy copies in one piece, with their padding
+        # NumPy copies these in one piece, with their padding.
+        whole_records = records.view(f"V{row_bytes}")[:, 0]
         checksums: Counter[int] = Counter()
         for chunk in chunks.tracked("Sorting it by task", row_bytes):
             block = self._records_of(chunk, MAIN)

@@ -110,9 +110,8 @@ class Source(ABC):
         """The same images under a range from the user or from saved state. One that was given already stays."""
         if self._given_range is not None:
             return self
-        source = object.__new__(
-            type(self)
-        )  # `copy` would go through the state for pickles, which has no locks
+        # `copy` would go through the state for pickles, which has no locks.
+        source = object.__new__(type(self))
         vars(source).update(vars(self), _known_range=known)
         vars(source).pop("pixel_range", None)
         return source

@@ -26,9 +26,8 @@ class StockWorkers:
     """A stock loader whose keys are whole steps, kept between passes where starting workers is slow."""
 
     def __init__(self) -> None:
-        self._idle: dict[
-            int, stock.DataLoader[Any]
-        ] = {}  # by process id, since a fork cannot use its parent's
+        # By process id, since a fork cannot use its parent's.
+        self._idle: dict[int, stock.DataLoader[Any]] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
         return StockWorkers, ()

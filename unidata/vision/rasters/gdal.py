@@ -91,9 +91,8 @@ def _range(path: str, stamp: int, start: int, stop: int) -> bytes:
         return file.read(stop - start)
 
 
-_remembered_range = lru_cache(maxsize=256)(
-    _range
-)  # each opening of a file asks for the same parts of its header
+# Each opening of a file asks for the same parts of its header.
+_remembered_range = lru_cache(maxsize=256)(_range)
 
 
 class _Session:

@@ -137,9 +137,8 @@ def _block_of(scene: "DatasetReader", is_mapped: bool) -> Size:
     if is_plain and is_striped and is_mapped and _bits(scene) % 8 == 0:
         return _BLOCK_SIDE, _BLOCK_SIDE
     is_one_strip = scene.driver == "GTiff" and not scene.get_tag_item("BLOCK_OFFSET_0_1", "TIFF", bidx=1)
-    if (
-        is_striped and rows == 1 and is_one_strip and not is_plain
-    ):  # GDAL shows it as rows, but cannot skip any
+    if is_striped and rows == 1 and is_one_strip and not is_plain:
+        # GDAL shows it as rows, but cannot skip any.
         return scene.height, scene.width
     least_rows = _STRIP_BLOCK_ROWS if is_striped else _BLOCK_SIDE
     return math.ceil(least_rows / rows) * rows, math.ceil(_BLOCK_SIDE / columns) * columns

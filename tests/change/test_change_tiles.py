@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 import torch
@@ -183,3 +185,19 @@ def test_a_large_tiff_is_read_by_window(tmp_path, monkeypatch, layout, cache):
         assert np.array_equal(data.stitch(batch.mask for batch in data.data_loader)["a"], mask)
     assert windows and max(window.height for window in windows if window) < 75
     assert windows.count(None) <= 1  # a mask of one bit may be a single strip
+
+
+def test_threads_that_want_one_scene_decode_it_once(tmp_path, monkeypatch):
+    for folder in ("A", "B"):
+        save(tmp_path / folder / "a.png", noise(128, 128, 0))
+    data = ChangeDataset(tmp_path, 16, cache=False).preprocess(normalize=None, batch_size=2)
+    decoded = []
+
+    def slow_read(path, window, read=rasters.read):
+        decoded.append(path)
+        time.sleep(0.1)
+        return read(path, window)
+
+    monkeypatch.setattr(rasters, "read", slow_read)
+    assert sum(len(batch.before) for batch in data.loader(threads=8)) == 64
+    assert len(decoded) == len(set(decoded)) == 2

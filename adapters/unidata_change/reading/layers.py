@@ -5,6 +5,7 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -143,16 +144,25 @@ class _RecentBlocks:
 
     def __init__(self) -> None:
         self._blocks: OrderedDict[Hashable, Array] = OrderedDict()
-        self._lock = threading.Lock()
+        self._decoding: dict[Hashable, threading.Lock] = {}
 
     def get(self, key: Hashable, decode: Callable[[], Array]) -> Array:
-        block = self._blocks.get(key)
-        if block is not None:
-            return block
-        block = decode()
-        if self._lock.acquire(blocking=False):  # never waited for, so a fork cannot leave it stuck
-            self._blocks[key] = block
-            while len(self._blocks) > 1 and len(self._blocks) * block.nbytes > _MOST_RECENT_BYTES:
+        """Threads that want the same block wait for the first, as a block can be a whole scene."""
+        # A lock belongs to one process, so a fork cannot leave its child waiting.
+        turn = (os.getpid(), key)
+        with self._decoding.setdefault(turn, threading.Lock()):
+            try:
+                block = self._blocks.get(key)
+                if block is None:
+                    block = decode()
+                    self._keep(key, block)
+                return block
+            finally:
+                self._decoding.pop(turn, None)
+
+    def _keep(self, key: Hashable, block: Array) -> None:
+        most_blocks = max(1, _MOST_RECENT_BYTES // block.nbytes)
+        with suppress(KeyError):  # another thread has made room
+            while len(self._blocks) >= most_blocks:
                 self._blocks.popitem(last=False)
-            self._lock.release()
-        return block
+        self._blocks[key] = block

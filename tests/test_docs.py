@@ -12,6 +12,7 @@ import rasterio
 from sklearn import metrics
 
 import geo_files
+from doc_pages import ROOT, blocks_of, run_blocks
 from helpers import metaheac_frame, noise, save
 from shard_writers import dataset_of, samples_in, write_parquet, write_webdataset
 from unidata_change.sample_data import write_towns
@@ -19,10 +20,7 @@ from unidata_episodes.sample_data import write_ads, write_ratings
 from unidata_images.sample_data import write_shapes
 from unidata_traffic.sample_data import write_speeds
 
-ROOT = Path(__file__).parent.parent
-PAGES = [
-    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text()
-]
+PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if blocks_of(page)]
 
 
 def write_shops(hours):
@@ -81,9 +79,7 @@ def workplace(tmp_path, monkeypatch):
 
 
 def marked(page):
-    uses_paddle = any(
-        "paddle" in block for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
-    )
+    uses_paddle = any("paddle" in block for block in blocks_of(page))
     return pytest.param(
         page, id=page.name, marks=[pytest.mark.paddle] if uses_paddle and page.name != "README.md" else []
     )
@@ -91,9 +87,7 @@ def marked(page):
 
 @pytest.mark.parametrize("page", list(map(marked, PAGES)))
 def test_page(page, workplace):
-    names = {"__name__": "page"}
-    for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
-        exec(compile(block, str(page), "exec"), names)
+    run_blocks(page)
 
 
 def run_example(name, *arguments):

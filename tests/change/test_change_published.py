@@ -5,7 +5,7 @@ import pytest
 from change_trees import changed, flat, pairs_in, refusal, write_form, write_others, write_pair
 
 import unidata
-from helpers import save
+from helpers import noise, save
 from unidata import ChangeDataset
 
 WHU = "Building change detection dataset/1. The two-period image data"
@@ -115,3 +115,24 @@ def test_oscd_prefers_its_exact_files_and_opens_from_its_images_folder(tmp_path)
         data = unidata.load_dataset(source)
         assert pairs_in(data) == {"all": [7]} and data.dataset_dir == source
         assert left_out(data) == {"other forms of the same images": 9}
+
+
+def test_hi_ucd_whose_masks_have_ids_in_each_channel(tmp_path):
+    unchanged, built = (3, 3, 1), (3, 4, 2)
+    mask = np.full((16, 16, 3), unchanged, np.uint8)
+    mask[0], mask[1] = 0, built
+    for name in ("1.png", "2.png"):
+        for year in (2018, 2019):
+            save(tmp_path / f"train/image/{year}/{name}", noise(16, 16, year))
+        save(tmp_path / "train/mask/2018_2019" / name, mask)
+    with pytest.raises(unidata.DataError, match="as if each channel held ids"):
+        ChangeDataset(tmp_path)
+    data = ChangeDataset(tmp_path, mask_encoding={unchanged: 0, built: 1}, ignore_value=0)
+    assert data.get_batch().mask[:, :3, 0].tolist() == [[-100, 1, 0]] * 2
+
+
+def test_hrscd_from_a_list_as_its_names_differ(tmp_path):
+    paths = ["images_2006/14-2005-1.tif", "images_2012/14-2012-1-E.tif", "labels_change/14-2012-1-E.tif"]
+    write_pair(tmp_path, 3, *paths)
+    (tmp_path / "pairs.txt").write_text(" ".join(paths))
+    assert pairs_in(ChangeDataset(tmp_path / "pairs.txt")) == {"all": [3]}

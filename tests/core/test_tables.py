@@ -359,3 +359,21 @@ def test_quotes_in_a_cell_are_doubled_or_escaped(tmp_path, title, quotes):
         tmp_path / "a.csv", sep=";", index=False, quoting=1, **quotes
     )
     assert tables.read_table(tmp_path / "a.csv").values("title") == titles
+
+
+@pytest.mark.parametrize(
+    ("tickers", "names"),
+    [(["A"], ["Close", "Open"]), (["A", "B"], ["Close A", "Close B", "Open A", "Open B"])],
+)
+def test_levels_of_columns_as_pandas_writes_them(read, tickers, names):
+    columns = pd.MultiIndex.from_product([["Close", "Open"], tickers], names=["Price", "Ticker"])
+    frame = pd.DataFrame(1.5, pd.date_range("2024-01-01", periods=3, name="Date"), columns)
+    table = read(frame.to_csv())
+    assert table.names == ["Date", *names] and len(table) == 3
+
+
+def test_units_below_the_header_are_no_readings(read):
+    table = read("time,wind,heat\nTS,m/s,C\n,Avg,Avg\n2024-01-01,1.5,3\n2024-01-02,2.5,4\n")
+    assert table.values("wind") == ["1.5", "2.5"]
+    assert len(read("time,wind\n2024-01-01,error\n2024-01-02,2.5\n")) == 2
+    assert len(read("count,wind\nerror,error\n1,2.5\n2,3.5\n", header=True)) == 3

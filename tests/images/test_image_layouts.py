@@ -481,3 +481,26 @@ def test_labels_in_a_format_that_is_not_read_are_an_error(tmp_path, folder):
 def test_labels_may_have_further_axes_of_one():
     images = np.zeros((2, 4, 4, 3), np.uint8)
     assert ImageDataset(images, np.arange(2).reshape(2, 1, 1, 1)).labels.tolist() == [0, 1]
+
+
+def test_a_person_in_the_names_stays_in_one_split(tmp_path):
+    names = [f"ill/person{person}_virus_{shot}.png" for person in range(1, 13) for shot in range(4)]
+    write_images(tmp_path, [*names, *(f"well/IM-{number}.png" for number in range(12))])
+
+    def shared(data):
+        train, validation = (
+            {Path(data.paths[index]).name.partition("_")[0] for index in indices}
+            for indices in (data.train_indices, data.validation_indices)
+        )
+        return train & validation
+
+    assert not shared(ImageDataset(tmp_path).shuffle_split())
+    assert shared(ImageDataset(tmp_path, group_column="").shuffle_split())
+
+
+def test_people_who_are_the_classes_are_no_groups(tmp_path):
+    write_images(
+        tmp_path, [f"{person}/subject{person}_{shot}.png" for person in range(4) for shot in range(4)]
+    )
+    data = ImageDataset(tmp_path).shuffle_split(stratify=True)
+    assert set(data.class_counts("validation").values()) == {1}

@@ -53,6 +53,11 @@ def value_of(key: int) -> Value:
     """The level or the (r, g, b) that a key stands for."""
     if key < FIRST_COLOUR:
         return None if key == NO_VALUE else key
+    return channels_of(key)
+
+
+def channels_of(key: int) -> tuple[int, int, int]:
+    """The red, green and blue of a colour's key."""
     return key >> 16 & 255, key >> 8 & 255, key & 255
 
 

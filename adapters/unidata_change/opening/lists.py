@@ -197,8 +197,11 @@ def _headings_of_paths(header: _Row, row: _Row) -> list[str]:
 
 def _roles_named(cells: Sequence[str]) -> list[str | None]:
     """The role that each of these headings or paths names, if any."""
-    marks = [mark for cell in cells for mark in DATE_MARK.findall(cell)]
-    date_of = dict(zip(next(in_order(marks), ()), IMAGE_ROLES, strict=False))
+    marks_by_cell = [set(DATE_MARK.findall(cell)) for cell in cells]
+    candidates = in_order(sorted(set().union(*marks_by_cell)))
+    # Two dates in one path, as in `images_2006/2005.tif`, do not tell the cells apart.
+    apart = (dates for dates in candidates if not any(marks.issuperset(dates) for marks in marks_by_cell))
+    date_of = dict(zip(next(apart, ()), IMAGE_ROLES, strict=False))
     label_map_of = dict(zip(IMAGE_ROLES, LABEL_MAP_ROLES, strict=True))
     roles: list[str | None] = []
     for cell in cells:

@@ -14,6 +14,7 @@ from unidata_change.opening.encodings import (
     WHITE,
     Encoding,
     Value,
+    channels_of,
     key_of,
     through_palette,
     value_of,
@@ -49,6 +50,7 @@ _BLACK_AND_WHITE = frozenset({BLACK, WHITE})
 _USUAL_IGNORE_IDS = (255, -1, IGNORE)
 
 _MOST_LEGEND_COLOURS = 32  # more are a photo, or a legend whose edges were blended
+_VISIBLE_COLOURS_FROM = 48  # a legend is drawn to be seen
 _MOST_DELIBERATE_GREYS = 8  # blending the edges of a black and white mask leaves more levels than these
 _NEARLY_BLACK_BELOW = 16  # JPEG's ripples keep most black pixels below this
 _NEARLY_WHITE_FROM = 240  # and most white ones from this on
@@ -181,6 +183,9 @@ class _Evidence:
     def _name_for_colours(self, semantic: bool) -> str:
         if semantic and self.keys <= _SECOND_TABLE.keys():
             return "SECOND"
+        brightest = max(max(channels_of(key)) for key in self.keys if key >= FIRST_COLOUR)
+        if brightest < _VISIBLE_COLOURS_FROM:
+            raise self._doubt("these are too dark for a legend, as if each channel held ids of its own")
         has_background = bool(self.keys & _BLACK_AND_WHITE)
         if len(self.keys) > _MOST_LEGEND_COLOURS or not has_background:
             raise self._doubt("their colours fit no known legend")

@@ -99,18 +99,22 @@ def _fits_of_likely(matcher: Matcher, base: str, candidates: Iterable[Layout]) -
     for layout in candidates:
         if _seems_to_fit(matcher, base, layout):
             masks = [mask for mask in layout.masks if matcher.seems_to_match(base, mask)]
-            endings = [_with_ending(matcher, base, layout, mask) for mask in masks]
-            yield from _fits(matcher, base, layout, [*masks, *filter(None, endings)])
+            longer = [_with_more_words(matcher, base, layout, mask) for mask in masks]
+            yield from _fits(matcher, base, layout, [*masks, *filter(None, longer)])
 
 
-def _with_ending(matcher: Matcher, base: str, layout: Layout, masks: str) -> str | None:
-    """The pattern of a folder whose masks have words after the pair's name, as `x_building_damage` has."""
+def _with_more_words(matcher: Matcher, base: str, layout: Layout, masks: str) -> str | None:
+    """The pattern of masks that have more than the pair's name, as `x_building_damage` and `2018_2019/x` do."""
+    masks = masks.removesuffix("/*")
     if masks not in MASK_WORDS:
         return None
     names = matcher.matches(base, layout.before).by_name
     first = next(iter(matcher.matches(base, masks).by_name))
     if first in names:
         return None
+    folder, _, name = first.partition("/")
+    if name in names and len(DATE_MARK.findall(folder)) == len(IMAGE_ROLES):
+        return f"{masks}/{folder}"
     starts = [separator.start() for separator in re.finditer("[_ .-]", first)]
     ending = next((first[start:] for start in reversed(starts) if first[:start] in names), None)
     if ending is None or DATE_MARK.search(ending):  # the labels of one date are no mask

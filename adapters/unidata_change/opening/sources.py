@@ -149,7 +149,10 @@ def _require_complete(found: Found, skips_incomplete: bool) -> None:
         shown[_MOST_PROBLEMS_SHOWN:] = ["..."]
     message = f"Incomplete pairs in {found.root}: {len(found.problems)}. {'; '.join(shown)}."
     if not found.pairs:
-        raise DataError(f"{message} Complete them.")
+        raise DataError(
+            f"{message} Complete them. If the files of a pair have different names, open a text file that has a "
+            "line of `before after mask` paths for each pair."
+        )
     if not skips_incomplete:
         raise DataError(f"{message} Complete them, or pass missing='skip'.", [{"missing": "skip"}])
     warnings.warn(f"{message} They are left out; `skipped` has them all.", stacklevel=4)

@@ -16,7 +16,7 @@ USUAL_PATH_COLUMNS = ("path", "file_name", "image", "image_id", "id")
 _USUAL_LABEL_COLUMNS = ("label", "labels")
 _PATIENT_COLUMNS = ("patient_id", "patient", "subject_id", "lesion_id")
 _PERSON_COLUMNS = ("subject", "participant", "participant_id", "driver", "driver_id")
-_FEWEST_GROUPS = 3  # fewer could not be split
+FEWEST_GROUPS = 3  # fewer could not be split
 _LIKELY_LABEL_COLUMN = re.compile("(label|class|category|target)(s|es|name|id|index|idx)?")
 # Row counters, sizes, boxes, folds and captions, in `text.folded` spelling.
 _NO_LABEL_COLUMN = re.compile(
@@ -130,7 +130,7 @@ def group_column(table: tables.Table, label: str | Sequence[str] | None) -> str 
         name = table.find(*_PERSON_COLUMNS)
     if name is None or (isinstance(label, str) and table.find(label) == name):
         return None
-    return name if _FEWEST_GROUPS <= len(table.columns[name].unique()) < len(table) else None
+    return name if FEWEST_GROUPS <= len(table.columns[name].unique()) < len(table) else None
 
 
 def label_columns(

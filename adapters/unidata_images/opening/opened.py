@@ -25,6 +25,7 @@ from unidata_images.labels.class_map import UNLABELLED, Labels
 from unidata_images.labels.parsing import parse_labels
 from unidata_images.labels.values import Values
 from unidata_images.opening.by_split import is_array, joined, joined_values
+from unidata_images.opening.groups import groups_of
 from unidata_images.opening.labelling import GivenLabels, Labeller, in_order_of
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.options import OpeningOptions
@@ -130,9 +131,9 @@ def open_files(
     _require_options_apply(options, listing, has_given_labels=labels is not None)
     paths = listing.paths
     splits = listing.splits
-    groups = _groups(listing)
     labeller = Labeller(options.label_separator, classes, listing.inferences)
     parsed = labeller.of_listing(listing, labels) if wanted.targets is None else _unlabelled(len(listing))
+    groups = groups_of(listing, len(parsed.names), may_infer=options.group_column is None)
     values = wanted.values(len(listing), listing.cells, partial(in_order_of, listing))
     if wanted.target_columns:
         _require_targets(values, listing)
@@ -188,6 +189,8 @@ def _require_targets(values: Values, listing: Listing) -> None:
 
 def _require_options_apply(options: OpeningOptions, listing: Listing, has_given_labels: bool) -> None:
     applicable = set(listing.used_options)
+    if options.group_column == "":  # it also stops groups being taken from the files' names
+        applicable.add("group_column")
     if has_given_labels or listing.where is not None:
         applicable.add("label_separator")
     if has_given_labels and options.label_column:
@@ -198,26 +201,6 @@ def _require_options_apply(options: OpeningOptions, listing: Listing, has_given_
         raise ValueError(
             f"exclude= names {listed(idle)}, which leaves out nothing. Give paths from the folder."
         )
-
-
-def _groups(listing: Listing) -> Array | None:
-    """The given groups. A file that is listed twice is a group too, or it could land in two splits."""
-    if listing.groups is not None:
-        paths = listing.path_list(full=False)
-        groups = [group or path for group, path in zip(listing.groups, paths, strict=True)]
-    elif listing.has_repeats:
-        paths = groups = listing.path_list(full=True)  # in full, as `concat` joins groups of the same name
-    else:
-        return None
-
-    first_row: dict[str, int] = {}
-    for row, path in enumerate(paths):
-        first = first_row.setdefault(path, row)
-        if listing.splits is not None and listing.splits[first] != listing.splits[row]:
-            raise DataError(f"{listing.paths[row]!r} is listed in two splits, which would leak. Keep one.")
-        if groups[first] != groups[row]:
-            raise DataError(f"{listing.paths[row]!r} is listed in two groups, which would leak. Keep one.")
-    return np.array(groups)
 
 
 def _require_one_spelling(labels: Labels, train: Indices) -> None:

@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from unidata.io.tables.spellings import CellType, type_of_cell
@@ -12,6 +13,7 @@ from unidata.support.inference import Reading, ambiguity
 from unidata.support.messages import listed
 
 _MOST_COLUMNS_WEIGHED = 100
+_MOST_SUBHEADINGS = 3
 _FEWEST_NUMBERED_COLUMNS = 4  # fewer, such as 0, 1, 2, could well be readings
 _TOO_RARE = 1e-3  # a first row that is less likely than this to be readings is a header
 _FAR_ABOVE = 10  # ids that are so many times the largest reading are no readings
@@ -34,13 +36,12 @@ class Top(NamedTuple):
     titles: list[Row]
     header: Row | None
     body: list[Row]
-    units: Row | None = None
-    """A comment just below the header."""
+    subheadings: Sequence[Row] = ()
+    """Rows of words between the header and the data, such as units."""
 
     @property
     def last_line_above_body(self) -> int:
-        above = self.units or self.header or next(reversed(self.titles), None)
-        return above.line if above else 0
+        return max((row.line for row in [*self.titles, self.header, *self.subheadings] if row), default=0)
 
     @property
     def width(self) -> int:
@@ -66,10 +67,10 @@ def top_of(source: str, sample: list[Row], stated: bool | None, hints: Hints) ->
         has_header = _names_any(first, expected) or _is_header(source, first, below, hints)
     if has_header and not below:
         raise DataError(f"{source} has no rows below its header on line {first.line}.")
-    if has_header and len(below) > 1 and below[0].cells[0].startswith("#") and _are_units(*below[:2]):
-        return Top(titles, _uncommented(first), below[1:], units=below[0])
     if has_header:
-        return Top(titles, _uncommented(first), below)
+        subheadings = _subheadings(below)
+        header = _with_subheadings(_uncommented(first), subheadings)
+        return Top(titles, header, below[len(subheadings) :], subheadings)
     if stated is None and titles:
         _require_no_short_header(source, titles[-1], first)
     return Top(titles, None, [first, *below])
@@ -87,8 +88,30 @@ def _uncommented(row: Row) -> Row:
     return row if " " in name else row._replace(cells=[name, *row.cells[1:]])
 
 
-def _are_units(row: Row, following: Row) -> bool:
-    return "number" not in _types(row) and "text" not in _types(following)
+def _subheadings(below: list[Row]) -> list[Row]:
+    """The rows under a header that hold only words, if the data has none. Loggers write units there."""
+    worded = list(takewhile(lambda row: set(_types(row)) <= {"text", "empty"}, below))
+    if not 0 < len(worded) <= _MOST_SUBHEADINGS or len(worded) == len(below):
+        return []
+    data_types = _types(below[len(worded)])
+    # A reading may be a word such as "error", but then its row still has a time.
+    cannot_be_data = "time" in data_types or worded[0].cells[0].startswith("#")
+    return worded if cannot_be_data and "text" not in data_types else []
+
+
+def _with_subheadings(header: Row, subheadings: list[Row]) -> Row:
+    """Join a heading that several columns share with the words below it, as pandas writes levels of columns."""
+    names = list(header.cells)
+    levels = subheadings
+    if len(subheadings) > 1 and _filled_width(subheadings[-1]) == 1:  # pandas names its index there
+        *levels, index_row = subheadings
+        names[0] = index_row.cells[0]
+    for level in levels:
+        counts = Counter(names)
+        for place, (name, word) in enumerate(zip(names, level.cells, strict=False)):
+            if name and counts[name] > 1:
+                names[place] = f"{name} {word}".strip()
+    return header._replace(cells=names)
 
 
 def _most_common(values: Iterable[int]) -> int:

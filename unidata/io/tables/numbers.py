@@ -46,9 +46,11 @@ def numbers(table: Table, name: str, otherwise: str = "") -> Array:
         return _floats(pc.equal(pc.utf8_lower(cells), "true"))
     row = first_true(pc.invert(matches(cells, spellings.number_with(mark))))
     if row is not None:
+        cell = column[row].as_py()
+        with_mark = f" with decimal={mark!r}" if any(map(str.isdecimal, cell)) else ""
         raise DataError(
-            f"{table.where(row)}: {quoted(column[row].as_py())} in the column {quoted(name)} is not a number "
-            f"with decimal={mark!r}. Correct the cell{otherwise}."
+            f"{table.where(row)}: {quoted(cell)} in the column {quoted(name)} is not a number{with_mark}. "
+            f"Correct the cell{otherwise}."
         )
     cells = pc.replace_substring_regex(cells, f"[+{spellings.other_mark(mark)}{spellings.SPACES}]", "")
     cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")

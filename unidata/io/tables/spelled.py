@@ -53,7 +53,7 @@ def table_of(
     """Name the columns, and drop empty rows and nameless empty columns. `rows` reads again, for a message."""
     inferences = Inferences({"header": top.header is not None})
     titles = [
-        f"line {row.line}: {' '.join(filter(None, row.cells))}" for row in [*top.titles, top.units] if row
+        f"line {row.line}: {' '.join(filter(None, row.cells))}" for row in [*top.titles, *top.subheadings]
     ]
     inferences.leave_out("lines above the table", titles)
 

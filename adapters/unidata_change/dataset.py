@@ -228,7 +228,7 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
             out: a folder. Each pair is then streamed into a GeoTIFF there, and the result has the paths.
         """
         awaited = indices_of(self, split)
-        batches = self._predicted(predictions, awaited)
+        batches = self._predicted(predictions, split)
         if out is None:
             blocks = stitching.stitched_blocks(self._index, awaited, batches)
             return stitching.as_arrays(self._index, stitching.without_gaps(blocks, self._pixels))
@@ -245,11 +245,11 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
         awaited = indices_of(self, split)
         if not self._index.labelled_pairs()[self._index.tiles.pairs[awaited]].any():
             raise ValueError("These tiles have no masks to score against. Open the pairs with theirs.")
-        blocks = stitching.stitched_blocks(self._index, awaited, self._predicted(predictions, awaited))
+        blocks = stitching.stitched_blocks(self._index, awaited, self._predicted(predictions, split))
         return scores_of(blocks, self._pixels, field, class_counts[field], self.names)
 
-    def _predicted(self, predictions: Predictions, awaited: Indices) -> Iterator[Predicted]:
-        for batch in predicted(self, predictions, awaited):
+    def _predicted(self, predictions: Predictions, split: Samples) -> Iterator[Predicted]:
+        for batch in predicted(self, predictions, split, ids_suffice=False):
             stitching.require_whole_tiles(self._index, batch, self.options.image_size)
             yield batch
 

@@ -100,6 +100,8 @@ class Planner:
             sequence = self._shuffled(
                 served, seed, served_weights, training, order or self.data.default_order
             )
+        else:
+            self.ledger.splits_in_order.add(split)
         schedule_class = LaneSchedule if isinstance(sequence, Local) else OrderSchedule
         schedule = schedule_class(sequence, seed, batch_size, drop_last, shard, training, served)
         series = Series(split, seed, training, shard)

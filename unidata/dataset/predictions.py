@@ -7,6 +7,7 @@ import numpy as np
 
 from unidata.dataset.base import BaseDataset
 from unidata.frameworks import to_numpy
+from unidata.splits.names import split_named
 from unidata.splits.split import checked_indices
 from unidata.support.messages import listed
 from unidata.support.types import Array, Indices, Tensor
@@ -33,15 +34,20 @@ def indices_of[Batch](data: BaseDataset[Batch], samples: Samples) -> Indices:
 
 
 def predicted[Batch](
-    data: BaseDataset[Batch], predictions: Predictions, samples: Samples
+    data: BaseDataset[Batch], predictions: Predictions, samples: Samples, *, ids_suffice: bool = True
 ) -> Iterator[Predicted]:
-    """The batches as they come. Those without ids must follow the order of `samples`, and cover them all."""
+    """The batches as they come. Those without ids must follow the order of `samples`, and cover them all.
+
+    `ids_suffice` is False if training changes the samples, so that their predictions are of no use even with ids.
+    """
     indices = indices_of(data, samples)
     is_awaited = np.zeros(len(data), bool)
     is_awaited[indices] = True
     done = 0
     has_ids = False
     for batch in [predictions] if hasattr(predictions, "shape") else predictions:
+        if isinstance(samples, str) and not (ids_suffice and isinstance(batch, tuple)):
+            _require_no_training_loader(data, samples)
         if isinstance(batch, tuple):
             has_ids = True
             own = _with_own_ids(batch, len(data))
@@ -64,6 +70,15 @@ def predicted[Batch](
         raise ValueError(
             f"There are {done} predictions for {len(indices)} samples. Give their split or ids, or each batch as "
             "(predictions, ids)."
+        )
+
+
+def _require_no_training_loader[Batch](data: BaseDataset[Batch], split: str) -> None:
+    if data._epoch_ledger.has_only_shuffled(split_named(split) or split):
+        raise ValueError(
+            f"Only a training loader has read {split!r}, and it shuffles and augments, so these predictions would "
+            f"be matched wrongly. Predict from loader({split!r}, training=False). If they were made in another way, "
+            "give the indices in place of the split's name."
         )
 
 

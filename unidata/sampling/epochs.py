@@ -56,6 +56,17 @@ class EpochLedger:
     """The used epochs of each series of one dataset."""
 
     by_series: dict[Series, UsedEpochs] = field(default_factory=dict)
+    splits_in_order: set[str] = field(default_factory=set)
+    """Those for which a loader was made that does not shuffle."""
+
+    def has_only_shuffled(self, split: str) -> bool:
+        """Whether training loaders are all that this split's samples can have come from."""
+        if not self.splits_in_order.isdisjoint([split, "all"]):
+            return False
+        return any(
+            series.split == split and series.training and (used.first_unused or used.peeks or used.running)
+            for series, used in self.by_series.items()
+        )
 
     def used_by(self, series: Series) -> UsedEpochs:
         return self.by_series.setdefault(series, UsedEpochs())

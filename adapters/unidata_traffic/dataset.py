@@ -131,7 +131,7 @@ class TrafficDataset(SplitByTime):
         decimal: str | None = None,
         encoding: str | None = None,
         time_column: Columns = None,
-        sensor_column: str | int | None = None,
+        sensor_column: Columns = None,
         value_columns: Columns = None,
         time_format: str | None = None,
         framework: str | None = None,

@@ -136,3 +136,11 @@ def test_hrscd_from_a_list_as_its_names_differ(tmp_path):
     write_pair(tmp_path, 3, *paths)
     (tmp_path / "pairs.txt").write_text(" ".join(paths))
     assert pairs_in(ChangeDataset(tmp_path / "pairs.txt")) == {"all": [3]}
+
+
+def test_bandon_whose_splits_give_255_different_meanings(tmp_path):
+    write_form(tmp_path / "val", "A/{}.png, B/{}.png, label/{}.png", "xyz")
+    write_form(tmp_path / "train", "A/{}.png, B/{}.png", "abc")
+    for name in "abc":
+        save(tmp_path / f"train/label/{name}.png", np.repeat(np.uint8([0, 1, 1, 255]), 16).reshape(8, 8))
+    assert "if the folders differ" in str(refusal(tmp_path))

@@ -92,3 +92,15 @@ def test_offsets_in_pixels_are_of_one_scene(tmp_path):
 def test_copies_stay_together_however_few_the_originals_are(tmp_path):
     names = [f"{city}_png.rf.{copy}" for city in CITIES[:2] for copy in ("0a1f", "b77c", "e9d")]
     assert opened(tmp_path, names).info["scenes"] == 2
+
+
+@pytest.mark.parametrize("form", ["From{}To{}_{:02}", "{}_{}_tile{}", "{2}_{0}-{1}"])
+def test_one_place_over_several_spans_of_years_is_one_scene(tmp_path, form):
+    spans = [(1990, 1993), (1990, 2001), (1993, 2001), (2001, 2015)]
+    place_of = {form.format(*span, place): place for span in spans for place in range(1, 9)}
+    data = opened(tmp_path, place_of).shuffle_split()
+    train, validation = (
+        {place_of[data.names[index]] for index in part}
+        for part in (data.train_indices, data.validation_indices)
+    )
+    assert train.isdisjoint(validation) and len(validation) == 2

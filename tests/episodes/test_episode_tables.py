@@ -275,3 +275,11 @@ def test_a_dict_by_split_of_json_lines_with_labels_in_quotes(tmp_path):
     assert data.task_positives.tolist() == [1, 1]
     with pytest.raises(unidata.DataError, match="has rows in train and in"):
         EpisodeDataset({"train": FRAME[:2], "test": FRAME[2:]}, "shop", "sold", ["price"])
+
+
+def test_a_missing_mark_among_numbers_is_the_unknown_id(tmp_path):
+    (tmp_path / "views.csv").write_text("session,user,item\n1,NA,3\n1,NA,4\n2,56,3\n2,84,5\n")
+    data = EpisodeDataset(
+        tmp_path / "views.csv", task="session", label="item", features=["user"], categorical=["user"]
+    )
+    assert data.vocabularies == {"user": ["56", "84"]} and data.info["empty cells"] == {"user": 2}

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -504,3 +505,16 @@ def test_people_who_are_the_classes_are_no_groups(tmp_path):
     )
     data = ImageDataset(tmp_path).shuffle_split(stratify=True)
     assert set(data.class_counts("validation").values()) == {1}
+
+
+def test_dogs_and_cats_whose_classes_are_in_the_names(tmp_path):
+    write_images(tmp_path, ["train/cat.0.jpg", "train/cat.1.jpg", "train/dog.0.jpg", "train/dog.1.jpg"])
+    write_images(tmp_path, ["test1/1.jpg", "test1/2.jpg"])
+    source = {"train": tmp_path / "train", "test": tmp_path / "test1"}
+    with pytest.raises(unidata.DataError, match="names begin with 'cat', 'dog'") as doubt:
+        ImageDataset(source)
+    advice = re.search(r"labels=(lambda.*or None)", str(doubt.value))[1]
+    assert named(ImageDataset(source, eval(advice))) == ["cat", "cat", "dog", "dog", None, None]
+    assert named(ImageDataset(source, lambda path: None)) == [None] * 6
+    with pytest.raises(unidata.DataError, match="a class of its own"):
+        ImageDataset(source, lambda path: path.name.partition(".")[0])

@@ -338,3 +338,23 @@ def test_files_of_one_period_are_no_sequence_even_if_their_times_differ():
     frame = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=48, freq="h"), "value": READINGS[:, 0]})
     with pytest.raises(DataError, match="same period"):
         TrafficDataset([frame, frame.assign(time=frame["time"] + pd.Timedelta("7min"))], resample="2h")
+
+
+@pytest.mark.parametrize("independent", [False, True])
+def test_an_id_of_several_columns(tmp_path, independent):
+    sales = pd.MultiIndex.from_product([[1, 2], [1, 11], HOURS], names=["Store", "Dept", "Date"]).to_frame()
+    sales["Sales"] = np.arange(len(sales)) + 0.5
+    sales.to_csv(tmp_path / "train.csv", index=False)
+    with pytest.raises(DataError, match="give a list"):
+        TrafficDataset(tmp_path / "train.csv")
+    data = TrafficDataset(
+        tmp_path / "train.csv",
+        2,
+        1,
+        sensor_column=["Store", "Dept"],
+        static=["Store"],
+        independent=independent,
+    )
+    assert data.sensors == ["1/1", "1/11", "2/1", "2/11"]
+    targets = np.concatenate([batch.y.ravel() for batch in data.data_loader])
+    assert sorted(targets) == sales.Sales[sales.Date > HOURS[1]].tolist()

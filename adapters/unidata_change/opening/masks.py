@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from unidata.plugin import DataError, Reading, ambiguity, listed, one_of, rasters
+from unidata.plugin import DataError, Reading, ambiguity, files, listed, one_of, rasters
 from unidata_change.opening.encodings import (
     BLACK,
     FIRST_COLOUR,
@@ -59,6 +59,7 @@ _CLASS_IDS_BELOW = 100  # a level from here on was chosen to be seen, not counte
 _MOST_STRAYS_PER_WHITE = 0.01  # more grey than this could be a class
 _MOST_IGNORED_PER_MARKED = 50  # where 255 outnumbers the classes by more, it is likelier the change itself
 _MOST_WHITE_SHARE = 0.6  # published data has up to 40% of change, and some of it is drawn in black
+_FEWEST_MASKS_OF_A_FOLDER = 3  # fewer may well have no change
 _FEWEST_MASKS_TO_DOUBT = 10  # fewer may well be mostly change
 
 
@@ -220,7 +221,10 @@ class _Evidence:
             raise self._doubt("these are neither class ids nor black and white", *self._other_readings())
         if WHITE in self.keys and not self.has_ignore_value and self._white_could_be_change():
             as_ignore = Reading("ignore at 255", {"ignore_value": WHITE})
-            raise self._doubt("255 could mean change or ignore", as_ignore, self._all_marks_as_change())
+            reason = (
+                "255 could mean change or ignore (if the folders differ in that, open each and concat them)"
+            )
+            raise self._doubt(reason, as_ignore, self._all_marks_as_change())
         return "0/1, 255 ignored" if self.keys <= {0, 1, WHITE} else "ids"
 
     def _has_blended_edges(self) -> bool:
@@ -255,7 +259,18 @@ class _Evidence:
         """As ignore, 255 lies beside a class in some mask, and does not dwarf the classes."""
         lies_beside_a_class = any(WHITE in mask.counts and _has_other_keys(mask) for mask in self.masks)
         marked = self.pixels.total() - self.pixels[BLACK] - self.pixels[WHITE]
-        return not lies_beside_a_class or self.pixels[WHITE] > _MOST_IGNORED_PER_MARKED * marked
+        dwarfs_the_classes = self.pixels[WHITE] > _MOST_IGNORED_PER_MARKED * marked
+        return not lies_beside_a_class or dwarfs_the_classes or self._has_a_black_and_white_folder()
+
+    def _has_a_black_and_white_folder(self) -> bool:
+        """Some downloads have 0/255 in one split, and 0/1 with 255 as ignore in another."""
+        with_classes = {files.parent(mask.path) for mask in self.masks if _has_other_keys(mask)}
+        with_white = Counter(files.parent(mask.path) for mask in self.masks if WHITE in mask.counts)
+        return any(
+            count >= _FEWEST_MASKS_OF_A_FOLDER
+            for folder, count in with_white.items()
+            if folder not in with_classes
+        )
 
     def _all_marks_as_change(self) -> Reading:
         table = {key: 0 if key == BLACK else 1 for key in sorted(self.keys)}

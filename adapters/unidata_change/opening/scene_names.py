@@ -11,6 +11,7 @@ from statistics import median
 from typing import NamedTuple
 
 from unidata.plugin import split_named
+from unidata_change.opening.words import without_span_of_years
 
 _SEPARATOR = "[_/ .(-]"
 _NUMBER = r"(?:[xyrc]|row|col|tile|patch)?\d+(?:[xyc]\d+)?\)?"
@@ -35,7 +36,7 @@ class NamedScenes(NamedTuple):
 
 def infer(names: Sequence[str], is_test: Sequence[bool]) -> NamedScenes | None:
     """The coarsest scenes that leave enough to split, or None if each name is a scene of its own."""
-    originals = _originals(names)
+    originals = _without_spans(_originals(names))
     counted = _with_counters_last(originals)
     lone_scene = None
     for scenes in reversed(_ever_coarser(counted)):
@@ -62,6 +63,13 @@ def _originals(names: Sequence[str]) -> list[str]:
         beginnings = (name[: match.start()] for match in _WORD_AFTER_A_DIGIT.finditer(name))
         originals.append(next((beginning for beginning in beginnings if beginning in known), name))
     return originals
+
+
+def _without_spans(names: list[str]) -> list[str]:
+    """`From1990To1993_7` and `From1990To2001_7` show one place."""
+    places = [without_span_of_years(name) for name in names]
+    have_spans = all(place != name for place, name in zip(places, names, strict=True))
+    return places if have_spans and _joins(places, names) else names
 
 
 def _joins(scenes: Sequence[str], names: Sequence[str]) -> bool:

@@ -36,6 +36,7 @@ DATE_MARK = _whole_word(f"{_DATE_WORDS}|{_CALENDAR_DATE}")
 """Finds a word or a calendar date that may tell the two images of a pair apart."""
 MASK_MARK = _whole_word(ANY_MASK_WORD)
 _CALENDAR_MARK = _whole_word(_CALENDAR_DATE)
+_LONE_YEAR = re.compile(rf"(?<!\d){_YEAR}(?!\d)")
 
 
 def in_order(marks: Iterable[str]) -> Iterator[tuple[str, str]]:
@@ -55,6 +56,13 @@ def two_by_date(names: Iterable[str]) -> list[str]:
     dated = sorted((_digits(mark[0]), name) for name, mark in marks.items() if mark)
     are_two = len(dated) == len({date for date, _ in dated}) == 2
     return [name for _, name in dated] if are_two else []
+
+
+def without_span_of_years(name: str) -> str:
+    """The name without its two years, if it has an earlier and then a later one."""
+    years = _LONE_YEAR.findall(name)
+    is_span = len(years) == 2 and years[0] < years[1]
+    return _LONE_YEAR.sub("", name) if is_span else name
 
 
 def is_role_word(name: str) -> bool:

@@ -93,7 +93,7 @@ def _typed(table: tables.Table, own_name: str, name: str, wanted: Wanted) -> tab
     """A column of a text file or a sheet as what it spells."""
     if name in wanted.text:
         is_list = name in wanted.lists or tables.type_of(table, own_name) == "list"
-        return tables.lists(table, own_name).column if is_list else table.columns[own_name]
+        return tables.lists(table, own_name).column if is_list else tables.words(table, own_name)
     if name == wanted.time and (table.options.time_format or tables.type_of(table, own_name) != "number"):
         return table.columns[own_name]
     if name in wanted.ids:

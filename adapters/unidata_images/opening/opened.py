@@ -24,6 +24,7 @@ from unidata.plugin import (
 from unidata_images.labels.class_map import UNLABELLED, Labels
 from unidata_images.labels.parsing import parse_labels
 from unidata_images.labels.values import Values
+from unidata_images.opening import label_doubts
 from unidata_images.opening.by_split import is_array, joined, joined_values
 from unidata_images.opening.groups import groups_of
 from unidata_images.opening.labelling import GivenLabels, Labeller, in_order_of
@@ -161,7 +162,11 @@ def open_files(
     split = {}
     if splits is not None:
         split = {name: np.flatnonzero(splits == number) for number, name in enumerate(SPLIT_NAMES)}
-        _require_one_spelling(parsed, split["train"])
+        label_doubts.require_one_spelling(parsed, split["train"])
+        if callable(labels):
+            label_doubts.require_no_ids_as_classes(parsed, split)
+        elif labels is None and wanted.targets is None and not parsed.names:
+            label_doubts.require_no_classes_in_names(paths, split["train"])
     are_own = labels is None and wanted.targets is None
     settled = labeller.numbers_settled(
         parsed, are_own and listing.labels_are_names, listing.class_names if are_own else None
@@ -201,15 +206,3 @@ def _require_options_apply(options: OpeningOptions, listing: Listing, has_given_
         raise ValueError(
             f"exclude= names {listed(idle)}, which leaves out nothing. Give paths from the folder."
         )
-
-
-def _require_one_spelling(labels: Labels, train: Indices) -> None:
-    """`train/cat` and `val/Cat` would be two classes, and validation accuracy would be near zero."""
-    counts = dict(zip(labels.names, labels.counts(train), strict=True))
-    in_train = {name.casefold(): name for name, count in counts.items() if count}
-    for name, count in counts.items():
-        if not count and name.casefold() in in_train:
-            raise DataError(
-                f"The class {in_train[name.casefold()]!r} of train is spelled {name!r} in another split. "
-                "Use one spelling."
-            )

@@ -12,6 +12,7 @@ from unidata.plugin import DataError, Indices, TableOptions, listed, tables
 from unidata_traffic.covariates.asking import OtherTable
 from unidata_traffic.opening import headings
 from unidata_traffic.opening.parts import FileOptions
+from unidata_traffic.opening.sensor_column import with_joined_ids
 from unidata_traffic.opening.sources import Source
 
 _LEAST_SHARE_OF_SENSORS = 0.5  # that a column must name to be taken for their ids
@@ -33,6 +34,7 @@ def of_source(
 ) -> Rows:
     """The series' own table, or one of its parts."""
     table = tables.read_table(source, options.table, tables.Hints(options.named_columns, bare_readings=True))
+    table = with_joined_ids(table, options)
     found = tables.row_times(table, options.time_column)
     positions = (
         None
@@ -47,6 +49,8 @@ def of_other(
 ) -> Rows:
     """Its columns of times and of ids are found as in a series, or by the names that the series' own have."""
     table = tables.read_table(other.source)
+    if all(map(table.find, options.sensor_columns)):
+        table = with_joined_ids(table, options._replace(covariate_columns=()))
     found = None
     if other.role != "static":
         has_the_same_times = all(map(table.find, options.time_column))

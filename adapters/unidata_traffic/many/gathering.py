@@ -123,7 +123,7 @@ def _of_table(source: Source, options: FileOptions) -> Collection:
         ids = filter(headings.is_id, table.names)
         lone_ids = [name for name in ids if len(table.columns[name].unique()) == 1]
         if len(lone_ids) == 1:  # a long table of one series
-            table, roles = tables.with_roles(source, options._replace(sensor_column=lone_ids[0]))
+            table, roles = tables.with_roles(source, options._replace(sensor_columns=(lone_ids[0],)))
     if roles.sensor is None:
         return _of_grid(tables.part_of(table, roles, options, None))
     rows = long_tables.placed(table, roles)

@@ -28,6 +28,9 @@ MOST_STEPS = 100_000_000
 WIDE_TABLE = "wide table"
 LONG_TABLE = "long table"
 
+ID_SEPARATOR = "/"
+"""It stands between the parts of an id that has several columns, such as a shop and a product."""
+
 type Columns = str | int | Sequence[str | int] | None
 
 
@@ -36,7 +39,7 @@ class FileOptions(NamedTuple):
 
     table: TableOptions
     time_column: tuple[str, ...]
-    sensor_column: str | None
+    sensor_columns: tuple[str, ...]
     value_columns: tuple[str, ...]
     covariate_columns: tuple[str, ...] = ()
     """Those that are no readings, because `past`, `known` or `static` names them."""
@@ -46,24 +49,30 @@ class FileOptions(NamedTuple):
         cls,
         table: TableOptions,
         time_column: Columns,
-        sensor_column: str | int | None,
+        sensor_column: Columns,
         value_columns: Columns,
         covariate_columns: Columns,
     ) -> "FileOptions":
         """Check the options, and give each its one spelling."""
-        if not isinstance(sensor_column, str | int | None):
-            raise ValueError(f"sensor_column={quoted(sensor_column)} is not valid: give one column's name.")
-        sensor = None if sensor_column is None else str(sensor_column)
         return cls(
-            table.checked(), _names(time_column), sensor, _names(value_columns), _names(covariate_columns)
+            table.checked(),
+            _names(time_column),
+            _names(sensor_column),
+            _names(value_columns),
+            _names(covariate_columns),
         )
+
+    @property
+    def sensor_column(self) -> str:
+        """The one that the user named, or the name under which several are joined."""
+        return ID_SEPARATOR.join(self.sensor_columns)
 
     @property
     def named_columns(self) -> list[str]:
         """All that the user named."""
         return [
             *self.time_column,
-            *filter(None, [self.sensor_column]),
+            *self.sensor_columns,
             *self.value_columns,
             *self.covariate_columns,
         ]

@@ -3,10 +3,12 @@
 import re
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from unidata.plugin import Array, DataError, Reading, ambiguity, listed, quoted, tables
 from unidata_traffic.opening import clock, headings
+from unidata_traffic.opening.parts import ID_SEPARATOR, FileOptions
 
 _MOST_DISTINCT_TIMES = 2 / 3  # of the rows of a long table: one of two sensors with gaps has about so many
 _FIRST_ROWS = 100
@@ -36,6 +38,19 @@ def found_among(table: tables.Table, times: tables.Times | None, names: list[str
         if is_named and 1 < len(pc.unique(table.columns[name])) <= len(table) / 2:
             return name
     return None
+
+
+def with_joined_ids(table: tables.Table, options: FileOptions) -> tables.Table:
+    """The table with one column of ids in place of several. Those that are covariates too stay."""
+    if len(options.sensor_columns) <= 1:
+        return table
+    names = [table.require(name, "sensor_column") for name in options.sensor_columns]
+    parts = [table.columns[name].cast(pa.string()) for name in names]
+    covariates = [table.find(name) for name in options.covariate_columns]
+    kept = {name: table.columns[name] for name in table.names if name in covariates or name not in names}
+    return table.with_columns(
+        kept | {options.sensor_column: pc.binary_join_element_wise(*parts, ID_SEPARATOR)}
+    )
 
 
 def _could_be_ids(table: tables.Table, name: str) -> bool:
@@ -72,8 +87,8 @@ def _column_that_parts_equal_times(
         raise ambiguity(f"{table.source}, which has a row for each reading,", readings)
     raise DataError(
         f"{table.source} repeats most of its times, as a table with a row for each reading does. Name the "
-        f"sensors' column, one of {listed(names, 20)}, with sensor_column=. If some of those hold a part of the "
-        "time instead, name all its columns with time_column=."
+        f"sensors' column, one of {listed(names, 20)}, with sensor_column=, or give a list if it takes several. If "
+        "some of those hold a part of the time instead, name all its columns with time_column=."
     )
 
 

@@ -25,6 +25,7 @@ def with_roles(source: Tensor, options: FileOptions) -> tuple[tables.Table, Role
     """The table, and what its columns are for."""
     table = tables.read_table(source, options.table, tables.Hints(options.named_columns, bare_readings=True))
     _require_series(table)
+    table = sensor_column.with_joined_ids(table, options)
     return table, roles_of(table, options)
 
 

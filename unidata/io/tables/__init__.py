@@ -4,7 +4,7 @@
 so that an id keeps its spelling. `numbers`, `times`, `lists` and `column_types` then give what a column spells.
 """
 
-from unidata.io.tables.column_types import ColumnType, ids, type_of, typed
+from unidata.io.tables.column_types import ColumnType, ids, type_of, typed, words
 from unidata.io.tables.headers import Hints
 from unidata.io.tables.lists import could_be_lists, lists
 from unidata.io.tables.numbers import numbers, share_with_figures
@@ -37,4 +37,5 @@ __all__ = [
     "times",
     "type_of",
     "typed",
+    "words",
 ]

@@ -71,6 +71,12 @@ def ids(table: Table, name: str) -> Column:
     return column
 
 
+def words(table: Table, name: str) -> Column:
+    """A column as the text that was spelled. Among numbers a word such as "NA" marks a gap, and elsewhere it stays."""
+    column = table.columns[name]
+    return available(column) if type_of(table, name) == "number" else column
+
+
 def _whole_numbers(cells: Column) -> Column:
     with suppress(pa.ArrowInvalid):
         return cells.cast(pa.int64())

@@ -1,0 +1,50 @@
+"""Labels of a source with splits that can hardly be what the user wants."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+from unidata.plugin import DataError, Indices, Paths, listed
+from unidata_images.labels.class_map import Labels
+
+_WORD_AND_NUMBER = re.compile(r"(?P<word>\D+)(?P<separator>[._ -])\d+\.\w+")
+_NAMES_SAMPLED = 1000
+
+
+def require_no_classes_in_names(paths: Paths, train: Indices) -> None:
+    """Names such as `cat.1.jpg` and `dog.1.jpg` may hold the labels that a train split seems to lack."""
+    sampled = paths.relative(train[:: max(len(train) // _NAMES_SAMPLED, 1)])
+    matches = [_WORD_AND_NUMBER.fullmatch(os.path.basename(path)) for path in sampled]
+    words = {match["word"]: match["separator"] for match in matches if match}
+    if all(matches) and 1 < len(words) <= len(matches) / 2:
+        separator = Counter(words.values()).most_common(1)[0][0]
+        raise DataError(
+            f"train has no labels, but its files' names begin with {listed(sorted(words))}. If those are the classes, "
+            f"pass labels=lambda path: path.stem.rpartition({separator!r})[0] or None. If it has no labels, pass "
+            "labels=lambda path: None."
+        )
+
+
+def require_no_ids_as_classes(labels: Labels, split: Mapping[str, Indices]) -> None:
+    """A function that finds the class in the names of train finds only a number in those of test."""
+    in_test = labels.counts(split["test"])
+    are_new = (in_test == 1) & (labels.counts() == 1)
+    if len(split["train"]) and 1 < len(split["test"]) == are_new.sum():
+        names = [name for name, is_new in zip(labels.names, are_new, strict=True) if is_new]
+        raise DataError(
+            f"labels= gives each image of test a class of its own: {listed(names)}. Return None for an image that "
+            "has no label."
+        )
+
+
+def require_one_spelling(labels: Labels, train: Indices) -> None:
+    """`train/cat` and `val/Cat` would be two classes, and validation accuracy would be near zero."""
+    counts = dict(zip(labels.names, labels.counts(train), strict=True))
+    in_train = {name.casefold(): name for name, count in counts.items() if count}
+    for name, count in counts.items():
+        if not count and name.casefold() in in_train:
+            raise DataError(
+                f"The class {in_train[name.casefold()]!r} of train is spelled {name!r} in another split. "
+                "Use one spelling."
+            )

@@ -13,7 +13,8 @@ from unidata.dataset.concatenation import concat
 from unidata.dataset.options import Options
 from unidata.dataset.registry import kinds, load_dataset, load_transform, register
 from unidata.frameworks.numpy import DataLoader
-from unidata.inspection.findings import Finding, Report
+from unidata.inspection.findings import Finding
+from unidata.inspection.report import Report
 from unidata.loading.batches import UnevenBatchError
 from unidata.loading.context import Context
 from unidata.loading.loader import Loader

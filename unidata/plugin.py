@@ -43,6 +43,7 @@ from unidata.parallel.workers import stop_if_abandoned
 from unidata.sampling.orders import Order, Repeated
 from unidata.sampling.randomness import derive_key
 from unidata.splits.assigning import require_shares
+from unidata.splits.groups import linked
 from unidata.splits.names import SPLIT_NAMES, split_named, splits_named
 from unidata.statistics.scaler import Scaler
 from unidata.statistics.scores import BaseScores
@@ -120,6 +121,7 @@ __all__ = [
     "hdf",
     "indices_of",
     "kernel",
+    "linked",
     "listed",
     "machines",
     "map_fields",

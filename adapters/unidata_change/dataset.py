@@ -33,7 +33,7 @@ from unidata.plugin import (
     whole_number,
 )
 from unidata_change import sample_data
-from unidata_change.inspection import description, findings, limits
+from unidata_change.inspection import copies, description, findings, limits
 from unidata_change.opening import finding, joining, recognising, restoring, sources, splitting
 from unidata_change.opening.encodings import Value
 from unidata_change.opening.index import Index
@@ -373,6 +373,10 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
         splits = split_of_each_sample(self)
         yield from findings.of_images(self._index, self._pixels, splits)
         yield from findings.of_masks(self._index, self._pixels, self.changed_shares, self.num_classes, splits)
+
+    def sample_image(self, index: int) -> Array:
+        """Both dates side by side."""
+        return copies.image_of(self._pixels, self._index.tiles, index)
 
     def draw(
         self,

@@ -38,8 +38,11 @@ from unidata.plugin import (
     vision,
     whole_number,
 )
-from unidata_images import inspection, sample_data
+from unidata_images import sample_data
 from unidata_images.batch import ImageBatch, image_batch
+from unidata_images.inspection import drawing
+from unidata_images.inspection.classes import of_classes, unlabelled_train
+from unidata_images.inspection.images import of_images, of_skipped
 from unidata_images.labels import schema, soft
 from unidata_images.labels.class_map import UNLABELLED, Labels
 from unidata_images.labels.values import Values
@@ -51,7 +54,7 @@ from unidata_images.opening.sources import names_files
 from unidata_images.opening.valuing import GivenFields, Wanted
 from unidata_images.options import ImageOptions
 from unidata_images.reading.picked import Picked
-from unidata_images.reading.pixel_range import PixelRange
+from unidata_images.reading.pixel_range import WHITE, PixelRange
 from unidata_images.reading.rendering import Renderer
 from unidata_images.reading.sources import Reader
 from unidata_images.recipes import layered_options
@@ -59,6 +62,8 @@ from unidata_images.serving import ImageTransform
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_SHOWN_SIDE = 256
 
 
 class ImageDataset(vision.VisionDataset[ImageBatch]):
@@ -458,9 +463,14 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
 
     def findings(self) -> Iterator[Finding]:
         indices_by_split = {split: self.required_indices(split) for split in self.split_sizes}
-        yield from inspection.skipped_findings(self.skipped)
-        yield from inspection.image_findings(self._source, self._labels, split_of_each_sample(self))
-        yield from inspection.class_findings(self._labels, indices_by_split)
+        yield from of_skipped(self.skipped)
+        yield from of_images(self._source, self._labels, split_of_each_sample(self))
+        yield from of_classes(self._labels, indices_by_split)
+        if "train" in indices_by_split and not self._labels.names and self._values.targets is None:
+            yield unlabelled_train()
+
+    def sample_image(self, index: int) -> Array:
+        return self._source.previewer(_SHOWN_SIDE)(index).pixels / WHITE
 
     def draw(self, figure: "Figure", samples: Sequence[ImageBatch], ids: Indices) -> None:
         images, titles = [], []
@@ -468,8 +478,8 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
             for view in sample.images if isinstance(sample.images, tuple) else [sample.images]:
                 image = self.denormalize(view)
                 images.append(image if self.channels_last else image.transpose(1, 2, 0))
-                titles.append(inspection.title_of(sample.labels, self.class_names))
-        inspection.draw_grid(figure, images, titles)
+                titles.append(drawing.title_of(sample.labels, self.class_names))
+        drawing.draw_grid(figure, images, titles)
 
     def suggested_options(self) -> JsonObject:
         return {"image_size": 224}

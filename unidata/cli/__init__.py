@@ -91,7 +91,7 @@ def check(source: Source, kind: Kind = None, settings: Settings = None, as_json:
     if ways and faults:
         options = arguments({"kind": ways[0].kind, **ways[0].settings.opening})
         findings.append(unidata.Finding("note", "opened otherwise", f"The rest was checked with {options}."))
-    report = unidata.Report.of([*findings, *(ways[0].data.check() if ways else ())])
+    report = unidata.Report([*findings, *(ways[0].data.check() if ways else ())])
     if as_json:
         _print_json(report)
     else:

@@ -23,7 +23,8 @@ from unidata.dataset.options import Options
 from unidata.dataset.planning import OrderName, Planner
 from unidata.dataset.state import KeptStatistics, State
 from unidata.inspection import findings, summaries
-from unidata.inspection.findings import Finding, Report
+from unidata.inspection.findings import Finding
+from unidata.inspection.report import Report
 from unidata.io.files import Location
 from unidata.loading.context import Context
 from unidata.loading.loader import Loader
@@ -265,6 +266,12 @@ class BaseDataset[Batch = Any]:
         from unidata.inspection.figures import draw_fields
 
         draw_fields(figure, samples)
+
+    def sample_image(self, index: int) -> Array:
+        """A sample as `[height, width, 1 or 3]` from 0 to 1, for the figure of the copies that `findings` reports."""
+        raise TypeError(
+            f"{type(self).__name__} cannot show copies, because it does not define sample_image(index)."
+        )
 
     def suggested_options(self) -> JsonObject:
         """What `preprocess` should be given for this data, for `unidata inspect` and a first `show`."""
@@ -716,7 +723,7 @@ class BaseDataset[Batch = Any]:
 
     def check(self) -> Report:
         """Read everything, and report what is wrong: findings with a severity, the items and a remedy."""
-        return Report.of([*findings.split_overlaps(self._splitter()), *self.findings()])
+        return Report([*findings.split_overlaps(self._splitter()), *self.findings()], copy.copy(self))
 
     def show(self, split: str | None = None, count: int = 12, **options: Any) -> "Figure":
         """A Matplotlib figure of `count` samples as the model will get them; by default from train, if any."""

@@ -2,17 +2,21 @@
 
 import io
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from unidata.inspection.colours import SPLIT_COLOURS
 from unidata.loading.batches import leaves
 from unidata.loading.loader import Plan
 from unidata.support.messages import printable
+from unidata.support.types import Array
 
 _MOST_POINTS = 20_000
+_PICTURE_INCHES = 1.9
+_MOST_NAME_LETTERS = 32
 _STYLE: Any = {
     "text.parse_math": False,  # a name with dollar signs stays text
     "text.usetex": False,
@@ -41,6 +45,31 @@ def figure_of(plan: Plan, title: str, draw: Callable[..., None], options: Mappin
         figure = NotebookFigure(figsize=(9, 5), dpi=150, layout="constrained")
         draw(figure, samples, ids, **options)
         figure.suptitle(printable(title), fontweight="bold")
+    return figure
+
+
+class Picture(NamedTuple):
+    """A sample's image, and what is written above it."""
+
+    image: Array
+    name: str
+    split: str | None
+
+
+def figure_of_rows(rows: Sequence[Sequence[Picture]], title: str) -> Figure:
+    """Each row's images side by side, with their names in the colours of their splits."""
+    columns = max(map(len, rows), default=1)
+    size = (max(columns, 2) * _PICTURE_INCHES, (len(rows) + 0.2) * _PICTURE_INCHES)
+    with matplotlib.rc_context(_STYLE):
+        figure = NotebookFigure(figsize=size, dpi=150, layout="constrained")
+        for row, pictures in enumerate(rows):
+            for column, (image, name, split) in enumerate(pictures):
+                axes = figure.add_subplot(len(rows), columns, row * columns + column + 1)
+                axes.imshow(image.clip(0, 1), cmap="gray", vmin=0, vmax=1)
+                lines = [printable(name)[-_MOST_NAME_LETTERS:], split or ""]
+                axes.set_title("\n".join(lines).strip(), color=SPLIT_COLOURS[split], fontsize=7)
+                axes.set_axis_off()
+        figure.suptitle(title, fontweight="bold")
     return figure
 
 

@@ -25,6 +25,10 @@ class Finding:
     message: str
     items: Sequence[object] = ()
     remedy: str = ""
+    indices: Sequence[int] | Sequence[Sequence[int]] = ()
+    """The sample of each item, if the items are samples. Where they are sets of copies, each has a list."""
+    unsound: Sequence[int] = ()
+    """The samples without which this finding would go away, if there are such."""
 
     def __post_init__(self) -> None:
         one_of("severity", self.severity, SEVERITIES)
@@ -40,21 +44,10 @@ class Finding:
     def to_json(self) -> JsonObject:
         return asdict(self)
 
-
-class Report(list[Finding]):
-    """The findings, gravest first."""
-
-    @classmethod
-    def of(cls, findings: Iterable[Finding]) -> "Report":
-        return cls(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
-
     @property
-    def errors(self) -> list[Finding]:
-        return [finding for finding in self if finding.severity == "error"]
-
-    def __repr__(self) -> str:
-        warnings = [finding for finding in self if finding.severity == "warning"]
-        return "\n".join([*map(str, self), f"errors: {len(self.errors)}, warnings: {len(warnings)}"])
+    def copies(self) -> list[Sequence[int]]:
+        """Its sets of samples that show the same, if it is about such."""
+        return [samples for samples in self.indices if isinstance(samples, Sequence)]
 
 
 def unreadable(loader: Iterable[object]) -> Iterator[Finding]:
@@ -77,17 +70,18 @@ def split_overlaps(splitter: Splitter) -> Iterator[Finding]:
         if is_shared.any():
             samples = first[is_shared].tolist()
             message = f"{len(samples)} samples of {earlier} share a group or data with {later}."
-            yield Finding("error", "split overlap", message, samples, "Split again with shuffle_split().")
+            remedy = "Split again with shuffle_split()."
+            yield Finding("error", "split overlap", message, samples, remedy, samples, unsound=samples)
 
 
-class _SplitData(Protocol):
+class SplitData(Protocol):
     @property
     def split_sizes(self) -> Mapping[str, int]: ...
     def __len__(self) -> int: ...
     def required_indices(self, split: str) -> Indices: ...
 
 
-def split_of_each_sample(data: _SplitData) -> list[str | None]:
+def split_of_each_sample(data: SplitData) -> list[str | None]:
     """The name of each sample's split, or None where it is in none."""
     names = np.full(len(data), None, object)
     for name in data.split_sizes:

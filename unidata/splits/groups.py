@@ -1,12 +1,15 @@
 """Groups: sets of samples that must stay in one split, such as the scans of one patient."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from unidata.support.types import Array, Indices
+
+type Link = tuple[int, int]
+"""The numbers of two things that belong together."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,3 +98,19 @@ def _connected(first: Indices, second: Indices) -> Indices:
         np.minimum.at(leaders, present, wanted)
         while not np.array_equal(leaders[leaders], leaders):  # follow chains of leaders to their end
             leaders = leaders[leaders]
+
+
+def linked(count: int, links: Iterable[Link]) -> Indices:
+    """For each of `count` things, the first of those that a chain of links joins it to."""
+    leaders = list(range(count))
+
+    def leader_of(number: int) -> int:
+        while leaders[number] != number:
+            leaders[number] = leaders[leaders[number]]  # which shortens the chain for the next time
+            number = leaders[number]
+        return number
+
+    for one, other in links:
+        first, second = sorted((leader_of(one), leader_of(other)))
+        leaders[second] = first
+    return np.array([leader_of(number) for number in range(count)], np.int64)

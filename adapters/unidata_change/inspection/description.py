@@ -98,3 +98,9 @@ def _distinct[Item](items: Iterable[Item]) -> list[Item]:
         if item not in found:
             found.append(item)
     return found
+
+
+def tile_name(index: Index, sample: int) -> str:
+    """Its pair's name, and its corner there."""
+    top, left = index.tiles.corners[sample]
+    return f"{index.names[index.tiles.pairs[sample]]} at {top}, {left}"

@@ -4,16 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, Array, Finding, duplicates, thread_map, tracked, vision
-from unidata_change.inspection import description
+from unidata.plugin import SPLIT_NAMES, Array, Finding, thread_map, tracked
+from unidata_change.inspection import copies, description
 from unidata_change.inspection.registration import shift_of
 from unidata_change.opening.index import Index
 from unidata_change.opening.pairs import IMAGE_ROLES
-from unidata_change.opening.tiles import Tiles
 from unidata_change.reading.pixels import PixelReader
 
-_THUMBNAIL_PIXELS = duplicates.SIDE**2
-_FLAT_UP_TO = 1  # a standard deviation in grey levels; flat tiles, such as open water, repeat by nature
 _MOST_USUAL_CHANGE = 0.5
 _BADLY_REGISTERED_FROM = 1.5  # pixels
 _USUAL_FILL_VALUES = (0, -9999, -32768, 65535)
@@ -30,23 +27,21 @@ def of_images(index: Index, pixels: PixelReader, splits: Sequence[str | None]) -
         yield Finding("error", "incomplete", message, list(skipped.items()), remedy)
 
     yield from _of_scalings(index)
-    thumbnails, faults = _thumbnails(pixels, index.tiles)
+    thumbnails, faults = copies.thumbnails_of(pixels, index.tiles)
     if faults:
-        message = f"Unreadable images: {len(faults)}."
-        yield Finding("error", "unreadable", message, sorted(faults.items()), "Replace them.")
+        tiles = sorted(faults)
+        first_tile_of_file = {faults[tile]: tile for tile in reversed(tiles)}
+        items = sorted(first_tile_of_file)
+        message = f"Unreadable images: {len(items)}."
+        indices = [first_tile_of_file[fault] for fault in items]
+        yield Finding(
+            "error", "unreadable", message, list(map(tuple, items)), "Replace them.", indices, tiles
+        )
     else:
         yield from _of_gaps(index, pixels)
         yield from _of_registration(index, pixels)
 
-    if index.parts[0].decoding.bands.dtype != "uint8":  # the comparison expects a range of 255
-        thumbnails *= 255 / (np.ptp(thumbnails) or 1)
-    leaks = []
-    for copies in _copies(thumbnails):
-        if len({splits[sample] for sample in copies} - {None}) > 1:
-            leaks.append([_tile_name(index, sample) for sample in copies])
-    if leaks:
-        message = f"Tiles that are in two splits: {len(leaks)}."
-        yield Finding("error", "leak", message, leaks, "Keep each scene in one split.")
+    yield from copies.of_copies(index, pixels, thumbnails, splits)
 
 
 def _of_scalings(index: Index) -> Iterator[Finding]:
@@ -75,7 +70,8 @@ def _of_gaps(index: Index, pixels: PixelReader) -> Iterator[Finding]:
         message = (
             f"Tiles that have nothing valid, and so are not trained on: {len(empty)} of {len(index.tiles)}."
         )
-        yield Finding("note", "nodata", message, [_tile_name(index, sample) for sample in empty.tolist()])
+        names = [description.tile_name(index, sample) for sample in empty.tolist()]
+        yield Finding("note", "nodata", message, names, indices=empty.tolist())
     if any(part.decoding.nodata is False for part in index.parts):
         return
     sampled = np.unique(np.linspace(0, len(index.tiles) - 1, _TILES_SAMPLED_FOR_FILL, dtype=np.int64))
@@ -136,38 +132,3 @@ def of_masks(
         if is_labelled[is_in_split].any() and not changed_shares[is_in_split].any():
             remedy = "Check the masks and mask_encoding=, or split with stratify=True."
             yield Finding("error", "no change", f"No pixel changed in {split}.", [split], remedy)
-
-
-def _thumbnails(pixels: PixelReader, tiles: Tiles) -> tuple[Array, dict[str, str]]:
-    """Each tile's dates side by side in small and grey, and why each unreadable file is so."""
-    faults: dict[str, str] = {}
-
-    def both_dates(sample: int) -> Array:
-        try:
-            greys = [_grey_thumbnail(date) for date in pixels.dates(tiles.take(np.array([sample])))]
-        except vision.UnreadableImageError as error:
-            faults[error.path] = error.reason
-            return np.zeros(len(IMAGE_ROLES) * _THUMBNAIL_PIXELS, np.float32)
-        return np.concatenate(greys, dtype=np.float32)
-
-    thumbnails = tracked(thread_map(both_dates, range(len(tiles))), "Reading the pairs", len(tiles))
-    return np.stack(list(thumbnails)), faults
-
-
-def _grey_thumbnail(date: Array) -> Array:
-    bands = duplicates.thumbnail(np.nan_to_num(date) if date.dtype.kind == "f" else date).reshape(
-        _THUMBNAIL_PIXELS, -1
-    )
-    return np.asarray(bands.mean(axis=1))
-
-
-def _copies(thumbnails: Array) -> list[list[int]]:
-    """The sets of tiles that look the same and are not flat."""
-    stds = thumbnails.reshape(len(thumbnails), len(IMAGE_ROLES), -1).std(axis=2)
-    varied = np.flatnonzero(stds.max(axis=1) > _FLAT_UP_TO)
-    return [varied[rows].tolist() for rows in duplicates.same_images(thumbnails[varied])]
-
-
-def _tile_name(index: Index, sample: int) -> str:
-    top, left = index.tiles.corners[sample]
-    return f"{index.names[index.tiles.pairs[sample]]} at {top}, {left}"

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from unidata.plugin import Array, DataError, files, listed
+from unidata.plugin import Array, DataError, files, linked, listed
 from unidata_change.opening import scene_names, sites
 from unidata_change.opening.frames import Frame
 from unidata_change.opening.pairs import IMAGE_ROLES, Pair
@@ -126,7 +126,7 @@ def joined_on_the_ground(
         return scenes
     first_of_scene: dict[str, int] = {}
     by_name = [(first_of_scene.setdefault(name, row), row) for row, name in enumerate(scenes.names)]
-    names = [scenes.names[leader] for leader in sites.linked(len(pairs), by_name + overlaps).tolist()]
+    names = [scenes.names[leader] for leader in linked(len(pairs), by_name + overlaps).tolist()]
     found_how = f"{scenes.found_how}, and joined where they overlap on the ground"
     return scenes._replace(names=names, found_how=found_how, is_lone=_is_lone(pairs, names))
 

@@ -2,11 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from unidata.plugin import Array, Indices
+from unidata.plugin import Array, Indices, linked
 from unidata_change.opening.frames import SAME_PLACE, Frame, outline
 from unidata_change.opening.tiles import Tiles
 
@@ -59,22 +59,6 @@ def _overlapping(
             overlaps &= systems[firsts[later]] != systems[firsts[row]]
         for other in owners[later][overlaps].tolist():
             yield int(owners[row]), other
-
-
-def linked(count: int, links: Iterable[tuple[int, int]]) -> Indices:
-    """For each of `count` things, the first of those that a chain of links joins it to."""
-    leaders = list(range(count))
-
-    def leader_of(number: int) -> int:
-        while leaders[number] != number:
-            leaders[number] = leaders[leaders[number]]  # which shortens the chain for the next time
-            number = leaders[number]
-        return number
-
-    for one, other in links:
-        first, second = sorted((leader_of(one), leader_of(other)))
-        leaders[second] = first
-    return np.array([leader_of(number) for number in range(count)])
 
 
 class Sites:

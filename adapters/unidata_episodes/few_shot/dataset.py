@@ -289,7 +289,10 @@ class FewShotDataset(BaseDataset[EpisodeBatch]):
         if small_splits:
             message = f"Splits with fewer than {self.ways} usable classes: {len(small_splits)}."
             yield Finding("error", "small split", message, small_splits, "Give them more, or lower ways.")
-        yield from copy.copy(self._source).set_split(train=self._members.samples, resplit=True).findings()
+        for finding in (
+            copy.copy(self._source).set_split(train=self._members.samples, resplit=True).findings()
+        ):
+            yield replace(finding, indices=(), unsound=())  # those count its samples, and ours are classes
 
     def draw(self, figure: "Figure", samples: Sequence[EpisodeBatch], ids: Indices) -> None:
         """Draw the first episode, with a row for each class."""

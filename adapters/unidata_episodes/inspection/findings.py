@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from unidata.plugin import Array, Finding
 from unidata_episodes.opening.table import TaskTable
 from unidata_episodes.options import EpisodeOptions
@@ -25,6 +27,7 @@ def small_task_findings(shortfalls: Sequence[Shortfall], small_tasks: str, tasks
                 f"Tasks with {shortfall.what}: {shortfall.applies.sum()}.",
                 tasks[shortfall.applies].tolist(),
                 "Lower shots and queries, or pass small_tasks='drop'.",
+                indices=np.flatnonzero(shortfall.applies).tolist(),
             )
 
 
@@ -37,6 +40,7 @@ def _tasks_with_one_label(table: TaskTable) -> Iterator[Finding]:
             f"Tasks whose rows all have one label: {has_one_label.sum()} of {len(has_one_label)}.",
             table.tasks[has_one_label].tolist(),
             "They teach nothing, and have no AUC. Check label=, or leave them out with set_split().",
+            indices=np.flatnonzero(has_one_label).tolist(),
         )
 
 

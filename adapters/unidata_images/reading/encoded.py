@@ -23,7 +23,7 @@ from unidata_images.labels.class_map import Labels
 from unidata_images.reading.contents import Contents, Fetcher
 from unidata_images.reading.originals import Originals
 from unidata_images.reading.pixel_range import EIGHT_BITS, Extremes, PixelRange
-from unidata_images.reading.sources import Images, Reader, Source
+from unidata_images.reading.sources import Images, Preview, Reader, Source
 
 _FLOAT_SUFFIXES = (".tif", ".tiff")
 _DEEP_SUFFIXES = (*_FLOAT_SUFFIXES, ".png", ".pgm")
@@ -82,6 +82,22 @@ class Encoded(Source):
                 self._names, whole, records, resizing, decode, partial(_at_depth, channels)
             ).fetch
         return lambda indices: Images(self._images_of(fetch(indices), channels))
+
+    def previewer(self, least_side: int) -> Callable[[int], Preview]:
+        fetcher = self._contents.fetcher(self._cache)
+
+        def preview(index: int) -> Preview:
+            full_size = None
+
+            def shrink(height: int, width: int) -> int:
+                nonlocal full_size
+                full_size = (height, width)
+                return max(min(full_size) // least_side, 1)
+
+            pixels = self._grey_levels(self._contents.decoded(fetcher, index, shrink))
+            return Preview(pixels, full_size or pixels.shape[:2])
+
+        return preview
 
     def _records(self, cache: Cache | None, form: object, fetcher: Fetcher) -> Records:
         key = (form, vision.DECODER_VERSIONS, vision.RESIZER_VERSION, _RECORD_FORMAT)

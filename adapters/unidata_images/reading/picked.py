@@ -7,7 +7,7 @@ import numpy as np
 from unidata.plugin import Cache, Indices, JsonObject, Location, Paths, Picks, derived, digest, files, vision
 from unidata_images.labels.class_map import Labels
 from unidata_images.reading.pixel_range import PixelRange
-from unidata_images.reading.sources import Images, Reader, Source
+from unidata_images.reading.sources import Images, Preview, Reader, Source
 
 
 class Picked(Source):
@@ -50,6 +50,10 @@ class Picked(Source):
         return lambda indices: Images(
             self._gathered(indices, lambda number, rows: readers[number](rows).pixels)
         )
+
+    def previewer(self, least_side: int) -> Callable[[int], Preview]:
+        previewers = [source.previewer(least_side) for source in self._sources]
+        return lambda index: previewers[self._picks.sources[index]](int(self._picks.rows[index]))
 
     def identity(self) -> JsonObject:
         sources = {f"source {number}": source.identity() for number, source in enumerate(self._sources)}

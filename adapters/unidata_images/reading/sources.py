@@ -46,6 +46,15 @@ class Images(NamedTuple):
 type Reader = Callable[[Indices], Images]
 
 
+class Preview(NamedTuple):
+    """An image to look at, which may have been decoded in a smaller size."""
+
+    pixels: Array
+    """As in `Images`."""
+    size: vision.Size
+    """Its own."""
+
+
 class Source(ABC):
     """Where a dataset's images come from. Copies and selections of the dataset share it, so it never changes."""
 
@@ -60,6 +69,16 @@ class Source(ABC):
     @abstractmethod
     def reader(self, resizing: vision.Resizing, cache: Cache | None) -> Reader:
         """A function that reads the images at some indices. Several threads call it at once."""
+
+    def previewer(self, least_side: int) -> Callable[[int], Preview]:
+        """A function that reads one image past the cache. It may shrink it down to `least_side`."""
+        read = self.reader(vision.Resizing(), cache=None)
+
+        def preview(index: int) -> Preview:
+            (pixels,) = read(np.array([index])).pixels
+            return Preview(pixels, pixels.shape[:2])
+
+        return preview
 
     @abstractmethod
     def identity(self) -> JsonObject:

@@ -1,0 +1,1 @@
+"""What `check` finds in images and in their classes, and what `show` draws."""

@@ -34,3 +34,11 @@ def test_turned_pairs_and_shared_dates_leak(tmp_path):
     assert len(report.show().axes) == 4
     assert not data.select(report.sound).check().errors
     assert not data.shuffle_split(0.5, 0.5, groups=report.groups, resplit=True).check().errors
+
+
+def test_a_turned_pair_leaks_also_where_its_tiles_lie_elsewhere(tmp_path):
+    pairs = {f"train/{name}": (land(2 * number), land(2 * number + 1)) for number, name in enumerate("abc")}
+    pairs["test/turned"] = tuple(map(np.rot90, pairs["train/a"]))
+    data = ChangeDataset(write(tmp_path, pairs), tile_size=24)
+    repaired = data.select(data.check().sound)
+    assert sorted(repaired.names) == ["b", "c", "turned"] and repaired.split_sizes == {"train": 18, "test": 9}

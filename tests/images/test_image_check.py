@@ -2,6 +2,7 @@
 
 import pickle
 import zipfile
+from itertools import product
 
 import cv2
 import numpy as np
@@ -94,7 +95,25 @@ def test_sound_keeps_the_test_set_and_leaves_no_finding(tmp_path):
     }
     assert repaired.check() == []
     titles = [axes.get_title() for axes in report.show().axes]
-    assert len(titles) == 6 and "test/a/leak.png\ntest" in titles
+    assert len(titles) == 6 and "test/a/leak.png\ntest, sound" in titles
+
+
+def test_sound_keeps_every_readable_test_image(tmp_path):
+    images = {"train/a/0.png": scene(0), "test/a/1.png": scene(1), "test/a/2.png": scene(1)}
+    images["test/a/blank.png"] = Image.new("L", (90, 90))
+    report = ImageDataset(write(tmp_path, images)).check()
+    assert {one.code for one in report} == {"blank", "copies"} and len(report.sound) == 4
+
+
+def test_the_smallest_crop_is_found_at_every_place():
+    photos = [scene(number) for number in range(25)]
+    corners = product(np.linspace(0, 0.2, 5) * 128, np.linspace(0, 0.2, 5) * 96)
+    crops = [
+        photo.crop((x, y, x + 102.4, y + 76.8)).resize((128, 96))
+        for photo, (x, y) in zip(photos, corners, strict=True)
+    ]
+    originals, copies = ImageDataset(np.stack(photos + crops)).check().groups.reshape(2, -1)
+    assert originals.tolist() == copies.tolist() == list(range(25))
 
 
 def test_groups_keep_any_number_of_copies_in_one_split(tmp_path):

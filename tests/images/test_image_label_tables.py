@@ -7,6 +7,7 @@ import unicodedata
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -625,3 +626,29 @@ def test_gtsrb_keeps_the_frames_of_a_sign_together(tmp_path, has_test_labels):
     )
     assert len(train) == len(validation) == 4 and data.class_names == ["00000", "00001"]
     assert data.labels[data.test_indices].tolist() == [1 if has_test_labels else -1]
+
+
+def test_labels_in_one_table_and_lesions_in_another(tmp_path):
+    write_images(tmp_path, [f"Training_Input/ISIC_{number}.jpg" for number in range(16)])
+    rows = {
+        "Training_GroundTruth": ["image,MEL,NV", *(f"ISIC_{n},{n // 8}.0,{1 - n // 8}.0" for n in range(16))],
+        "Training_Metadata": ["image,age,lesion_id,sex", *(f"ISIC_{n},55,L{n // 2},male" for n in range(16))],
+    }
+    for name, lines in rows.items():
+        (tmp_path / f"{name}.csv").write_text("\n".join(lines))
+    data = ImageDataset(tmp_path, label_column=["MEL", "NV"]).shuffle_split()
+    assert data.class_counts() == {"MEL": 8, "NV": 8}
+    assert set(data.train_indices // 2).isdisjoint(data.validation_indices // 2)
+
+
+def test_signs_beside_an_unlabelled_test_folder(tmp_path):
+    write_images(tmp_path, ["train/a.png", "train/b.png", "test/c.png"])
+    (tmp_path / "train.csv").write_text("id,label\na,-1\nb,1\n")
+    data = ImageDataset(tmp_path)
+    assert data.class_names == ["-1", "1"] and data.labels.tolist() == [0, 1, -1]
+
+
+def test_a_column_of_labels_by_split_is_one_label_each():
+    images, labels = np.zeros((4, 8, 8, 3), np.uint8), np.array([[2], [0], [1], [2]])
+    data = ImageDataset({"train": images[:3], "test": images[3:]}, {"train": labels[:3], "test": labels[3:]})
+    assert data.labels.tolist() == [2, 0, 1, 2]

@@ -358,3 +358,13 @@ def test_an_id_of_several_columns(tmp_path, independent):
     assert data.sensors == ["1/1", "1/11", "2/1", "2/11"]
     targets = np.concatenate([batch.y.ravel() for batch in data.data_loader])
     assert sorted(targets) == sales.Sales[sales.Date > HOURS[1]].tolist()
+
+
+def test_small_negative_markers_are_a_doubt():
+    frame = pd.DataFrame({"time": HOURS, "days": READINGS[:, 0], "sdev": READINGS[:, 1] / 100, "sign": 1})
+    frame.loc[:9, ["days", "sdev", "sign"]] = -1, -9.99, -1
+    with pytest.raises(DataError, match="otherwise positive") as doubt:
+        TrafficDataset(frame)
+    assert doubt.value.choices[0] == {"missing_value": {"days": -1, "sdev": -9.99}}
+    batch = TrafficDataset(frame, 1, 1, **doubt.value.choices[0]).preprocess(mask=True).get_batch()
+    assert batch.mask[[0, 20]].reshape(2, 3).tolist() == [[False, False, True], [True, True, True]]

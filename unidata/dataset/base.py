@@ -388,18 +388,22 @@ class BaseDataset[Batch = Any]:
 
     @property
     def train_indices(self) -> Indices | MaybeNone:
+        """The indices of the train split, or None if there is none."""
         return self.indices("train")
 
     @property
     def validation_indices(self) -> Indices | MaybeNone:
+        """The indices of the validation split, or None if there is none."""
         return self.indices("validation")
 
     @property
     def test_indices(self) -> Indices | MaybeNone:
+        """The indices of the test split, or None if there is none."""
         return self.indices("test")
 
     @property
     def is_split(self) -> bool:
+        """Whether any split has been made, or came with the data."""
         return bool(self._state.split.parts)
 
     @property
@@ -565,10 +569,12 @@ class BaseDataset[Batch = Any]:
 
     @derived
     def validation_loader(self) -> Loader[Batch] | MaybeNone:
+        """Each validation sample once, in order and not augmented. It is None without that split."""
         return None if self.validation_indices is None else self.loader("validation")
 
     @derived
     def test_loader(self) -> Loader[Batch] | MaybeNone:
+        """Each test sample once, in order and not augmented. It is None without that split."""
         return None if self.test_indices is None else self.loader("test")
 
     @derived
@@ -578,14 +584,17 @@ class BaseDataset[Batch = Any]:
 
     @derived
     def train_subset(self) -> Subset[Batch] | MaybeNone:
+        """The train split as the framework's own `Dataset`, or None if there is none."""
         return None if self.train_indices is None else self._subset("train")
 
     @derived
     def validation_subset(self) -> Subset[Batch] | MaybeNone:
+        """The validation split as the framework's own `Dataset`, or None if there is none."""
         return None if self.validation_indices is None else self._subset("validation")
 
     @derived
     def test_subset(self) -> Subset[Batch] | MaybeNone:
+        """The test split as the framework's own `Dataset`, or None if there is none."""
         return None if self.test_indices is None else self._subset("test")
 
     def get_batch(self, subset: str = "all") -> Batch:
@@ -748,6 +757,7 @@ class BaseDataset[Batch = Any]:
 
     @property
     def seed(self) -> int:
+        """It fixes splits, order and augmentation."""
         return self._state.seed
 
     @seed.setter
@@ -756,6 +766,7 @@ class BaseDataset[Batch = Any]:
 
     @property
     def dataset_name(self) -> str:
+        """The name that was given, or else that of the data's folder."""
         return self._given_name or (self.dataset_dir.name if self.dataset_dir else type(self).__name__)
 
     @dataset_name.setter

@@ -54,6 +54,7 @@ class Picture(NamedTuple):
     image: Array
     name: str
     split: str | None
+    is_sound: bool
 
 
 def figure_of_rows(rows: Sequence[Sequence[Picture]], title: str) -> Figure:
@@ -63,11 +64,12 @@ def figure_of_rows(rows: Sequence[Sequence[Picture]], title: str) -> Figure:
     with matplotlib.rc_context(_STYLE):
         figure = NotebookFigure(figsize=size, dpi=150, layout="constrained")
         for row, pictures in enumerate(rows):
-            for column, (image, name, split) in enumerate(pictures):
+            for column, (image, name, split, is_sound) in enumerate(pictures):
                 axes = figure.add_subplot(len(rows), columns, row * columns + column + 1)
                 axes.imshow(image.clip(0, 1), cmap="gray", vmin=0, vmax=1)
-                lines = [printable(name)[-_MOST_NAME_LETTERS:], split or ""]
-                axes.set_title("\n".join(lines).strip(), color=SPLIT_COLOURS[split], fontsize=7)
+                marks = [split, "sound" if is_sound else "left out of sound"]
+                lines = [printable(name)[-_MOST_NAME_LETTERS:], ", ".join(filter(None, marks))]
+                axes.set_title("\n".join(lines), color=SPLIT_COLOURS[split], fontsize=7)
                 axes.set_axis_off()
         figure.suptitle(title, fontweight="bold")
     return figure

@@ -42,6 +42,7 @@ class Finding:
         return "\n".join(map(printable, lines))
 
     def to_json(self) -> JsonObject:
+        """Its fields by name."""
         return asdict(self)
 
     @property

@@ -50,6 +50,7 @@ class Report(list[Finding]):
 
         data = self._checked
         splits = split_of_each_sample(data)
+        is_sound = np.isin(np.arange(len(data)), self.sound)
         names_by_set = {
             tuple(samples): names
             for finding in self
@@ -62,7 +63,9 @@ class Report(list[Finding]):
             shown = list(dict.fromkeys([*one_of_each_split, *samples]))[:_MOST_COPIES_SHOWN]
             rows.append(
                 [
-                    Picture(data.sample_image(index), str(name_of[index]), splits[index])
+                    Picture(
+                        data.sample_image(index), str(name_of[index]), splits[index], bool(is_sound[index])
+                    )
                     for index in sorted(shown)
                 ]
             )

@@ -50,6 +50,7 @@ class Paths:
         return f"Paths({len(self)} under {str(self.root)!r})"
 
     def relative(self, indices: Indices) -> list[str]:
+        """These files' paths from the root."""
         array, borders = self.packed()
         text = array.data
         starts, stops = borders[indices].tolist(), borders[indices + 1].tolist()
@@ -57,6 +58,7 @@ class Paths:
         return os.fsdecode(joined).split("\0")[1:]
 
     def full(self, indices: Indices) -> list[str]:
+        """These files' whole paths."""
         prefix = files.join(self.root, "")
         paths = [prefix + path for path in self.relative(indices)]
         return [files.Url(path, prefix.storage) for path in paths] if isinstance(prefix, files.Url) else paths

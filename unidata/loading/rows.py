@@ -33,6 +33,7 @@ class Picks:
         return len(self.rows)
 
     def selected(self, indices: Indices) -> "Picks":
+        """The picks at these indices."""
         return Picks(self.sources[indices], self.rows[indices])
 
     def by_source(self, indices: Indices) -> Iterator[tuple[int, Indices, Indices]]:

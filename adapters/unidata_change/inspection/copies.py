@@ -1,6 +1,7 @@
 """Tiles that show the same place. One date that is a copy is enough, as pairs of one place share a date."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from unidata_change.reading.pixels import PixelReader
 _DATES = len(IMAGE_ROLES)
 _FLAT_UP_TO = 0.01  # a standard deviation over the mean; flat tiles, such as open water, repeat by nature
 _MOST_SHOWN_SIDE = 256
+_MOST_PIXELS_OF_A_WHOLE_PAIR = 2048 * 2048
 
 
 class Fault(NamedTuple):
@@ -49,20 +51,17 @@ def of_copies(
 ) -> Iterator[Finding]:
     """Copies in two splits, and those that a new split could part. The tiles of one pair are not compared."""
 
-    def read(number: int) -> Array:
-        sample, date = divmod(number, _DATES)
-        return _grey_dates(pixels, index.tiles, sample)[date]
-
     def names_of(chosen: list[list[int]]) -> list[list[str]]:
         return [[tile_name(index, sample) for sample in samples] for samples in chosen]
 
-    links = duplicates.copies(thumbnails, read, groups=index.tiles.pairs.repeat(_DATES))
-    sets = duplicates.sets_of([(one // _DATES, other // _DATES) for one, other in links])
+    sets = duplicates.sets_of(
+        [*_links(pixels, index.tiles, thumbnails), *_links_by_whole_pairs(index, pixels)]
+    )
     leaks = duplicates.leaks_among(sets, splits)
     leaking = [leak.samples for leak in leaks]
     if leaks:
         message = f"Tiles that are in two splits: {len(leaks)}."
-        remedy = "Keep those of one split with select(report.sound), or split with groups=report.groups."
+        remedy = "Keep only the held-out ones with select(report.sound)."
         unsound = [sample for leak in leaks for sample in sorted({*leak.samples} - {*leak.held_out})]
         yield Finding("error", "leak", message, names_of(leaking), remedy, leaking, unsound)
     reported = {samples[0] for samples in leaking}
@@ -70,6 +69,27 @@ def of_copies(
         message = f"Tiles with copies in other pairs: {len(others)}."
         remedy = "Unless their scenes keep them together, split with groups=report.groups."
         yield Finding("note", "copies", message, names_of(others), remedy, others)
+
+
+def _links(pixels: PixelReader, tiles: Tiles, thumbnails: Array) -> list[tuple[int, int]]:
+    def read(number: int) -> Array:
+        sample, date = divmod(number, _DATES)
+        return _grey_dates(pixels, tiles, sample)[date]
+
+    links = duplicates.copies(thumbnails, read, groups=tiles.pairs.repeat(_DATES))
+    return [(one // _DATES, other // _DATES) for one, other in links]
+
+
+def _links_by_whole_pairs(index: Index, pixels: PixelReader) -> Iterator[tuple[int, int]]:
+    """Join all the tiles of pairs that are copies, as the grid over a turned or cropped pair cuts it elsewhere."""
+    whole = Tiles.whole(index.pair_sizes())
+    whole = whole.take(np.flatnonzero(whole.sizes.prod(axis=1) <= _MOST_PIXELS_OF_A_WHOLE_PAIR))
+    if index.tile_size is None or len(whole) < 2:
+        return
+    thumbnails, _ = thumbnails_of(pixels, whole)
+    for rows in duplicates.sets_of(_links(pixels, whole, thumbnails)):
+        samples = np.flatnonzero(np.isin(index.tiles.pairs, whole.pairs[rows])).tolist()
+        yield from pairwise(samples)
 
 
 def image_of(pixels: PixelReader, tiles: Tiles, sample: int) -> Array:

@@ -120,7 +120,7 @@ def of_masks(
     yield Finding(
         "note",
         "encoding",
-        f"The masks are read as {encoding!r}, and {share:.2%} of their labelled pixels changed.",
+        f"The masks are read as {encoding!r}, and {share:.2%} of the samples' labelled pixels changed.",
     )
     if share > _MOST_USUAL_CHANGE and num_classes == 2:
         message = "Most pixels changed, as if the masks were inverted."

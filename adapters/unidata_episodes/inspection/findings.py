@@ -19,6 +19,9 @@ def findings_of(table: TaskTable, options: EpisodeOptions) -> Iterator[Finding]:
 
 def small_task_findings(shortfalls: Sequence[Shortfall], small_tasks: str, tasks: Array) -> Iterator[Finding]:
     """A finding for each way in which some tasks fall short."""
+    remedy = "Lower shots and queries, or pass small_tasks='drop'."
+    if small_tasks == "drop":
+        remedy = "They are left out. Lower shots and queries to use them."
     for shortfall in shortfalls:
         if shortfall.applies.any():
             yield Finding(
@@ -26,7 +29,7 @@ def small_task_findings(shortfalls: Sequence[Shortfall], small_tasks: str, tasks
                 "small task",
                 f"Tasks with {shortfall.what}: {shortfall.applies.sum()}.",
                 tasks[shortfall.applies].tolist(),
-                "Lower shots and queries, or pass small_tasks='drop'.",
+                remedy,
                 indices=np.flatnonzero(shortfall.applies).tolist(),
             )
 

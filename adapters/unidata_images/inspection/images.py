@@ -1,6 +1,7 @@
 """What `check` finds in the images themselves."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,14 +28,18 @@ def of_images(source: Source, labels: Labels, splits: Sequence[str | None]) -> I
         unreadable = sorted(survey.faults)
         items = [(source.name_of(index), survey.faults[index]) for index in unreadable]
         message = f"Unreadable images: {len(items)}."
-        remedy = "Replace them, or pass on_error='skip'."
+        remedy = (
+            "Replace them, leave them out with select(report.sound), or open the data with on_error='skip'."
+        )
         yield Finding("error", "unreadable", message, items, remedy, unreadable, unsound=unreadable)
     if len(survey.faults) == len(source):
         return
     yield from _of_pixel_range(survey)
-    yield from _of_odd_images(source, survey)
     links = duplicates.copies(survey.thumbnails, lambda index: survey.preview(index).pixels)
-    yield from _of_copies(source, duplicates.sets_of(links), labels, splits, survey.sizes.prod(axis=1))
+    copies = _of_copies(source, duplicates.sets_of(links), labels, splits, survey.sizes.prod(axis=1))
+    for finding in (*_of_odd_images(source, survey), *copies):
+        # A test split stays whole, as its scores are compared with others', and each image needs its answer.
+        yield replace(finding, unsound=[sample for sample in finding.unsound if splits[sample] != "test"])
 
 
 def of_skipped(skipped: Mapping[str, str]) -> Iterator[Finding]:
@@ -97,7 +102,7 @@ def _of_copies(
     leaking = [leak.samples for leak in leaks]
     if leaks:
         message = f"Images that are in two splits: {len(leaks)}."
-        remedy = "Keep one of each with select(report.sound), or split with groups=report.groups."
+        remedy = "Keep only the held-out copy of each with select(report.sound)."
         unsound = [sample for leak in leaks for sample in all_but_the_largest(leak.samples, leak.held_out)]
         yield Finding("error", "leak", message, names_of(leaking), remedy, leaking, unsound)
 

@@ -97,10 +97,16 @@ def joined_values(sources: Mapping[str, MapStyleDataset], labels: GivenLabels, o
     values: list[object] = []
     for key, part in sources.items():
         own = labels.get(key, [None] * len(part))
-        own = own if isinstance(own, list | tuple) else to_numpy(own).tolist()
+        own = own if isinstance(own, list | tuple) else _as_list(to_numpy(own), option)
         if len(own) != len(part):
             raise ValueError(
                 f"{option}[{key!r}] has {len(own)} entries for {len(part)} images. Give one for each."
             )
         values += own
     return values
+
+
+def _as_list(values: Array, option: str) -> list[object]:
+    """A column of labels, as MATLAB files have them, is one label for each image and no list of several."""
+    is_a_column = option == "labels" and set(values.shape[1:]) == {1}
+    return list((values.reshape(-1) if is_a_column else values).tolist())

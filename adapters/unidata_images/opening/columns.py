@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unidata.plugin import Array, DataError, Reading, ambiguity, listed, quoted, split_named, tables, text
+from unidata_images.opening.groups import FEWEST_GROUPS
 from unidata_images.opening.locating import Locator
 from unidata_images.reading.contents import is_image_name
 
@@ -16,7 +17,6 @@ USUAL_PATH_COLUMNS = ("path", "file_name", "image", "image_id", "id")
 _USUAL_LABEL_COLUMNS = ("label", "labels")
 _PATIENT_COLUMNS = ("patient_id", "patient", "subject_id", "lesion_id")
 _PERSON_COLUMNS = ("subject", "participant", "participant_id", "driver", "driver_id")
-FEWEST_GROUPS = 3  # fewer could not be split
 _LIKELY_LABEL_COLUMN = re.compile("(label|class|category|target)(s|es|name|id|index|idx)?")
 # Row counters, sizes, boxes, folds and captions, in `text.folded` spelling.
 _NO_LABEL_COLUMN = re.compile(

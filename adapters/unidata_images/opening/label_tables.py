@@ -78,9 +78,18 @@ class LabelTables:
             file for file in files if os.path.dirname(file) not in class_folders or _is_meant_as_labels(file)
         ]
         self._found = [found for file in files if (found := self._read(file))]
-        if isinstance(options.label_column, str):  # a table of boxes, say, lacks the column and is not meant
-            having = [one for one in self._found if one.manifest.table.find(options.label_column)]
-            self._found = [one for one in self._found if one in having or one.split or not having]
+        self._without_labels: list[_Found] = []
+        """Tables that lack the user's `label_column`, such as one of boxes or of patients."""
+        if options.label_column:
+            wanted = [options.label_column] if isinstance(options.label_column, str) else options.label_column
+            having = [one for one in self._found if one.manifest.table.find(*wanted)]
+            if having:
+                has_train = any(one.split == "train" for one in having)
+                others = [one for one in self._found if one not in having]
+                self._without_labels = [
+                    one for one in others if not one.split or (one.split == "train" and has_train)
+                ]
+                self._found = [one for one in self._found if one not in self._without_labels]
 
     @property
     def files(self) -> list[str]:
@@ -106,6 +115,8 @@ class LabelTables:
         inferences.choose("tables", list(part_by_file))
         whole.inferences.chosen.pop("layout")
         whole = replace(whole, inferences=Inferences.merged([inferences, whole.inferences]), has_order=False)
+        if whole.groups is None:
+            whole = self._with_groups(whole, self._without_labels)
         excluded = set(self._tree.excluded_paths())
         kept = [row for row, path in enumerate(self._relative(whole)) if path not in excluded]
         return whole if len(kept) == len(whole) else whole.take(kept)
@@ -114,7 +125,7 @@ class LabelTables:
         """Tables that add no labels may still give the splits, and say which images are of one patient."""
         if by_folders.splits is None and self._split is None:
             by_folders = self._with_own_splits(by_folders)
-        return self._with_groups(by_folders)
+        return self._with_groups(by_folders, self._found)
 
     def _with_own_splits(self, by_folders: Listing) -> Listing:
         """With the splits of the tables' columns or names. If any image gets one, all must."""
@@ -151,9 +162,9 @@ class LabelTables:
         by_folders.inferences.choose("splits from", giving)
         return replace(by_folders, splits=np.array([split_of[path] for path in images]))
 
-    def _with_groups(self, by_folders: Listing) -> Listing:
+    def _with_groups(self, by_folders: Listing, candidates: Sequence[_Found]) -> Listing:
         group_of: dict[str | None, str | None] = {}
-        for found in self._found:
+        for found in candidates:
             groups = found.manifest.annotations.groups()
             if groups is None:
                 continue

@@ -103,15 +103,22 @@ class Labeller:
     ) -> Labels:
         classes = {str(name) for name in self.classes} if self.classes is not None else set()
         values = read_cells(cells, self.separator, classes, where, self.inferences)
-        if (
-            all(isinstance(value, int | str) and value in _SIGNS for value in values)
-            and len(set(map(str, values))) == 2
-        ):
-            values, are_names = list(map(str, values)), True  # here -1 is a class, and not "no label"
+        if _are_signs(values):
+            # Here -1 is a class, and not "no label".
+            values = [None if value is None else str(value) for value in values]
+            are_names = True
         labels = parse_labels(values, are_names)
         if self.classes is None and not labels.numbered:
             require_no_decimals(labels.names)
         return labels
+
+
+def _are_signs(values: Sequence[object]) -> bool:
+    """Whether the labels that there are say -1 and 1."""
+    present = (value for value in values if value is not None)
+    if not all(isinstance(value, int | str) and value in _SIGNS for value in present):
+        return False
+    return len(set(map(str, values)) - {"None"}) == 2
 
 
 def _numbers_spelled_alike(cells: Sequence[object]) -> Sequence[object]:

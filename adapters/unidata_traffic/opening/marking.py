@@ -13,6 +13,8 @@ from unidata_traffic.opening.shaping import Shaping
 _VALUES_AT_A_TIME = 1 << 18
 _USUAL_MARKERS = (-200.0, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
 _HIGH_MARKERS = (99.0, 99.9, 99.99, 999.0, 999.9, 999.99, 9999.0, 9999.9, 9999.99, 99999.0, 99999.9, 999999.0)
+# Each with the least that the other readings must be. Beside 0 or 1, a -1 is a sign or a cold day.
+_SMALL_MARKERS = {-0.99: 0, -1.0: 2, -9.0: 0, -9.9: 0, -9.99: 0, -99.0: 0, -99.9: 0, -99.99: 0}
 _FULL_CIRCLE = 360  # directions reach this, which is nearer to 999 than other readings may be
 _NEAREST_SHARE_OF_MARKER = 0.25
 
@@ -27,6 +29,7 @@ def markers_for(
     """
     if shaping.infers_missing_value and whole.layout in (WIDE_TABLE, LONG_TABLE):
         evident = Markers(_evident_markers(whole, features), {})
+        _require_no_small_markers(whole, features)
         zeros.require_no_stray_zeros(whole, _chunks(whole), columns, evident)
         if any(evident.by_feature):
             whole.inferences.choose("missing value", evident.spelled(features))
@@ -82,6 +85,33 @@ def _evident_markers(whole: Part, features: list[str] | None) -> list[float | No
             )
         found.append(next(iter(markers or low), None))
     return found
+
+
+def _require_no_small_markers(whole: Part, features: list[str] | None) -> None:
+    """A lone negative number such as -9.99 that recurs in a column of positive readings may well be a marker."""
+    is_wide = whole.layout == WIDE_TABLE
+    values = whole.rows(0, whole.steps)
+    columns = values[..., 0] if is_wide else values.reshape(-1, whole.feature_count)
+    names = (whole.sensors if is_wide else features) or []
+    lowest = np.fmin.reduce(columns, axis=0)
+    found = {}
+    for marker, least_reading in _SMALL_MARKERS.items():
+        for place in np.flatnonzero(lowest == np.float32(marker)).tolist():
+            is_marked = columns[:, place] == lowest[place]
+            others = columns[~is_marked, place]
+            if names and is_marked.sum() > 1 and len(others) and np.fmin.reduce(others) >= least_reading:
+                found[names[place]] = marker
+    if found:
+        are_alike = len(set(found.values())) == 1 and is_wide and len(found) == len(names)
+        option = next(iter(found.values())) if are_alike else found
+        markers = listed(dict.fromkeys(found.values()))
+        raise ambiguity(
+            f"{whole.origin}, where {markers} recur in the otherwise positive {listed(found)},",
+            [
+                Reading("a series in which those are missing", {"missing_value": option}),
+                Reading("one in which they are readings", {"missing_value": None}),
+            ],
+        )
 
 
 def evident_in(column: Array) -> list[float]:

@@ -46,6 +46,7 @@ class Table:
 
     @cached_property
     def names(self) -> list[str]:
+        """The headings of the columns."""
         return list(self.columns.column_names)
 
     @cached_property
@@ -99,6 +100,7 @@ class Table:
         return replace(self, columns=pa.table(columns))
 
     def chunks(self, rows: int) -> Iterator["Table"]:
+        """The table in pieces of so many rows, which keep their line numbers."""
         for first in range(0, len(self), rows):
             yield replace(self, columns=self.columns.slice(first, rows), first_row=self.first_row + first)
 

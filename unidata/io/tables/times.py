@@ -56,6 +56,7 @@ class Times:
         return cls(index.asi8, index.tz_localize(None).asi8)
 
     def take(self, rows: Array) -> "Times":
+        """The times of these rows."""
         return Times(self.instants[rows], None if self.clock is None else self.clock[rows])
 
 

@@ -35,8 +35,15 @@ class Box(NamedTuple):
     columns: Span
 
 
-# Whichever way a crop keeps 80% or more of a side, both of its ends are within 5% of one of these.
-_CROP_SPANS = (Span(0.025, 0.975), Span(0.13, 0.975), Span(0.025, 0.87), Span(0.08, 0.92))
+# Whichever way a crop keeps 80% or more of a side, it is within a few percent of one of these.
+_CROP_SPANS = (
+    Span(0.025, 0.975),
+    Span(0.1, 0.98),
+    Span(0.02, 0.9),
+    Span(0.18, 0.985),
+    Span(0.095, 0.905),
+    Span(0.015, 0.82),
+)
 _WHOLE_SPAN = Span(0, 1)
 
 WINDOWS = (

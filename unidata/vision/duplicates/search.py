@@ -17,12 +17,12 @@ IMAGES_AT_A_TIME = 256
 
 _COARSE_LENGTH = 32
 _COMPARED_IN_FULL_UP_TO = 2000  # images; more are divided into cells
-_CELLS_SEARCHED = 3
+_CELLS_SEARCHED = 2
 _TRAINING_ROWS_PER_CELL = 40
 _TRAINING_STEPS = 5
 _ROWS_ADDED_AT_A_TIME = 1 << 16
 _BYTE_SCALE = 127  # descriptors are kept as int8
-_LEAST_SIMILARITY = 0.8  # 99% of crops reach it, and few other photos do
+_LEAST_SIMILARITY = 0.82  # 99% of crops reach it, and few other photos do
 _MOST_CANDIDATES = 3
 
 

@@ -33,6 +33,7 @@ class Raster(NamedTuple):
 
     @property
     def size(self) -> Size:
+        """The height and the width."""
         return self.height, self.width
 
     @classmethod

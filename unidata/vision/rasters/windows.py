@@ -16,14 +16,17 @@ class Window(NamedTuple):
 
     @property
     def size(self) -> Size:
+        """The height and the width."""
         return self.height, self.width
 
     @property
     def rows(self) -> slice:
+        """Its rows, as a slice of the image."""
         return slice(self.top, self.top + self.height)
 
     @property
     def columns(self) -> slice:
+        """Its columns, as a slice of the image."""
         return slice(self.left, self.left + self.width)
 
     def within(self, other: "Window") -> "Window":

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
+from PIL import Image
 from sklearn import metrics
 
 import geo_files
@@ -174,3 +175,8 @@ def test_the_cold_start_example_scores_every_later_rating():
     scored, later, _ = re.findall(r"\d+", counts)
     before, after = map(float, re.findall(r"\d+\.\d+", errors))
     assert scored == later and after < 0.85 * before
+
+
+def test_the_picture_of_the_readme_can_be_drawn(tmp_path):
+    run_example("show_each_kind.py", tmp_path / "kinds.png")
+    assert np.asarray(Image.open(tmp_path / "kinds.png")).std() > 10

@@ -37,6 +37,8 @@ JPEG_FORMATS = ("JPEG", "MPO")  # MPO is a camera's JPEG with further frames
 # Pillow hands some other formats, such as EPS, to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
 _LASTING_ERRORS = (errno.ENOENT, errno.EACCES, errno.EISDIR, errno.ENOTDIR, errno.ELOOP)
+_JPEG_START = b"\xff\xd8\xff"
+_EXIF_MARK = b"Exif\0\0"
 _JPEG_START_OF_SCAN = b"\xff\xda"
 _JPEG_END = b"\xff\xd9"
 _HARMLESS_JPEG_FAULTS = ("extraneous bytes", "bad icc marker")  # libjpeg calls these corrupt too
@@ -111,6 +113,8 @@ def read_rgb(
         content = file if isinstance(file, bytes) else files.read_bytes(file)
         if content.startswith(TIFF_MARKS):
             return _tiff(content, keep_depth)
+        if (pixels := _plain_jpeg(content, shrink)) is not None:
+            return pixels
         image = header(io.BytesIO(content))
         if image.format in JPEG_FORMATS:
             factor = shrink(image.height, image.width) if shrink else 1
@@ -122,16 +126,30 @@ def read_rgb(
         return upright(pixels, orientation_of(image))
 
 
+def _plain_jpeg(content: bytes, shrink: Callable[[int, int], int] | None) -> Array | None:
+    """A sound JPEG with no EXIF tags. It needs no `header`, which holds the GIL for as long as a small image takes."""
+    if not content.startswith(_JPEG_START) or _EXIF_MARK in content:
+        return None
+    with suppress(ValueError):
+        height, width, colours, _ = simplejpeg.decode_jpeg_header(content)
+        if colours not in ("CMYK", "YCCK") and height * width <= MOST_PIXELS:
+            return _shrunk_jpeg(content, height, width, shrink(height, width) if shrink else 1)
+    return None
+
+
+def _shrunk_jpeg(content: bytes, height: int, width: int, factor: int) -> Array:
+    least_size = {"min_height": height // factor, "min_width": width // factor} if factor > 1 else {}
+    pixels: Array = simplejpeg.decode_jpeg(content, **least_size)
+    return pixels
+
+
 def jpeg(content: bytes, image: Image.Image, factor: int = 1) -> Array:
     """Decode a JPEG whose `header` is `image`, up to `factor` times smaller.
 
     simplejpeg is quicker and notices missing data. Pillow is better at CMYK and at harmless oddities.
     """
-    least_size = {}
-    if factor > 1:
-        least_size = {"min_height": image.height // factor, "min_width": image.width // factor}
     try:
-        pixels: Array = simplejpeg.decode_jpeg(content, **least_size)
+        pixels = _shrunk_jpeg(content, image.height, image.width, factor)
     except ValueError as error:
         complaint = str(error).lower()
         # A harmless first complaint, such as stray bytes, could hide that the end is missing as well.

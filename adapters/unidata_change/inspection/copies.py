@@ -39,7 +39,7 @@ def thumbnails_of(pixels: PixelReader, tiles: Tiles) -> tuple[Array, dict[int, F
             return
         for date, grey in enumerate(greys):
             if grey.std() > _FLAT_UP_TO * abs(grey.mean()):
-                thumbnails[sample, date] = duplicates.thumbnail(grey)
+                thumbnails[sample, date] = duplicates.thumbnails_of([grey])[0]
 
     for _ in tracked(thread_map(fill, range(len(tiles))), "Reading the pairs", len(tiles)):
         pass

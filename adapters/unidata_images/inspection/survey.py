@@ -34,6 +34,7 @@ class Survey:
             pass
 
     def _look_at(self, chunk: Indices) -> Indices:
+        shown: dict[int, Array] = {}
         for index in chunk.tolist():
             try:
                 pixels, self.sizes[index] = self.preview(index)
@@ -44,7 +45,9 @@ class Survey:
             self.brightest[index] = pixels.max()
             self.is_blank[index] = _is_blank(pixels, self.brightest[index])
             if not self.is_blank[index]:
-                self.thumbnails[index] = duplicates.thumbnail(pixels)
+                shown[index] = vision.resize(pixels, (duplicates.SIDE, duplicates.SIDE), "box")
+        if shown:
+            self.thumbnails[list(shown)] = duplicates.thumbnails_of(list(shown.values()))
         return chunk
 
 

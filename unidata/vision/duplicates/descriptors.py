@@ -1,5 +1,6 @@
 """Short vectors that are close for two windows which show the same, whatever their brightness and contrast."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -53,23 +54,28 @@ WINDOWS = (
 """The places at which a copy is looked for. The first is the whole image."""
 
 
-def thumbnail(image: Array) -> Array:
-    """`[height, width, channels]` of any range, as a small grey uint8 square that uses the whole range."""
-    small = grey(resized(image, SIDE))
-    return np.asarray(cv2.normalize(small, small, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U))
+def thumbnails_of(images: Sequence[Array]) -> Array:
+    """Images of `[height, width, channels]` and any range, as small grey uint8 squares that use the whole range."""
+    greys = grey(np.stack([resized(image, SIDE) for image in images]))
+    greys -= greys.min(axis=(1, 2), keepdims=True)
+    highest = greys.max(axis=(1, 2), keepdims=True)
+    return np.asarray(np.rint(greys * (255 / np.where(highest > 0, highest, 1))), np.uint8)
 
 
 def resized(image: Array, side: int) -> Array:
     """A float32 square, `[side, side, channels]`."""
-    is_shrunk = min(image.shape[:2]) >= side
-    small = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA if is_shrunk else cv2.INTER_LINEAR)
-    return small.reshape(side, side, -1).astype(np.float32)
+    if image.shape[:2] != (side, side):
+        is_shrunk = min(image.shape[:2]) >= side
+        image = cv2.resize(
+            image, (side, side), interpolation=cv2.INTER_AREA if is_shrunk else cv2.INTER_LINEAR
+        )
+    return image.reshape(side, side, -1).astype(np.float32)
 
 
 def grey(image: Array) -> Array:
     """The mean of the channels."""
-    channels = image.shape[2]
-    return np.asarray(image @ np.full(channels, 1 / channels, np.float32))
+    first, *others = np.moveaxis(image, -1, 0)
+    return np.asarray(sum(others, first) / image.shape[-1])
 
 
 def oriented(image: Array, orientation: int) -> Array:

@@ -21,12 +21,9 @@ lint: environments
 	.venv-paddle/bin/mypy
 	$(BIN)/lint-imports
 
-# About half an hour, 16 GB of memory and 12 GB of disk. FOLDER=... times your own JPEGs in class folders.
+# Rewrites the tables of docs/speed.md. FOLDER=... has real JPEGs, and PAIRS=... real pairs in A, B and label.
 bench: .venv-peers/installed
-	.venv-peers/bin/python benchmarks/images.py $(if $(FOLDER),--folder "$(FOLDER)")
-	.venv-peers/bin/python benchmarks/recipes.py $(if $(FOLDER),--folder "$(FOLDER)")
-	.venv-peers/bin/python benchmarks/shards.py $(if $(FOLDER),--folder "$(FOLDER)")
-	for name in traffic many_series episodes change core scaling wide; do .venv-peers/bin/python benchmarks/$$name.py || exit; done
+	.venv-peers/bin/python benchmarks/run.py $(if $(FOLDER),--folder "$(FOLDER)") $(if $(PAIRS),--pairs "$(PAIRS)")
 
 .venv-peers/installed: benchmarks/install-peers | .venv-paddle/installed
 	benchmarks/install-peers

@@ -1,6 +1,5 @@
 """Batches of 8 pairs of 256 pixels, from PNG files and from large GeoTIFFs, and the whole job on a very large pair."""
 
-import argparse
 import shutil
 import tempfile
 import time
@@ -13,14 +12,23 @@ from PIL import Image
 
 import change_peers
 from change_peers import ROLES, TILE
-from harness import contest, drain, in_fresh_process, photo_like, verdict
+from harness import main, verdict
+from peers import at_several_settings
+from photos import photo_like
+from races import FILES, LATER, Own, in_each_framework, race
+from timing import drain, in_fresh_process
 from unidata import ChangeDataset
 from unidata_change.bit import AUGMENTATION
 
 WORKS = {
-    "flips and quarter turns": {"add_aug": ["hflip", "vflip", "rot90"]},
+    "flips": {"add_aug": ["hflip", "vflip", "rot90"]},
     "BIT": {"add_aug": AUGMENTATION},
     "Open-CD": {"recipe": "open-cd"},
+}
+TITLES = {
+    "flips": "PNG pairs with flips and quarter turns",
+    "BIT": "PNG pairs with BIT's augmentation",
+    "Open-CD": "PNG pairs with Open-CD's recipe",
 }
 TILED = {"tiled": True, "blockxsize": 256, "blockysize": 256, "compress": "deflate", "zlevel": 1}
 LAYOUTS = {"deflated tiles": TILED, "plain strips": {}, "deflated tiles with nodata": {**TILED, "nodata": 0}}
@@ -33,7 +41,7 @@ def sample_pairs(scratch, given, side=TILE):
         names = [path.name for path in sorted((given / "label").iterdir())]
         return [[given / role / name for role in ROLES] for name in names]
     rng = np.random.default_rng(0)
-    pairs = [[scratch / f"{role}{number}.png" for role in ROLES] for number in range(8)]
+    pairs = [[scratch / f"{role}{number}_{side}.png" for role in ROLES] for number in range(8)]
     for before, after, mask in pairs:
         for date in (before, after):
             Image.fromarray(photo_like(rng, side, side)).save(date)
@@ -51,30 +59,23 @@ def write_pairs(folder, samples, count):
     return folder
 
 
-def png_pairs(scratch, samples, rounds):
-    folder = write_pairs(scratch / "pairs", samples, 1024)
+def ours(folder, cache, framework, **options):
+    """It scales the values as the peers do."""
+    data = ChangeDataset(folder, TILE, cache=cache).preprocess(normalize=(0.5, 0.5), **options)
+    return data.loader(framework=framework, training=True)
 
-    def ours(options, framework, cache):
-        return (
-            ChangeDataset(folder, TILE, cache=cache)
-            .preprocess(**options)
-            .loader(framework=framework, training=True)
-        )
 
+def png_pairs(setting):
+    folder = write_pairs(setting.scratch / "pairs", sample_pairs(setting.scratch, setting.pairs), 256)
     for work, options in WORKS.items():
-        peers = {
-            "Albumentations": partial(change_peers.albumentations_loader, folder, work),
-            "TorchGeo, not augmented": partial(change_peers.torchgeo_pairs, folder),
+        rivals = at_several_settings("Albumentations", change_peers.albumentations_loader, folder, work)
+        if work == "flips":
+            rivals["TorchGeo, not augmented"] = partial(change_peers.torchgeo_pairs, folder)
+        own = {
+            **in_each_framework(partial(ours, folder, False, **options), FILES),
+            **in_each_framework(partial(ours, folder, setting.scratch / "cache", **options), LATER),
         }
-        makers = dict(peers)
-        for framework in ("torch", "paddle"):
-            makers[f"{framework}, from the files"] = partial(ours, options, framework, False)
-            makers[f"{framework}, later epochs"] = partial(ours, options, framework, scratch / "cache")
-        rates = contest(f"PNG pairs: {work}", "pairs/s", makers, list(peers), rounds)
-        verdict(
-            "from the files, to Albumentations", rates["torch, from the files"] / rates["Albumentations"], 2
-        )
-        verdict("later epochs, to Albumentations", rates["torch, later epochs"] / rates["Albumentations"], 12)
+        race("pairs", TITLES[work], "pairs/s", setting.rounds, rivals, own, targets={FILES: 2, LATER: 12})
 
 
 def write_scene(folder, samples, size, layout):
@@ -103,25 +104,17 @@ def write_scene(folder, samples, size, layout):
     return folder
 
 
-def geotiff_windows(scratch, samples, rounds):
-    def ours(folder, cache, random_crop):
-        data = ChangeDataset(folder, TILE, cache=cache).preprocess(random_crop=random_crop)
-        return data.loader(framework="torch", training=True)
-
-    for name, layout in LAYOUTS.items():
-        folder = write_scene(scratch / name, samples, (8192, 16384), layout)
-        makers = {
-            "TorchGeo": partial(change_peers.torchgeo_windows, folder, 1024),
-            "random windows, from the files": partial(ours, folder, False, True),
-            "the grid's tiles, from the files": partial(ours, folder, False, False),
-            "random windows, later epochs": partial(ours, folder, scratch / "cache", True),
+def geotiff_windows(setting):
+    samples = sample_pairs(setting.scratch, setting.pairs)
+    for name in ("deflated tiles", "plain strips"):
+        folder = write_scene(setting.scratch / name, samples, (4096, 8192), LAYOUTS[name])
+        rivals = {"TorchGeo": partial(change_peers.torchgeo_windows, folder, 256)}
+        own = {
+            Own(FILES): partial(ours, folder, False, "torch", random_crop=True),
+            Own(LATER): partial(ours, folder, setting.scratch / "cache", "torch", random_crop=True),
         }
-        rates = contest(f"A pair of 8192 x 16384: {name}", "windows/s", makers, ["TorchGeo"], rounds)
-        verdict(
-            "from the files, to TorchGeo",
-            rates["random windows, from the files"] / rates.get("TorchGeo", np.nan),
-            3,
-        )
+        work = f"random windows of a GeoTIFF pair in {name}"
+        race("pairs", work, "windows/s", setting.rounds, rivals, own, targets={FILES: 3})
         shutil.rmtree(folder)
 
 
@@ -151,7 +144,8 @@ def whole_job(folder, scratch):
     return seconds
 
 
-def large_pair(samples):
+def large_pair(setting):
+    samples = sample_pairs(setting.scratch, setting.pairs)
     for name in ("deflated tiles with nodata", "plain strips"):
         with tempfile.TemporaryDirectory() as scratch:
             folder = write_scene(Path(scratch, "scene"), samples, WHU_SIZE, LAYOUTS[name])
@@ -161,23 +155,5 @@ def large_pair(samples):
         verdict("1 GB to the private memory", 1000 / run.private_mb, 1)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "parts", nargs="*", default=["pairs", "windows", "large"], help="pairs, windows, large"
-    )
-    parser.add_argument("--pairs", type=Path, help="a folder with A, B and label of PNGs of 256 pixels")
-    parser.add_argument("--rounds", type=int, default=3)
-    args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        samples = sample_pairs(Path(scratch), args.pairs)
-        if "pairs" in args.parts:
-            png_pairs(Path(scratch), samples, args.rounds)
-        if "windows" in args.parts:
-            geotiff_windows(Path(scratch), samples, args.rounds)
-        if "large" in args.parts:
-            large_pair(samples)
-
-
 if __name__ == "__main__":
-    main()
+    main(__doc__, [png_pairs, geotiff_windows], on_request=[large_pair])

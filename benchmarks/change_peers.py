@@ -4,20 +4,11 @@ import cv2
 import numpy as np
 import torch
 
+from timing import mapped
 from unidata.parallel.cores import default_threads
 
 ROLES, TILE, BATCH = ("A", "B", "label"), 256, 8
 WORKERS = {"num_workers": default_threads(), "persistent_workers": True}
-
-
-class Finished:
-    """A loader whose batches get one more step in the main process."""
-
-    def __init__(self, loader, finish):
-        self.loader, self.finish = loader, finish
-
-    def __iter__(self):
-        return map(self.finish, self.loader)
 
 
 class AugmentedPairs(torch.utils.data.Dataset):
@@ -47,7 +38,7 @@ class AugmentedPairs(torch.utils.data.Dataset):
         return *(np.ascontiguousarray(date.transpose(2, 0, 1)) for date in dates), moved["mask"] // 255
 
 
-def albumentations_loader(folder, work):
+def albumentations_loader(folder, work, workers):
     import albumentations as a
 
     flips = [a.HorizontalFlip(), a.VerticalFlip()]
@@ -64,18 +55,21 @@ def albumentations_loader(folder, work):
         *dates, mask = batch
         return *(date.float().mul_(1 / 127.5).sub_(1) for date in dates), mask.long()
 
-    return Finished(torch.utils.data.DataLoader(pairs, BATCH, True, **WORKERS), finish)
+    return mapped(
+        finish, torch.utils.data.DataLoader(pairs, BATCH, True, num_workers=workers, persistent_workers=True)
+    )
 
 
 def _normalised(batch):
-    return batch["image"].mul_(1 / 127.5).sub_(1), batch["mask"]
+    dates = batch["image"].mul_(1 / 127.5).sub_(1)
+    return *dates.chunk(2, dim=1), batch["mask"]
 
 
 def torchgeo_pairs(folder):
     """It is not augmented, as TorchGeo leaves that to Kornia on the GPU."""
     from torchgeo.datasets import LEVIRCD
 
-    return Finished(torch.utils.data.DataLoader(LEVIRCD(folder), BATCH, True, **WORKERS), _normalised)
+    return mapped(_normalised, torch.utils.data.DataLoader(LEVIRCD(folder), BATCH, True, **WORKERS))
 
 
 def torchgeo_windows(folder, count):
@@ -88,4 +82,4 @@ def torchgeo_windows(folder, count):
     scene = before & after & mask
     sampler = RandomPatchSampler(scene, size=TILE, length=count)
     loader = torch.utils.data.DataLoader(scene, BATCH, sampler=sampler, collate_fn=stack_samples, **WORKERS)
-    return Finished(loader, _normalised)
+    return mapped(_normalised, loader)

@@ -1,31 +1,31 @@
 """The real image loaders at their best settings. Each yields normalised float32 NCHW batches of 64.
 
-A maker raises ImportError if its package is absent. `flip=0` also turns shuffling off, to compare outputs.
+`flip=0` also turns shuffling off, to compare outputs.
 """
 
 import itertools
 import logging
+import random
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
+from PIL import Image
 from torchvision import datasets
 from torchvision.io import ImageReadMode, decode_image
 from torchvision.transforms import v2
 
+from timing import Passes, mapped
 from unidata.parallel.cores import default_threads
 
 MEAN, STD = np.array([0.485, 0.456, 0.406]) * 255, np.array([0.229, 0.224, 0.225]) * 255
 CORES, BATCH, SIDE = default_threads(), 64, 224
+_LEAST_DRAFT_SIDE = 360
+_LEAST_PAGE_BYTES = 1 << 23
 _MEAN, _STD = (torch.tensor(values, dtype=torch.float32).view(3, 1, 1) for values in (MEAN, STD))
-
-
-class Passes:
-    def __init__(self, one_pass):
-        self.one_pass = one_pass
-
-    def __iter__(self):
-        return iter(self.one_pass())
 
 
 def normalised(images):
@@ -37,19 +37,56 @@ def _read(path):
     return decode_image(path, ImageReadMode.RGB)
 
 
-def _stock(dataset, shuffle, workers=CORES):
+def at_several_settings(name, make, *arguments):
+    """The makers of a peer with a worker for each core, and with two."""
+    return {
+        f"{name}, {workers} workers": partial(make, *arguments, workers=workers)
+        for workers in (CORES, 2 * CORES)
+    }
+
+
+def _stock(dataset, shuffle, workers):
     loader = torch.utils.data.DataLoader(
-        dataset, BATCH, shuffle, num_workers=workers, persistent_workers=workers > 0
+        dataset, BATCH, shuffle, num_workers=workers, persistent_workers=True
     )
-    return Passes(lambda: ((normalised(images), labels) for images, labels in loader))
+    return mapped(lambda batch: (normalised(batch[0]), batch[1]), loader)
 
 
-def torchvision_v2(folder, flip=0.5, crop=False):
+def torchvision_v2(folder, flip=0.5, crop=False, workers=CORES):
     first = v2.RandomResizedCrop(SIDE) if crop else v2.Resize((SIDE, SIDE))
-    return _stock(
-        datasets.ImageFolder(folder, v2.Compose([first, v2.RandomHorizontalFlip(flip)]), loader=_read),
-        flip > 0,
-    )
+    steps = v2.Compose([first, v2.RandomHorizontalFlip(flip)])
+    return _stock(datasets.ImageFolder(folder, steps, loader=_read), flip > 0, workers)
+
+
+def _drafted(path):
+    """The decoder shrinks a large JPEG, but leaves enough pixels to antialias."""
+    image = Image.open(path)
+    image.draft("RGB", (_LEAST_DRAFT_SIDE, _LEAST_DRAFT_SIDE))
+    return image.convert("RGB")
+
+
+def pillow_draft(folder, flip=0.5, workers=CORES):
+    steps = v2.Compose([v2.PILToTensor(), v2.Resize((SIDE, SIDE)), v2.RandomHorizontalFlip(flip)])
+    return _stock(datasets.ImageFolder(folder, steps, loader=_drafted), flip > 0, workers)
+
+
+def opencv(folder, flip=0.5, is_reduced=False):
+    """On threads, as OpenCV releases the GIL. INTER_AREA is its only filter that antialiases."""
+    paths = [path for path, _ in datasets.ImageFolder(folder).samples]
+    cv2.setNumThreads(0)
+
+    def read(path):
+        image = cv2.imread(path, cv2.IMREAD_REDUCED_COLOR_8 if is_reduced else cv2.IMREAD_COLOR)
+        image = cv2.cvtColor(cv2.resize(image, (SIDE, SIDE), interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2RGB)
+        return cv2.flip(image, 1) if random.random() < flip else image
+
+    def one_pass():
+        order = random.sample(paths, len(paths)) if flip else paths
+        with ThreadPoolExecutor(CORES) as pool:
+            for images in itertools.batched(pool.map(read, order), BATCH, strict=False):
+                yield (normalised(torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2)),)
+
+    return Passes(one_pass)
 
 
 class _InMemory(torch.utils.data.Dataset):
@@ -64,8 +101,8 @@ class _InMemory(torch.utils.data.Dataset):
         return self.steps(self.images[index]), self.labels[index]
 
 
-def torchvision_small(images, labels):
-    return _stock(_InMemory(images, labels), True)
+def torchvision_small(images, labels, workers):
+    return _stock(_InMemory(images, labels), True, workers)
 
 
 def dali(folder, flip=0.5):
@@ -136,7 +173,7 @@ def paddle_vision(folder, flip=0.5):
     )
 
 
-def ffcv(dataset, file: Path, work, flip=0.5):
+def ffcv(dataset, file: Path, work, as_bytes=False):
     """FFCV's raw format, written beforehand and not timed. `work` is "plain", "crop" or "shift"."""
     from ffcv import transforms
     from ffcv.fields import IntField, RGBImageField, decoders
@@ -145,39 +182,51 @@ def ffcv(dataset, file: Path, work, flip=0.5):
 
     if not file.exists():
         fields = {"image": RGBImageField(write_mode="raw"), "label": IntField()}
-        DatasetWriter(str(file), fields, num_workers=CORES).from_indexed_dataset(dataset)
+        # Its writer waits for ever for an image that is larger than a page.
+        largest = max(np.asarray(image).nbytes for image, _ in dataset)
+        page_size = max(1 << largest.bit_length(), _LEAST_PAGE_BYTES)
+        DatasetWriter(str(file), fields, page_size, num_workers=CORES).from_indexed_dataset(dataset)
     steps = [
         decoders.RandomResizedCropRGBImageDecoder((SIDE, SIDE))
         if work == "crop"
         else decoders.SimpleRGBImageDecoder()
     ]
-    steps += [transforms.RandomTranslate(4)] * (work == "shift") + [transforms.RandomHorizontalFlip(flip)]
+    if work == "shift":
+        steps.append(transforms.RandomTranslate(4))
+    steps.append(transforms.RandomHorizontalFlip())
+    if not as_bytes:
+        steps.append(transforms.NormalizeImage(MEAN, STD, np.float32))
     # Channels stay last in memory, which spares it the transposition that the others do.
-    steps += [
-        transforms.NormalizeImage(MEAN, STD, np.float32),
-        transforms.ToTensor(),
-        transforms.ToTorchImage(),
-    ]
+    steps += [transforms.ToTensor(), transforms.ToTorchImage()]
     pipelines = {"image": steps, "label": [decoders.IntDecoder(), transforms.ToTensor()]}
-    order = OrderOption.RANDOM if flip else OrderOption.SEQUENTIAL
-    return Loader(str(file), BATCH, num_workers=CORES, order=order, os_cache=True, pipelines=pipelines)
-
-
-def decoding_alone(folder):
-    import simplejpeg
-
-    from unidata.parallel.threads import thread_map
-
-    contents = [Path(path).read_bytes() for path, _ in datasets.ImageFolder(folder).samples]
-    return Passes(
-        lambda: ([[None]] for _ in thread_map(lambda one: simplejpeg.decode_jpeg(one).shape, contents, CORES))
+    return Loader(
+        str(file), BATCH, num_workers=CORES, order=OrderOption.RANDOM, os_cache=True, pipelines=pipelines
     )
 
 
-def writing_alone(steps, side=SIDE):
-    """Filling as many recycled batches as a loader has under way."""
-    from unidata.parallel.threads import thread_map
+def _half_mirrored(batch):
+    is_mirrored = torch.rand(len(batch)) < 0.5
+    batch[is_mirrored] = batch[is_mirrored].flip(3)
+    return batch
 
-    buffers = [np.ones((BATCH, 3, side, side), np.float32) for _ in range(CORES + 3)]
-    jobs = list(itertools.islice(itertools.cycle(buffers), steps))
-    return Passes(lambda: thread_map(lambda buffer: (buffer.fill(0.5), (buffer,))[1], jobs, CORES))
+
+def batched_on_tensors(images):
+    """A whole batch of small images is cropped and flipped at once, with no loader around it."""
+    padded = torch.nn.functional.pad(torch.from_numpy(images), (0, 0, 4, 4, 4, 4))
+    windows = padded.unfold(1, 32, 1).unfold(2, 32, 1)
+
+    def batch_of(rows):
+        tops, lefts = torch.randint(9, (2, len(rows)))
+        return (normalised(_half_mirrored(windows[rows, tops, lefts])),)
+
+    return Passes(lambda: map(batch_of, torch.randperm(len(images)).split(BATCH)))
+
+
+def bytes_in_memory(dataset):
+    """Resized once into one tensor, from which each batch is taken and flipped."""
+    images = torch.from_numpy(np.stack([image for image, _ in dataset])).permute(0, 3, 1, 2).contiguous()
+
+    def batch_of(rows):
+        return (_half_mirrored(images[rows]),)
+
+    return Passes(lambda: map(batch_of, torch.randperm(len(images)).split(BATCH)))

@@ -1,8 +1,7 @@
 """The training recipes, against timm and torchvision, and the share of a reading thread's time that holds the GIL."""
 
-import argparse
+import itertools
 import multiprocessing
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,12 +17,14 @@ from torchvision.io import ImageReadMode, decode_image
 from torchvision.transforms import v2
 
 import unidata
-from harness import contest, drain, verdict
-from images import FRAMEWORKS, write_photos
-from peers import BATCH, CORES, MEAN, Passes, normalised
+from harness import main, verdict
+from peers import BATCH, CORES, MEAN, normalised
+from photos import photos_of
+from races import FILES, LATER, in_each_framework, race
+from timing import Passes, drain
 
 TARGETS = {"deit": 7, "torchvision": 10}
-LEAST_IMAGES = 2900  # so that the start of a pass is no large part of it
+TITLES = {"deit": "DeiT's recipe", "torchvision": "torchvision's recipe"}
 
 
 class Repeats(torch.utils.data.Sampler):
@@ -106,16 +107,16 @@ def ours(folder, recipe, framework, cache):
     return data.reset_preprocessing().preprocess(recipe=recipe, batch_size=BATCH).loader(training=True)
 
 
-def speed(folder, recipe, cache, rounds):
-    makers = {name: partial(make, folder) for name, make in PEERS[recipe].items()}
-    for framework in FRAMEWORKS:
-        makers[f"{framework}, from the files"] = partial(ours, folder, recipe, framework, False)
-        makers[f"{framework}, from the cache"] = partial(ours, folder, recipe, framework, cache)
-    rates = contest(f"the {recipe} recipe", "images/s", makers, list(PEERS[recipe]), rounds)
-    best = max(rates.get(peer, 0) for peer in PEERS[recipe])
-    for framework in FRAMEWORKS:
-        verdict(f"{framework}, from the files", rates[f"{framework}, from the files"] / best, 2)
-        verdict(f"{framework}, from the cache", rates[f"{framework}, from the cache"] / best, TARGETS[recipe])
+def speed(setting):
+    folder = photos_of(setting)
+    for recipe, title in TITLES.items():
+        rivals = {name: partial(make, folder) for name, make in PEERS[recipe].items()}
+        own = {
+            **in_each_framework(partial(ours, folder, recipe, cache=False), FILES),
+            **in_each_framework(partial(ours, folder, recipe, cache=setting.scratch / "cache"), LATER),
+        }
+        targets = {FILES: 2, LATER: TARGETS[recipe]}
+        race("recipes", title, "images/s", setting.rounds, rivals, own, targets=targets)
 
 
 def _read_for_ever(folder, recipe, cache, is_ready):
@@ -142,49 +143,19 @@ def _samples_in_readers(process, *options):
         return sum(int(line.split()[-1]) for line in file if "loading/reader.py" in line)
 
 
-def gil(folder, recipe, cache):
+def gil(setting):
     context = multiprocessing.get_context("spawn")
-    for name, own_cache in (("the files", False), ("the cache", cache)):
+    for recipe, cache in itertools.product(TITLES, (False, setting.scratch / "cache")):
         is_ready = context.Event()
         process = context.Process(
-            target=_read_for_ever, args=(folder, recipe, own_cache, is_ready), daemon=True
+            target=_read_for_ever, args=(photos_of(setting), recipe, cache, is_ready), daemon=True
         )
         process.start()
         is_ready.wait()
         share = _samples_in_readers(process, "--gil") / _samples_in_readers(process, "--idle")
         process.kill()
-        print(
-            f"{'met   ' if share < 0.08 else 'MISSED'} {recipe}, from {name}: {share:.1%} holds the GIL (target 8%)"
-        )
-
-
-def enough_photos(folder, scratch):
-    """The photos in class folders, copied as often as it takes."""
-    samples = datasets.ImageFolder(folder).samples
-    if len(samples) >= LEAST_IMAGES:
-        return folder
-    for copy in range(-(-LEAST_IMAGES // len(samples))):
-        for number, (path, label) in enumerate(samples):
-            (scratch / f"class{label}").mkdir(parents=True, exist_ok=True)
-            shutil.copy(path, scratch / f"class{label}" / f"{copy}_{number}{Path(path).suffix}")
-    return scratch
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["speed", "gil"], help="speed, gil")
-    parser.add_argument("--folder", type=Path, help="JPEGs in class folders; generated if left out")
-    parser.add_argument("--rounds", type=int, default=3)
-    args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        photos, cache = Path(scratch, "photos"), Path(scratch, "cache")
-        folder = enough_photos(args.folder, photos) if args.folder else write_photos(photos, 3072)
-        for recipe in TARGETS:
-            if "speed" in args.parts:
-                speed(folder, recipe, cache, args.rounds)
-            if "gil" in args.parts:
-                gil(folder, recipe, cache)
+        verdict(f"{recipe}, {LATER if cache else FILES}, share without the GIL", 1 - share, 0.92)
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, [speed], on_request=[gil])

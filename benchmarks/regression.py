@@ -14,10 +14,11 @@ from PIL import Image
 import change
 import core
 import episodes
-import images
 import traffic
-from harness import compare, verdict
+from harness import verdict
+from photos import generated_jpegs, write_photos
 from regression_rows import ROWS
+from timing import compare
 
 ROOT = Path(__file__).parent.parent
 MOST_SLOWDOWN = 0.1
@@ -32,8 +33,8 @@ def write_small_photos(folder):
 
 
 WRITERS = {
-    "photos": lambda path: images.write_photos(path, 1024),
-    "large photos": lambda path: images.write_photos(path, 64, [(3000, 4000)] * 2, quality=85),
+    "photos": lambda path: write_photos(path, generated_jpegs(), 1024),
+    "large photos": lambda path: write_photos(path, generated_jpegs([(3000, 4000)] * 2, quality=85), 64),
     "small photos": write_small_photos,
     "a million files": core.write_million_files,
     "pairs": lambda path: change.write_pairs(path, change.sample_pairs(path.parent, None), 256),

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 import unidata
-from harness import drain, in_fresh_process
+from timing import drain, in_fresh_process
 
 SECONDS = 0.5
 

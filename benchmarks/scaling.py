@@ -1,62 +1,62 @@
-"""Images under Accelerate, a first pass from a slow S3 store, and 100 million indices."""
+"""Images under Accelerate, a first pass over files in a slow S3 store, and 100 million indices."""
 
 import io
+import itertools
 import shutil
-import sys
 import tempfile
-import time
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+import fsspec
 import numpy as np
-from accelerate import Accelerator
+import torch
 from PIL import Image
 
 import unidata.torch
-from harness import compare, drain, report, verdict
-from images import write_photos
+from harness import main, record, verdict
+from peers import BATCH, SIDE, normalised
+from photos import photos_of
+from races import LATER, Own, race
+from store import store_with
+from timing import Passes, seconds_of
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from s3_server import s3_server
+
+def under_accelerate(setting):
+    from accelerate import Accelerator
+
+    data = unidata.torch.ImageDataset(photos_of(setting), cache=setting.scratch / "cache")
+    data.preprocess(SIDE, BATCH, ["hflip"])
+    rivals = {"ourselves without it": partial(data.loader, training=True)}
+    own = {Own(LATER): lambda: Accelerator(cpu=True).prepare(data.loader(training=True))}
+    race("costs", "images under Accelerate", "images/s", setting.rounds, rivals, own, targets={LATER: 0.7})
 
 
-def under_accelerate(folder, cache):
-    for occasion, own_cache, passes in (("no cache", False, 1), ("later epochs", cache, 5)):
-        data = unidata.torch.ImageDataset(folder, cache=own_cache).preprocess(224, 64, ["hflip"])
-        own, prepared = data.loader(training=True), Accelerator(cpu=True).prepare(data.loader(training=True))
-        runs = {
-            name: lambda one=one, n=passes: drain(one, n)
-            for name, one in (("own", own), ("Accelerate", prepared))
+def read_on_threads(threads):
+    store = fsspec.filesystem("s3")
+
+    def read(name):
+        image = Image.open(io.BytesIO(store.cat_file(name))).convert("RGB")
+        return np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+
+    with ThreadPoolExecutor(threads) as pool:
+        for images in itertools.batched(pool.map(read, store.find("data")), BATCH, strict=False):
+            yield (normalised(torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2)),)
+
+
+def files_in_s3(setting):
+    def first_pass():
+        data = unidata.torch.ImageDataset("s3://data", cache=tempfile.mkdtemp(dir=setting.scratch))
+        return data.preprocess(SIDE, BATCH).data_loader
+
+    if not shutil.which("weed"):
+        print("S3 is left out, as SeaweedFS's `weed` is not on the path.")
+        return
+    with store_with(photos_of(setting, 640), setting.scratch / "store"):
+        rivals = {
+            f"s3fs, {count} threads": partial(Passes, partial(read_on_threads, count)) for count in (8, 32)
         }
-        rates = report(occasion, "images/s", compare(runs, 3), ["own"])
-        verdict("Accelerate to our own loader", rates["Accelerate"] / rates["own"], 0.7)
-
-
-def from_s3(folder, scratch):
-    with s3_server(scratch) as (relay, system):
-        system.put(f"{folder}/class[0-2]/*", "data/photos/", recursive=True)
-        relay.delay = 0.02
-
-        def serial():
-            start, names = time.perf_counter(), system.find("data/photos")[:100]
-            for name in names:
-                np.asarray(
-                    Image.open(io.BytesIO(system.cat_file(name))).resize(
-                        (224, 224), Image.Resampling.BILINEAR
-                    )
-                )
-            return len(names) / (time.perf_counter() - start)
-
-        def first_pass():
-            shutil.rmtree(scratch / "cache", ignore_errors=True)
-            start = time.perf_counter()
-            data = unidata.torch.ImageDataset("s3://data/photos", cache=scratch / "cache").preprocess(224, 64)
-            drain(data.data_loader)
-            return len(data) / (time.perf_counter() - start)
-
-        rates = report(
-            "20 ms a request", "images/s", compare({"serial": serial, "unidata": first_pass}, 2), ["serial"]
-        )
-        verdict("first pass to a serial reader", rates["unidata"] / rates["serial"], 5)
+        own = {Own(): partial(Passes, first_pass)}
+        race("shards", "a first epoch from single files in S3", "images/s", 1, rivals, own, targets={"": 1})
 
 
 class Many(unidata.torch.BaseDataset):
@@ -67,22 +67,19 @@ class Many(unidata.torch.BaseDataset):
         return (indices,)
 
 
-def many_indices():
-    start = time.perf_counter()
-    next(iter(loader := Many().loader(training=True)))
-    print(f"100 million indices: first batch after {time.perf_counter() - start:.2f} s (target 2)")
-    checkpoint, start = {**loader.state_dict(), "position": 73_000_000}, time.perf_counter()
-    (resumed := Many().loader(training=True, rank=5, world_size=64)).load_state_dict(checkpoint)
-    next(iter(resumed))
-    print(f"100 million indices: resumed in mid-epoch after {time.perf_counter() - start:.2f} s (target 2)")
+def many_indices(setting):
+    def resume():
+        resumed = Many().loader(training=True, rank=5, world_size=64)
+        resumed.load_state_dict(checkpoint)
+        next(iter(resumed))
+
+    checkpoint = {**Many().loader(training=True).state_dict(), "position": 73_000_000}
+    works = {"first batch": lambda: next(iter(Many().loader(training=True))), "resuming in mid-epoch": resume}
+    for name, work in works.items():
+        seconds = seconds_of(work)
+        record("start", {"work": f"100 million samples, {name}", "peer": "", "unidata": f"{seconds:.2f} s"})
+        verdict(f"2 s to {name}", 2 / seconds, 1)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        write_photos(photos := Path(scratch, "photos"), 3072)
-        under_accelerate(photos, Path(scratch, "warm"))
-        if shutil.which("weed"):
-            from_s3(photos, Path(scratch))
-        else:
-            print("S3: absent, as SeaweedFS's `weed` is not on the path")
-    many_indices()
+    main(__doc__, [under_accelerate, files_in_s3, many_indices])

@@ -1,15 +1,14 @@
 """WebDataset, `datasets` and LitData, each with a random resized crop and a flip.
 
-They decode with torchvision, and send uint8 from persistent workers. `settings` gives each at several numbers of those.
+They decode with torchvision, and send uint8 from persistent workers.
 """
-
-from functools import partial
 
 import torch
 from torchvision.io import ImageReadMode, decode_image
 from torchvision.transforms import v2
 
-from peers import BATCH, CORES, SIDE, Passes, normalised
+from peers import BATCH, SIDE, normalised
+from timing import Passes
 
 _STEPS = v2.Compose([v2.RandomResizedCrop(SIDE), v2.RandomHorizontalFlip()])
 _SHUFFLE_BUFFER = 1000
@@ -86,9 +85,3 @@ def lit_data(folder, cache, workers):
     return _passes(
         litdata.StreamingDataLoader(samples, batch_size=BATCH, num_workers=workers, persistent_workers=True)
     )
-
-
-def settings(name, make, *arguments):
-    return {
-        f"{name}, {workers} workers": partial(make, *arguments, workers) for workers in (CORES, 2 * CORES)
-    }

@@ -1,17 +1,13 @@
 """Shards from a disk and from S3 beside their usual readers, large indexes, and what filling the cache costs."""
 
-import argparse
 import io
-import multiprocessing
 import os
 import shutil
 import sys
 import tempfile
-import time
-import uuid
 import zipfile
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 import datasets
@@ -22,127 +18,97 @@ from PIL import Image
 
 import shard_peers
 import unidata.torch
-from harness import compare, drain, in_fresh_process, report, verdict
-from images import write_photos
+from harness import main, record, verdict
+from images import CROP
+from peers import at_several_settings
+from photos import photos_of
+from races import Own, race
+from store import store_with
+from timing import Passes, in_fresh_process
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from s3_server import s3_server
 from shard_writers import dataset_of, samples_in, write_parquet, write_tar, write_webdataset
 
-PHOTOS, SHARDS, ROUNDS = 4096, 16, 3
-DELAY_SECONDS = 0.02
+SHARDS = 8
+PHOTOS = 768
 
 
-def _serve(folder, shards, pipe):
-    with s3_server(folder) as (relay, system):
-        system.put(f"{shards}/", "data/", recursive=True)
-        relay.delay = DELAY_SECONDS
-        pipe.send({name: value for name, value in os.environ.items() if name.startswith("AWS_")})
-        pipe.recv()
-
-
-@contextmanager
-def store_with(shards, folder):
-    """The server has a process of its own, so that its relay does not take our GIL."""
-    folder.mkdir()
-    ours, its = multiprocessing.Pipe()
-    server = multiprocessing.get_context("spawn").Process(target=_serve, args=(folder, shards, its))
-    server.start()
-    os.environ.update(ours.recv())
-    try:
-        yield
-    finally:
-        ours.send("stop")
-        server.join()
-
-
-def ours(source, cache):
-    data = unidata.torch.ImageDataset(source, cache=cache())
-    return data.preprocess(224, 64, ["random_resized_crop", "hflip"]).loader(training=True)
-
-
-def race(title, peers, own, caches):
-    """The first epoch counts from before the dataset is opened."""
-    later = {name: [] for name in peers | own}
-
-    def first_epoch(name, make):
-        shutil.rmtree(caches, ignore_errors=True)
-        os.sync()
-        start = time.perf_counter()
-        loader = make()
-        count = sum(len(batch[0]) for batch in loader)
-        rate = count / (time.perf_counter() - start)
-        later[name].append(drain(loader, seconds=2))
-        return rate
-
-    runs = {name: partial(first_epoch, name, make) for name, make in (peers | own).items()}
-    first = compare(runs, ROUNDS, warm_up=0)
-    for occasion, rates, target in (
-        ("first epoch", first, 2),
-        ("later epochs", later, 10),
-    ):
-        medians = report(f"{title}, {occasion}", "images/s", rates, list(peers))
-        for name in own:
-            verdict(
-                f"{name}, {title}, {occasion}", medians[name] / max(medians[peer] for peer in peers), target
-            )
-
-
-def against_peers(photos, scratch, places):
-    samples, names = samples_in(photos)
-    shards, caches = scratch / "shards", scratch / "caches"
+@cache
+def written_shards(setting):
+    """The folder of the tars, the Parquet files and LitData's chunks, and a `Dataset` of the same photos."""
+    samples, names = samples_in(photos_of(setting, PHOTOS))
+    shards = setting.scratch / "shards"
     write_webdataset(shards / "tars", samples, SHARDS)
-    dataset_of(samples, names).save_to_disk(scratch / "arrow")
-    dataset = datasets.load_from_disk(scratch / "arrow")
+    dataset_of(samples, names).save_to_disk(setting.scratch / "arrow")
+    dataset = datasets.load_from_disk(setting.scratch / "arrow")
     write_parquet(shards / "parquet", dataset, SHARDS, batch_size=100)
     with suppress(ImportError):
-        shard_peers.write_litdata(
-            samples, shards / "lit", sum(path.stat().st_size for path, _ in samples) // SHARDS
-        )
-    tars = sorted(path.name for path in (shards / "tars").iterdir())
+        chunk_bytes = sum(path.stat().st_size for path, _ in samples) // SHARDS
+        shard_peers.write_litdata(samples, shards / "lit", chunk_bytes)
+    return shards, dataset
 
-    def cache():
-        return str(caches / uuid.uuid4().hex)
 
-    def contenders(root, tar_urls):
-        peers = shard_peers.settings("WebDataset", shard_peers.web_dataset, tar_urls)
-        if (shards / "lit").exists():
-            peers |= shard_peers.settings("LitData", shard_peers.lit_data, f"{root}/lit", cache)
-        return peers, {
-            f"unidata on {form}": partial(ours, f"{root}/{form}", cache) for form in ("tars", "parquet")
-        }
+def ours(source, new_cache):
+    data = unidata.torch.ImageDataset(source, cache=new_cache())
+    return data.preprocess(224, 64, CROP).loader(training=True)
 
-    peers, own = contenders(shards, [f"{shards}/tars/{name}" for name in tars])
-    peers |= shard_peers.settings("datasets", shard_peers.hugging_face, dataset)
-    if "disk" in places:
-        race("from the disk", peers, own | {"unidata on a Dataset": partial(ours, dataset, cache)}, caches)
-    if "s3" not in places:
-        return
+
+def against_peers(place, setting, root, tar_urls, more_peers):
+    """Each pass of a first epoch opens the dataset anew, with an empty cache."""
+    caches = setting.scratch / "caches"
+    caches.mkdir()
+    new_cache = partial(tempfile.mkdtemp, dir=caches)
+    rivals = {
+        **at_several_settings("WebDataset", shard_peers.web_dataset, tar_urls),
+        **at_several_settings("LitData", shard_peers.lit_data, f"{root}/lit", new_cache),
+        **more_peers,
+    }
+    own = {Own(name): partial(ours, f"{root}/{name.lower()}", new_cache) for name in ("tars", "Parquet")}
+
+    def anew(makers):
+        return {name: partial(Passes, make) for name, make in makers.items()}
+
+    first = dict.fromkeys(["tars", "Parquet"], 2)
+    race("shards", f"a first epoch from {place}", "images/s", 1, anew(rivals), anew(own), targets=first)
+    race("shards", f"later epochs from {place}", "images/s", 1, rivals, own, targets=dict.fromkeys(first, 10))
+    shutil.rmtree(caches)
+
+
+def disk(setting):
+    shards, dataset = written_shards(setting)
+    tars = sorted(map(str, (shards / "tars").iterdir()))
+    against_peers(
+        "the disk", setting, shards, tars, at_several_settings("datasets", shard_peers.hugging_face, dataset)
+    )
+
+
+def s3(setting):
+    import fsspec
+
     if not shutil.which("weed"):
-        print("S3: absent, as SeaweedFS's `weed` is not on the path")
+        print("S3 is left out, as SeaweedFS's `weed` is not on the path.")
         return
-    with store_with(shards, scratch / "store"):
-        import fsspec
-
+    shards, _ = written_shards(setting)
+    with store_with(shards, setting.scratch / "store"):
         store = fsspec.filesystem("s3", config_kwargs={"signature_version": "s3v4"})
-        peers, own = contenders("s3://data", [store.sign(f"data/tars/{name}", 86_400) for name in tars])
-        peers |= shard_peers.settings(
+        urls = [store.sign(f"data/tars/{path.name}", 86_400) for path in sorted((shards / "tars").iterdir())]
+        streams = at_several_settings(
             "datasets", shard_peers.hugging_face_stream, "s3://data/parquet/data/*.parquet"
         )
-        race("from S3", peers, own, caches)
+        against_peers("S3", setting, "s3://data", urls, streams)
 
 
-def filling(photos, scratch):
-    def epoch(options, has_cache):
-        shutil.rmtree(scratch / "filled", ignore_errors=True)
-        os.sync()
-        data = unidata.torch.ImageDataset(photos, cache=has_cache and scratch / "filled")
-        return drain(data.preprocess(224, 64, options).loader(training=True))
+def filling(setting):
+    def epoch(has_cache):
+        folder = has_cache and tempfile.mkdtemp(dir=setting.scratch)
+        data = unidata.torch.ImageDataset(photos_of(setting), cache=folder)
+        return data.preprocess(224, 64, CROP).loader(training=True)
 
-    for options in (["hflip"], ["random_resized_crop", "hflip"]):
-        runs = {"no cache": partial(epoch, options, False), "filling": partial(epoch, options, True)}
-        rates = report(" and ".join(options), "images/s", compare(runs, 5), ["no cache"])
-        verdict("filling the cache to no cache", rates["filling"] / rates["no cache"], 0.85)
+    rivals = {"ourselves with no cache": partial(Passes, partial(epoch, False))}
+    own = {Own(): partial(Passes, partial(epoch, True))}
+    race(
+        "costs", "the epoch that fills the cache", "images/s", setting.rounds, rivals, own, targets={"": 0.85}
+    )
 
 
 def _open(source, cache):
@@ -154,7 +120,7 @@ def _open_and_read(source, cache):
     return next(iter(data.loader(training=True, order="local"))).labels
 
 
-def large_indexes(scratch):
+def _indexes(scratch, shard_count, zipped_count):
     """Each shard has 10,000 images of one pixel. They are links to one file, which an index cannot tell."""
     Image.new("RGB", (1, 1)).save(file := io.BytesIO(), "PNG")
     image, in_a_shard = file.getvalue(), 10_000
@@ -173,46 +139,36 @@ def large_indexes(scratch):
     pq.write_table(table, templates["parquet"], row_group_size=1000)
 
     def measure(name, source):
-        cache = scratch / "indexes"
-        first, again = (in_fresh_process(_open, source, cache) for _ in range(2))
-        batch = in_fresh_process(_open_and_read, source, cache)
-        print(
-            f"{name}, {again.result:,} images: first {first.seconds:.1f} s, {first.private_mb:.0f} MB private; again "
-            f"{again.seconds:.2f} s, {again.resident_mb:.0f} MB; "
-            f"to the first batch {batch.seconds:.1f} s, {batch.private_mb:.0f} MB private"
-        )
-        shutil.rmtree(cache, ignore_errors=True)
+        folder = scratch / "indexes"
+        first = in_fresh_process(_open, source, folder)
+        again = in_fresh_process(_open, source, folder)
+        batch = in_fresh_process(_open_and_read, source, folder)
+        cells = {"first opening": str(first), "opening again": str(again), "to the first batch": str(batch)}
+        record("indexes", {"source": f"{again.result:,} images in {name}", **cells})
+        shutil.rmtree(folder, ignore_errors=True)
         return again
 
     for suffix, template in templates.items():
-        for shards in (100, 1000):
-            (folder := scratch / f"{suffix}{shards}").mkdir()
-            for number in range(shards):
-                os.link(template, folder / f"{number:04}.{suffix}")
-            again = measure(suffix, folder)
-        verdict("2 s to opening ten million again", 2 / again.seconds, 1)
-        verdict("500 MB to its memory", 500 / again.resident_mb, 1)
-    for count in (40_000, 400_000):
-        with zipfile.ZipFile(scratch / "many.zip", "w") as archive:
-            for number in range(count):
-                archive.writestr(f"{number % 1000}/{number}.png", image)
-        measure("zip", scratch / "many.zip")
+        folder = scratch / f"{suffix}{shard_count}"
+        folder.mkdir()
+        for number in range(shard_count):
+            os.link(template, folder / f"{number:04}.{suffix}")
+        again = measure(f".{suffix} shards", folder)
+        verdict("2 s to opening again", 2 / again.seconds, 1)
+    with zipfile.ZipFile(scratch / "many.zip", "w") as archive:
+        for number in range(zipped_count):
+            archive.writestr(f"{number % 1000}/{number}.png", image)
+    measure("a zip", scratch / "many.zip")
+
+
+def indexes(setting):
+    _indexes(setting.scratch, shard_count=100, zipped_count=40_000)
+
+
+def ten_million(setting):
+    _indexes(setting.scratch, shard_count=1000, zipped_count=400_000)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=Path, help="JPEGs in class folders; by default generated ones")
-    parser.add_argument("parts", nargs="*", default=["disk", "s3", "filling", "indexes"])
-    arguments = parser.parse_args()
     datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False  # it would report each dataset that is loaded
-    with tempfile.TemporaryDirectory() as temporary:
-        scratch = Path(temporary)
-        photos = arguments.folder or scratch / "photos"
-        if not arguments.folder and arguments.parts != ["indexes"]:
-            write_photos(photos, PHOTOS)
-        if places := {"disk", "s3"} & set(arguments.parts):
-            against_peers(photos, scratch, places)
-        if "filling" in arguments.parts:
-            filling(photos, scratch)
-        if "indexes" in arguments.parts:
-            large_indexes(scratch)
+    main(__doc__, [disk, s3, filling, indexes], on_request=[ten_million])

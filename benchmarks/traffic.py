@@ -1,8 +1,6 @@
 """Traffic windows, 12 in and 12 out, in batches of 64, at the shapes of the published benchmarks."""
 
-import argparse
 import sys
-import tempfile
 import time
 from functools import partial
 from importlib.util import find_spec
@@ -13,7 +11,9 @@ import h5py
 import numpy as np
 import torch
 
-from harness import contest, drain, in_fresh_process, verdict
+from harness import main, record, verdict
+from races import in_each_framework, race
+from timing import Passes, drain, in_fresh_process
 from unidata import TrafficDataset
 
 SHAPES = {"PEMS04": (16992, 307, 3), "PEMS07": (28224, 883, 1)}
@@ -69,7 +69,7 @@ def first_batch(path, times, cache):
 def basicts(series, folder):
     """Its dataset class, without the rest of its package and that one's dependencies. Its targets are scaled too."""
     if (spec := find_spec("basicts")) is None:
-        raise ImportError
+        raise ModuleNotFoundError("basicts")
     for part in ("", "data", "utils"):
         package = sys.modules.setdefault(f"basicts.{part}".rstrip("."), ModuleType(part))
         package.__path__, package.__spec__ = [str(Path(spec.origin).parent / part)], spec
@@ -82,41 +82,50 @@ def basicts(series, folder):
     )
 
 
-def throughput(name, times, rounds, scratch):
+def gathered(slices):
+    """Each batch is one indexing of a view of all the windows, with no loader around it."""
+    inputs, targets = (
+        torch.from_numpy(values).unfold(0, LAG, 1).movedim(-1, 1)
+        for values in (slices.inputs, slices.targets)
+    )
+
+    def batch_of(starts):
+        return inputs.index_select(0, starts), targets.index_select(0, starts + LAG)
+
+    return Passes(lambda: map(batch_of, torch.randperm(len(slices)).split(64)))
+
+
+def throughput(setting, name, times):
     raw = readings(SHAPES[name])
     data, slices = ours(raw, times), Slices(raw, times)
-    for mine, theirs in zip(
-        data.get_batch(), next(iter(torch.utils.data.DataLoader(slices, 64))), strict=True
-    ):
+    stock = partial(torch.utils.data.DataLoader, slices, 64)
+    for mine, theirs in zip(data.get_batch(), next(iter(stock())), strict=True):
         np.testing.assert_allclose(mine, theirs, atol=1e-5)
-    makers = {"slices": partial(torch.utils.data.DataLoader, slices, 64, True)}
-    makers["slices, 2 workers"] = partial(
-        torch.utils.data.DataLoader, slices, 64, True, num_workers=2, persistent_workers=True
-    )
-    if not times:  # it keeps time features apart from the inputs, so its output would differ
-        makers["BasicTS"] = partial(basicts, slices.inputs, scratch)
-    peers = list(makers)
-    makers |= {
-        framework: partial(data.loader, "train", framework=framework)
-        for framework in ("torch", "paddle", "numpy")
+    rivals = {
+        "slices in the stock loader": partial(stock, True),
+        "slices in the stock loader, 2 workers": partial(stock, True, num_workers=2, persistent_workers=True),
+        "index_select on tensors": partial(gathered, slices),
     }
-    rates = contest(f"{name}, time features {times}", "windows/s", makers, peers, rounds)
-    for framework in ("torch", "paddle"):
-        verdict(f"{framework} to slices", rates[framework] / max(rates[peer] for peer in peers[:2]), 2)
-        verdict(f"{framework} to BasicTS", rates[framework] / rates.get("BasicTS", np.nan), 2.5)
+    if not times:  # it keeps time features apart from the inputs, so its output would differ
+        rivals["BasicTS"] = partial(basicts, slices.inputs, setting.scratch)
+    own = in_each_framework(lambda framework: data.loader("train", framework=framework))
+    work = f"windows of {name}'s shape{' with time features' if times else ''}"
+    race("tables", work, "windows/s", setting.rounds, rivals, own, targets={"": 2})
 
 
-def start_up(name, times, scratch):
-    path, cache = scratch / f"{name}-shaped.npz", scratch / f"cache {name} {times}"
-    np.savez(path, data=readings(SHAPES[name]))
-    peer = in_fresh_process(first_batch_materialised, path, times)
-    print(f"{name}, time features {times}: materialised {peer.seconds:.2f} s, {peer.resident_mb:,.0f} MB")
-    for occasion in ("first open", "later opens"):
-        own = in_fresh_process(first_batch, path, times, cache)
-        verdict(f"{occasion}, {own.seconds:.3f} s, times sooner", peer.seconds / own.seconds, 20)
-        verdict(
-            f"{occasion}, {own.resident_mb:.0f} MB, times less memory", peer.resident_mb / own.resident_mb, 25
-        )
+def speed(setting):
+    throughput(setting, "PEMS04", times=False)
+    throughput(setting, "PEMS07", times=True)
+
+
+def start_up(setting):
+    path = setting.scratch / "PEMS04-shaped.npz"
+    np.savez(path, data=readings(SHAPES["PEMS04"]))
+    peer = in_fresh_process(first_batch_materialised, path, False)
+    own = in_fresh_process(first_batch, path, False, setting.scratch / "cache")
+    cells = {"peer": f"making every window: {peer}", "unidata": str(own)}
+    record("start", {"work": "a file of PEMS04's shape, to the first batch", **cells})
+    verdict("times sooner", peer.seconds / own.seconds, 20)
 
 
 def write_largest(path, steps=105120, sensors=8600):
@@ -140,33 +149,17 @@ def largest_epoch(path, cache):
     return opened, drain(data.preprocess(time_features=True, mask=True).loader("train", framework="torch"))
 
 
-def largest(scratch):
-    write_largest(path := scratch / "ca_his_raw_2019.h5")
+def largest(setting):
+    """It takes 11 GB of disk."""
+    path = setting.scratch / "ca_his_raw_2019.h5"
+    write_largest(path)
     for occasion in ("first", "second"):
-        run = in_fresh_process(largest_epoch, path, scratch / "cache")
+        run = in_fresh_process(largest_epoch, path, setting.scratch / "cache")
         opened, rate = run.result
         print(
             f"LargeST, {occasion} open {opened:.2f} s, {rate:,.0f} windows/s, {run.private_mb:.0f} MB private"
         )
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "parts", nargs="*", default=["speed", "start", "largest"], help="speed, start, largest"
-    )
-    parser.add_argument("--rounds", type=int, default=3)
-    args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in SHAPES:
-            for times in (False, True):
-                if "speed" in args.parts:
-                    throughput(name, times, args.rounds, Path(scratch))
-                if "start" in args.parts:  # materialising takes up to 16 GB
-                    start_up(name, times, Path(scratch))
-        if "largest" in args.parts:  # takes 11 GB of disk
-            largest(Path(scratch))
-
-
 if __name__ == "__main__":
-    main()
+    main(__doc__, [speed, start_up], on_request=[largest])

@@ -11,7 +11,7 @@ from PIL import Image
 from rich.console import Console
 from rich.table import Table
 
-from harness import photo_like
+from photos import photo_like
 from unidata import ArrayDataset, ChangeDataset, EpisodeDataset, ImageDataset, TrafficDataset
 from unidata.vision import STANDARD_AUGMENTATIONS
 from unidata_change.sample_data import write_towns

@@ -377,3 +377,13 @@ def test_units_below_the_header_are_no_readings(read):
     assert table.values("wind") == ["1.5", "2.5"]
     assert len(read("time,wind\n2024-01-01,error\n2024-01-02,2.5\n")) == 2
     assert len(read("count,wind\nerror,error\n1,2.5\n2,3.5\n", header=True)) == 3
+
+
+def test_doubled_separators_make_no_empty_columns(read):
+    table = read("1\t\t5\t\t0.2\n1\t\t7\t\t-9.3\n")
+    assert table.columns.to_pydict() == {"0": ["1", "1"], "1": ["5", "7"], "2": ["0.2", "-9.3"]}
+
+
+def test_a_lone_point_is_a_missing_number(read):
+    values = tables.numbers(read("DATE,DGS10\n2024-01-01,.\n2024-01-02,3.95\n2024-01-03,3.91\n"), "DGS10")
+    assert np.array_equal(values, [np.nan, 3.95, 3.91], equal_nan=True)

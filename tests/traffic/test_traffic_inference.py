@@ -362,6 +362,7 @@ def test_an_id_of_several_columns(tmp_path, independent):
 
 def test_small_negative_markers_are_a_doubt():
     frame = pd.DataFrame({"time": HOURS, "days": READINGS[:, 0], "sdev": READINGS[:, 1] / 100, "sign": 1})
+    frame.loc[40, ["days", "sdev"]] = 0
     frame.loc[:9, ["days", "sdev", "sign"]] = -1, -9.99, -1
     with pytest.raises(DataError, match="otherwise positive") as doubt:
         TrafficDataset(frame)

@@ -13,8 +13,8 @@ from unidata_traffic.opening.shaping import Shaping
 _VALUES_AT_A_TIME = 1 << 18
 _USUAL_MARKERS = (-200.0, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
 _HIGH_MARKERS = (99.0, 99.9, 99.99, 999.0, 999.9, 999.99, 9999.0, 9999.9, 9999.99, 99999.0, 99999.9, 999999.0)
-# Each with the least that the other readings must be. Beside 0 or 1, a -1 is a sign or a cold day.
-_SMALL_MARKERS = {-0.99: 0, -1.0: 2, -9.0: 0, -9.9: 0, -9.99: 0, -99.0: 0, -99.9: 0, -99.99: 0}
+_SMALL_MARKERS = (-0.99, -1.0, -9.0, -9.9, -9.99, -99.0, -99.9, -99.99)
+_LEAST_MEDIAN_OF_COUNTS = 20
 _FULL_CIRCLE = 360  # directions reach this, which is nearer to 999 than other readings may be
 _NEAREST_SHARE_OF_MARKER = 0.25
 
@@ -95,11 +95,9 @@ def _require_no_small_markers(whole: Part, features: list[str] | None) -> None:
     names = (whole.sensors if is_wide else features) or []
     lowest = np.fmin.reduce(columns, axis=0)
     found = {}
-    for marker, least_reading in _SMALL_MARKERS.items():
+    for marker in _SMALL_MARKERS:
         for place in np.flatnonzero(lowest == np.float32(marker)).tolist():
-            is_marked = columns[:, place] == lowest[place]
-            others = columns[~is_marked, place]
-            if names and is_marked.sum() > 1 and len(others) and np.fmin.reduce(others) >= least_reading:
+            if names and _stands_apart(columns[:, place], lowest[place]):
                 found[names[place]] = marker
     if found:
         are_alike = len(set(found.values())) == 1 and is_wide and len(found) == len(names)
@@ -112,6 +110,15 @@ def _require_no_small_markers(whole: Part, features: list[str] | None) -> None:
                 Reading("one in which they are readings", {"missing_value": None}),
             ],
         )
+
+
+def _stands_apart(column: Array, lowest: float) -> bool:
+    """Whether the lowest value recurs, and is the only negative one. Among small whole numbers, -1 may be real."""
+    others = column[column > lowest]
+    if np.count_nonzero(column == lowest) < 2 or not len(others) or others.min() < 0:
+        return False
+    adjoins_them = lowest == -1 and others.min() <= 1 and not (others % 1).any()
+    return not adjoins_them or bool(np.median(others) >= _LEAST_MEDIAN_OF_COUNTS)
 
 
 def evident_in(column: Array) -> list[float]:

@@ -19,6 +19,7 @@ SAMPLE_ROWS = 200
 """So many rows show the separator and the header. Every other row is then checked against those."""
 
 _ROWS_AT_A_TIME = 1 << 14
+_FEWEST_COLUMNS_OF_A_PATTERN = 5
 
 
 def columns_of(source: str, rows: Iterator[Row], top: Top) -> list[Column]:
@@ -86,6 +87,9 @@ def _is_empty(column: Column) -> bool:
 def _names(source: str, top: Top, columns: list[Column]) -> list[str]:
     if top.header is None:
         names = [str(number) for number in range(len(columns))]
+        if len(columns) >= _FEWEST_COLUMNS_OF_A_PATTERN and all(map(_is_empty, columns[1::2])):
+            # Each separator is doubled, to line the columns up.
+            return ["" if place % 2 else str(place // 2) for place in range(len(columns))]
         return [*names[:-1], ""] if _is_empty(columns[-1]) else names  # each row ends in a separator
     line, names = top.header
     if any(names[len(columns) :]) or not all(map(_is_empty, columns[len(names) :])):

@@ -1,5 +1,6 @@
 """What `check` finds in images, and the repairs that its report allows."""
 
+import multiprocessing
 import pickle
 import zipfile
 from itertools import product
@@ -128,6 +129,17 @@ def test_groups_keep_any_number_of_copies_in_one_split(tmp_path):
     origins = [path.removeprefix(f"{tmp_path}/a/")[0] for path in data.paths]
     assert len(set(report.groups)) == len(set(zip(report.groups, origins, strict=True))) == 7
     assert not data.shuffle_split(groups=report.groups).check().errors
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_can_check_after_its_parent(monkeypatch):
+    monkeypatch.setattr(search, "_COMPARED_IN_FULL_UP_TO", 0)
+    data = ImageDataset(np.stack([scene(number, (32, 32)) for number in range(200)]))
+    assert data.check() == []
+    child = multiprocessing.get_context("fork").Process(target=data.check, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_odd_images(tmp_path):

@@ -22,6 +22,7 @@ WIDE = pd.DataFrame({"time": HOURS, "north": READINGS[:, 0], "NO": READINGS[:, 1
         ("row", np.arange(48) * 3, "columns that count or name the rows"),
         ("STAID", np.full(48, 162), "columns that count or name the rows"),
         ("Bureau station number", np.full(48, 86338), "columns that count or name the rows"),
+        ("closed", HOURS.asi8 // 10**6 + 3_599_999, "further columns about the time"),
         ("decimal", 2024.1639 + np.arange(48) / 8784, "further columns about the time"),
         ("Q_north", [0, 0, 9] * 16, "quality flags of other columns"),
         ("north_flag", [0, 1] * 24, "quality flags of other columns"),

@@ -18,6 +18,8 @@ _MOST_ID_CHANGES = 0.002  # the share of rows at which the id of a record's sour
 _MOST_QUALITY_CODES = 16
 _NANOSECONDS_PER_YEAR = 365.2425 * 86_400 * 10**9
 _MOST_YEARS_OFF = 0.05
+_LEAST_UNIX_SECONDS = 10**8
+_MOST_SECONDS_OFF = 32 * 86_400  # the longest usual period is a month
 
 
 class Roles(NamedTuple):
@@ -112,7 +114,8 @@ def _without_calendar(table: tables.Table, local: Array, readings: dict[str, Arr
     suspects = [name for name, values in readings.items() if not name.isdecimal() and values[0] % 1 == 0]
     first_year = float(_as_years(local[0]))
     years = [name for name, values in readings.items() if abs(values[0] - first_year) < _MOST_YEARS_OFF]
-    if not (suspects or years) or len(readings) == 1 or len(table) < _FEWEST_COUNTED_ROWS:
+    stamps = [name for name, values in readings.items() if _is_unix_time(values, local)]
+    if not (suspects or years or stamps) or len(readings) == 1 or len(table) < _FEWEST_COUNTED_ROWS:
         return readings
     time = pd.DatetimeIndex(local)
     parts = [time.year, time.month, time.day, time.day_of_year, time.day_of_week, time.hour, time.minute]
@@ -126,6 +129,7 @@ def _without_calendar(table: tables.Table, local: Array, readings: dict[str, Arr
 
     repeats = [name for name in suspects if is_a_part(readings[name])]
     repeats += [name for name in years if name not in repeats and _is_decimal_year(readings[name], local)]
+    repeats += stamps
     if len(repeats) == len(readings):
         return readings
     table.inferences.leave_out("further columns about the time", repeats)
@@ -143,6 +147,15 @@ def _without_places(table: tables.Table, sensor: str | None, readings: dict[str,
 
 def _as_years(local: Array) -> Array:
     return np.asarray(1970 + local / _NANOSECONDS_PER_YEAR)
+
+
+def _is_unix_time(values: Array, local: Array) -> bool:
+    """Such as the end of each row's period, in any unit from seconds to nanoseconds."""
+    if not values[0] > _LEAST_UNIX_SECONDS:
+        return False
+    seconds = local / 10**9
+    gaps = (np.abs(values / per_second - seconds) for per_second in (1, 1e3, 1e6, 1e9))
+    return any((gap < _MOST_SECONDS_OFF).all() for gap in gaps)
 
 
 def _is_decimal_year(values: Array, local: Array) -> bool:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from unidata.parallel.cores import default_threads
 from unidata.parallel.threads import thread_map
 from unidata.support.types import Array, Indices
 from unidata.vision.duplicates import descriptors
@@ -42,7 +43,8 @@ class Search:
         self._thumbnails = thumbnails
         chunks = np.split(thumbnails, range(IMAGES_AT_A_TIME, len(thumbnails), IMAGES_AT_A_TIME))
         self._rows = np.concatenate(list(thread_map(_rows_of, chunks)))
-        self._index = _index_of(self._rows)
+        # OpenMP's threads belong to the thread that starts them. In the caller's, they would hang a later fork.
+        (self._index,) = thread_map(_index_of, [self._rows], threads=1)
 
     def candidates(self, outers: Indices, sets: Indices, hits: int) -> list[Candidate]:
         """The best few for each of `outers`, from other sets than its own. Each window gets so many `hits`."""
@@ -79,6 +81,7 @@ def _rows_of(thumbnails: Array) -> Array:
 def _index_of(rows: Array) -> "Index":
     import faiss
 
+    faiss.omp_set_num_threads(default_threads())
     if len(rows) <= _COMPARED_IN_FULL_UP_TO * ORIENTATIONS:
         index = faiss.index_factory(_COARSE_LENGTH, "Flat")
     else:

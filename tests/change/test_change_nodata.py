@@ -204,4 +204,4 @@ def test_polygons_on_nodata_are_a_doubt(tmp_path, dtype, background, tag):
     as_unchanged.save_state(tmp_path / "state.json")
     assert np.array_equal(as_unchanged.load_state(tmp_path / "state.json").get_batch().mask[0], blobs())
     assert np.array_equal(as_ignore.get_batch().mask[0], np.where(blobs(), 1, -100))
-    assert "100.00% of their labelled pixels changed" in str(as_ignore.check())
+    assert "100.00% of the samples' labelled pixels changed" in str(as_ignore.check())

@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from helpers import write_pairs
+from helpers import save, write_pairs
 from unidata import ChangeDataset
 
 MASK = np.eye(8, dtype=np.uint8) * 255
@@ -104,3 +104,15 @@ def test_one_place_over_several_spans_of_years_is_one_scene(tmp_path, form):
         for part in (data.train_indices, data.validation_indices)
     )
     assert train.isdisjoint(validation) and len(validation) == 2
+
+
+def test_listed_pairs_that_share_a_file_are_one_scene(tmp_path):
+    lines = []
+    for tile, (before, after) in product(range(8), [(15, 16), (15, 18), (16, 18)]):
+        paths = [f"HS{before}_{tile}.png", f"HS{after}_{tile}.png", f"masks/{before}{after}_{tile}.png"]
+        for path in paths:
+            save(tmp_path / path, MASK)
+        lines.append(" ".join(paths))
+    (tmp_path / "pairs.txt").write_text("\n".join(["before after mask", *lines]))
+    data = ChangeDataset(tmp_path / "pairs.txt").shuffle_split()
+    assert set(data.train_indices // 3).isdisjoint(data.validation_indices // 3)

@@ -484,13 +484,14 @@ def test_labels_may_have_further_axes_of_one():
     assert ImageDataset(images, np.arange(2).reshape(2, 1, 1, 1)).labels.tolist() == [0, 1]
 
 
-def test_a_person_in_the_names_stays_in_one_split(tmp_path):
-    names = [f"ill/person{person}_virus_{shot}.png" for person in range(1, 13) for shot in range(4)]
+@pytest.mark.parametrize("form", ["ill/person{}_virus_{}.png", "ill/patient{:05}/study1/image{}.png"])
+def test_a_person_in_the_paths_stays_in_one_split(tmp_path, form):
+    names = [form.format(person, shot) for person in range(1, 13) for shot in range(4)]
     write_images(tmp_path, [*names, *(f"well/IM-{number}.png" for number in range(12))])
 
     def shared(data):
         train, validation = (
-            {Path(data.paths[index]).name.partition("_")[0] for index in indices}
+            {Path(data.paths[index]).relative_to(tmp_path).parts[1].partition("_")[0] for index in indices}
             for indices in (data.train_indices, data.validation_indices)
         )
         return train & validation

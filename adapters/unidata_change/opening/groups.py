@@ -87,7 +87,11 @@ def require_one_reading(fits: Sequence[Fit]) -> None:
 
 def _in_words(fit: Fit) -> str:
     roles = ", ".join(f"{role} from {pattern!r}" for role, pattern in fit.patterns.items())
-    return f"read with {roles}"
+    return (
+        f"read with {roles}"
+        if fit.is_labelled
+        else f"read with {roles}, and no masks unless you add their folder"
+    )
 
 
 def require_one_dataset(root: str, groups: Sequence[Group]) -> None:

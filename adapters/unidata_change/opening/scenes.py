@@ -124,11 +124,33 @@ def joined_on_the_ground(
             )
     if not overlaps or not isinstance(groups, bool | None):
         return scenes
-    first_of_scene: dict[str, int] = {}
-    by_name = [(first_of_scene.setdefault(name, row), row) for row, name in enumerate(scenes.names)]
-    names = [scenes.names[leader] for leader in linked(len(pairs), by_name + overlaps).tolist()]
+    names = _joined(scenes.names, overlaps)
     found_how = f"{scenes.found_how}, and joined where they overlap on the ground"
     return scenes._replace(names=names, found_how=found_how, is_lone=_is_lone(pairs, names))
+
+
+def joined_by_files(pairs: Sequence[Pair], scenes: Scenes, groups: Groups) -> Scenes:
+    """The scenes, with those made one whose pairs share a file, as the pairs of three dates do."""
+    first_with_file: dict[tuple[str | None, str], int] = {}
+    links = []
+    for row, pair in enumerate(pairs):
+        for role in IMAGE_ROLES:
+            first = first_with_file.setdefault((pair.split, pair.files[role][0]), row)
+            if scenes.names[first] != scenes.names[row]:
+                links.append((first, row))
+    if not links or not (groups is None or groups is True):
+        return scenes
+    names = _joined(scenes.names, links)
+    if len(set(names)) < scene_names.ENOUGH_TO_SPLIT:  # all are compared with one reference
+        return scenes
+    return scenes._replace(names=names, found_how=f"{scenes.found_how}, and joined where they share a file")
+
+
+def _joined(names: Sequence[str], links: list[tuple[int, int]]) -> list[str]:
+    """Each pair's scene, after those of linked pairs have become one."""
+    first_of_scene: dict[str, int] = {}
+    by_name = [(first_of_scene.setdefault(name, row), row) for row, name in enumerate(names)]
+    return [names[leader] for leader in linked(len(names), by_name + links).tolist()]
 
 
 def _given(

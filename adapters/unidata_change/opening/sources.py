@@ -118,6 +118,7 @@ def open_source(found: Found, request: Request, cache: Cache | None) -> Source:
         scenes.require_apart(found.pairs, by_name=request.groups is True)
         found_scenes = scenes.scenes_of(found.pairs, request.groups)
         scenes.require_whole_scenes(found.pairs, found_scenes)
+        found_scenes = scenes.joined_by_files(found.pairs, found_scenes, request.groups)
         found_scenes = scenes.joined_on_the_ground(found.pairs, frames, found_scenes, request.groups)
     raise_together(faults)
     _require_labels_for_their_options(found, encodings, request)

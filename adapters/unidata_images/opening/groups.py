@@ -1,6 +1,5 @@
 """Which image files must stay in one split."""
 
-import os
 import re
 
 import numpy as np
@@ -37,7 +36,7 @@ def groups_of(listing: Listing, class_count: int, may_infer: bool) -> Array | No
 
 
 def _people(listing: Listing, class_count: int) -> list[str | None] | None:
-    """The person of each file, if names such as `person7_2.jpg` give several images of one."""
+    """The person of each file, if paths such as `person7_2.jpg` give several images of one."""
     glance = np.linspace(0, len(listing) - 1, _NAMES_IN_A_GLANCE).astype(np.int64)
     if not any(map(_person_in, listing.paths.relative(glance))):
         return None
@@ -51,10 +50,10 @@ def _people(listing: Listing, class_count: int) -> list[str | None] | None:
     count = len(set(named))
     if not FEWEST_GROUPS <= count < len(named):
         return None
-    listing.inferences.choose("groups", f"{count} people in the names of the files")
+    listing.inferences.choose("groups", f"{count} people in the paths of the files")
     return people
 
 
 def _person_in(path: str) -> str | None:
-    found = _PERSON.search(os.path.basename(path))
+    found = _PERSON.search(path)
     return found[0].lower() if found else None

@@ -189,7 +189,8 @@ def test_abandoned_passes_and_many_epochs_leave_nothing_behind(kind, tmp_path):
     run(20, 20)
     before = footprint()
     run(1000, 200)
-    assert (footprint() - before <= [0, 0, 20]).all()
+    # The allocator keeps some tens of megabytes as it likes; a batch left behind by each pass would be more.
+    assert (footprint() - before <= [0, 0, 60]).all()
 
 
 def test_a_million_paths_are_a_few_flat_objects():

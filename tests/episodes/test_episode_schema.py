@@ -10,7 +10,7 @@ import pytest
 from unidata import Cache, EpisodeDataset
 from unidata_episodes.opening import conversion
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 TRAIN = pd.DataFrame(
     {

@@ -276,8 +276,8 @@ class EpisodeDataset(BaseDataset[EpisodeBatch]):
 
     @property
     def samples_per_read(self) -> int:
-        """Small episodes cost more in calls than in bytes. A subclass's `read` may rely on getting one batch."""
-        if self.two_stage or type(self).read is not EpisodeDataset.read:
+        """Small episodes cost more in calls than in bytes."""
+        if self.two_stage:
             return 1
         rows = self.options.shots + selecting.query_width(self._table, self.options)
         row_width = sum(group.width for group in self._table.schema.groups) + 1

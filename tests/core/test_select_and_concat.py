@@ -101,8 +101,8 @@ def test_a_group_that_the_parts_put_on_two_sides():
 
     with pytest.raises(ValueError, match="share the groups 'ann', 'bob'"):
         concat(parts(["ann", "bob"]))
-    with pytest.warns(UserWarning, match="start again"):
-        assert by_split(concat(parts([0, 1]))) == {"train": [0, 3], "validation": [1, 2]}
+    with pytest.raises(ValueError, match="start again"):
+        concat(parts([0, 1]))
     data = numbered(0, 4, groups=[0, 1, 0, 1])
     with pytest.raises(ValueError, match="share the groups"):
         concat([data.select([0, 1]).set_split([0], [1]), data.select([2, 3]).set_split([1], [0])])

@@ -1,5 +1,6 @@
 """`ArrayDataset`: rows of arrays that are already in memory, or memory-mapped."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -20,6 +21,9 @@ from unidata.support.digests import digest
 from unidata.support.errors import DataError
 from unidata.support.messages import listed
 from unidata.support.types import Array, Indices, JsonObject, PathLike, Tensor
+
+_BYTES_PER_READ = 1 << 19
+_MOST_ROWS_PER_READ = 1 << 12
 
 
 class ArrayDataset(BaseDataset):
@@ -60,6 +64,12 @@ class ArrayDataset(BaseDataset):
     def preprocess(self, batch_size: int = 32) -> Self:
         """Set the number of rows in a batch."""
         return self.configure(Options(batch_size))
+
+    @property
+    def samples_per_read(self) -> int:
+        """Small rows cost more in calls than in bytes."""
+        row_bytes = sum(rows.dtype.itemsize * math.prod(rows.shape[1:]) for rows in self._fields.values())
+        return min(_BYTES_PER_READ // max(row_bytes, 1), _MOST_ROWS_PER_READ)
 
     def read(self, indices: Indices, context: Context) -> NamedTuple:
         fields = [rows.read(indices, context) for rows in self._fields.values()]

@@ -1,5 +1,6 @@
 """Keeping a kind from overwriting a name that `BaseDataset` uses, which would fail much later."""
 
+from inspect import getattr_static
 from types import FunctionType
 
 from unidata.support.derived import derived
@@ -12,7 +13,7 @@ def require_free_name(instance: object, base: type, name: str, value: object) ->
     """Raise AttributeError if `instance.name = value` would hide something of `base`, or would be lost."""
     cls = type(instance)
     present = getattr(cls, name, None)
-    is_method = isinstance(vars(base).get(name), FunctionType | classmethod) and callable(present)
+    is_method = isinstance(getattr_static(base, name, None), FunctionType | classmethod) and callable(present)
     if is_method and name in _REPLACEABLE_METHODS and callable(value):
         return
     is_read_only = isinstance(present, property) and present.fset is None

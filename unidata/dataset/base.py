@@ -1,14 +1,14 @@
-"""`BaseDataset`: what every kind of data offers its users, and what a kind may define.
+"""`BaseDataset`: what every kind of data offers its users.
 
 The class holds the present `State`, and hands the work to the rooms below it: `splits`, `planning`, `saving`
 and `inspection`.
 """
 
 import copy
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,8 +17,7 @@ from unidata import frameworks
 from unidata.cache.folder import Cache
 from unidata.dataset import saving
 from unidata.dataset.attributes import require_free_name
-from unidata.dataset.classes import Classes
-from unidata.dataset.likeness import Likeness
+from unidata.dataset.hooks import Hooks
 from unidata.dataset.options import Options
 from unidata.dataset.planning import OrderName, Planner
 from unidata.dataset.state import KeptStatistics, State
@@ -26,33 +25,30 @@ from unidata.inspection import findings, summaries
 from unidata.inspection.findings import Finding
 from unidata.inspection.report import Report
 from unidata.io.files import Location
-from unidata.loading.context import Context
 from unidata.loading.loader import Loader
 from unidata.loading.reader import Transform
 from unidata.loading.subset import Subset
 from unidata.sampling.epochs import EpochLedger
 from unidata.sampling.orders import Order, random_order
-from unidata.splits.groups import Grouping
+from unidata.splits.groups import Grouping, merged_codes
 from unidata.splits.names import SPLIT_NAMES, split_named
 from unidata.splits.split import Split, checked_indices
 from unidata.splits.splitter import Request, Splitter
 from unidata.support.arguments import one_of, whole_number
 from unidata.support.derived import derived, without_derived
 from unidata.support.digests import digest
-from unidata.support.errors import DataError
-from unidata.support.inference import Inferences
 from unidata.support.json_values import to_json
 from unidata.support.messages import differences
-from unidata.support.types import Array, Indices, JsonObject, MaybeNone, PathLike, Selection, Tensor
+from unidata.support.types import Array, Indices, JsonObject, MaybeNone, PathLike, Selection
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class BaseDataset[Batch = Any]:
+class BaseDataset[Batch = Any](Hooks[Batch]):
     """Describes a dataset once, and makes loaders for any framework.
 
-    A new kind defines `__len__` and `read`. The other methods under "What a kind may define" are optional.
+    A new kind defines `__len__` and `read`. The other methods of `Hooks` are optional.
 
     Args:
         framework: "numpy", or the name of another; the default follows where the class was imported from.
@@ -91,46 +87,11 @@ class BaseDataset[Batch = Any]:
         if dataset_name:
             self.dataset_name = dataset_name
 
-    # What a kind may define: reading
-
-    kind: ClassVar[str] = "custom"
-
-    random_evaluation: ClassVar[bool] = False
-    """Whether held-out samples are meant to follow the seed, as episodes do. The shared checks ask."""
-
-    def __len__(self) -> int:
-        raise NotImplementedError(f"{type(self).__name__} must define __len__.")
-
-    def read(self, indices: Indices, context: Context) -> Batch:
-        """The samples at `indices`: new NumPy arrays with a leading batch axis, usually in a NamedTuple.
-
-        Several threads call this at once. Take any randomness from `context`.
-        """
-        raise NotImplementedError(f"{type(self).__name__} must define read(indices, context).")
+    # The four hooks whose defaults need the state. The others are in `Hooks`.
 
     def preprocess(self, *args: Any, **kwargs: Any) -> Self:
         """Set `batch_size` and the kind's own options. A kind overrides this and calls `configure`."""
         return self.configure(Options(*args, **kwargs))
-
-    def fit(self) -> JsonObject:
-        """Statistics of the samples at `self.fit_indices`, as JSON values. They become `self.fitted`."""
-        return {}
-
-    def served(self, indices: Indices) -> Indices:
-        """Those of a split's samples that loaders deliver, if the options leave some out."""
-        return indices
-
-    def trained_on(self, indices: Indices) -> Indices:
-        """Those of the served samples that training loaders deliver, if some have nothing to learn from."""
-        return indices
-
-    def sample_parts(self, indices: Indices) -> Indices | None:
-        """How often loaders deliver each of these samples outside training, if not once. See `Context.parts`."""
-        return None
-
-    def training_draws(self, indices: Indices) -> tuple[Array | None, int]:
-        """The weights by which a shuffled training epoch picks from `indices`, if any, and its length."""
-        return None, len(indices)
 
     def training_order(self, indices: Indices, seed: int, weights: Array | None) -> Order:
         """The order of a shuffled training epoch over `indices`. `weights` are those that the user gave."""
@@ -141,151 +102,13 @@ class BaseDataset[Batch = Any]:
             return lineage.mix.order(indices, seed, length, weights)
         return random_order(len(indices), seed, length, weights)
 
-    def sample_shards(self) -> Indices | None:
-        """A number for each sample, equal for those that are fetched together. The local order keeps them together."""
-        return None
-
-    @property
-    def samples_per_read(self) -> int:
-        """If this is several batches, loaders may `read` so many samples in one call, and cut the result."""
-        return 1
-
-    @property
-    def default_order(self) -> OrderName:
-        """That of shuffled loaders, unless the user names one."""
-        return "global"
-
-    @property
-    def mixes_pairs(self) -> bool:
-        """Whether `read` uses `context.pairs` in training. The local order then takes both of a pair from one lane."""
-        return False
-
-    # What a kind may define: splitting
-
-    keep_order_because: ClassVar[str | None] = None
-    """Why this kind must be split in order, if it must. Shuffled splits and k-fold are then refused."""
-
-    shuffles_by_default = True
-
-    def split_classes(self) -> Array | None:
-        """Each sample's class, for `stratify=True`."""
-        return None
-
-    def sample_classes(self) -> Classes | None:
-        """Each sample's class by name, for few-shot episodes. By default it follows `split_classes`."""
-        return Classes.of(self.split_classes())
-
-    def split_groups(self) -> Array | None:
-        """Each sample's group, if some samples must stay in one split."""
-        return None
-
-    def split_sequence(self) -> Indices | None:
-        """All samples in the order in which an unshuffled split cuts them, if that is not their own."""
-        return None
-
-    def overlapping(self, indices: Indices, held_out: Indices) -> Array:
-        """Which of `indices` share data with `held_out`, as neighbouring windows do. Splits drop them."""
-        return np.zeros(len(indices), bool)
-
-    # What a kind may define: `select` and `concat`. Each is called on a copy, whose attributes it replaces.
-
-    def keep_samples(self, indices: Indices) -> None:
-        """Hold only the samples at `indices`, in that order."""
-        raise TypeError(
-            f"{type(self).__name__} cannot select samples, because it does not define keep_samples(indices). "
-            "Leave samples out with set_split() instead."
-        )
-
-    def append_samples(self, others: Sequence[Self]) -> None:
-        """Hold the samples of `others` too, after the present ones."""
-        raise TypeError(
-            f"{type(self).__name__} cannot be concatenated, because it does not define append_samples(others)."
-        )
-
-    def sample_sources(self) -> Array | None:
-        """Text that says where each sample comes from, such as its file. `concat` keeps equal ones together."""
-        return None
-
-    # What a kind may define: saved state
-
-    def identity(self) -> JsonObject:
-        """JSON values that change when the data does, but not with `restore`. `load_state` compares them."""
-        return {}
-
-    def extra_state(self) -> JsonObject:
-        """The schema, as JSON values: what was inferred from the data and a model relies on, by name."""
-        return {}
-
-    def restore(self, extra_state: Mapping[str, Any]) -> None:
-        """Read this data with a saved schema from now on, or raise DataError. It is called on a copy."""
-        if changes := differences(extra_state, to_json(self.extra_state())):
-            raise DataError(
-                f"This data's schema differs from the saved one: {changes}. {type(self).__name__} does not "
-                "define restore(extra_state), so open data with the same schema."
-            )
-
     def restore_options(self, saved: JsonObject) -> None:
         """Call `preprocess` with options as they were saved."""
         self.preprocess(**saved)
 
-    @property
-    def inferred_since_version_1(self) -> tuple[str, ...]:
-        """The keys of `identity`, and "groups", that are inferred otherwise by now. Such a file's are not compared."""
-        return ()
-
-    def schema_from_version_1(
-        self, extra_state: JsonObject, identity: JsonObject, fitted: JsonObject
-    ) -> JsonObject:
-        """What `restore` gets from a file of version 1, which had these three."""
-        return extra_state
-
-    @classmethod
-    def saved_transform(cls, path: PathLike, framework: str) -> Callable[..., Tensor]:
-        """What `load_transform` returns: a callable that prepares new inputs as the state in `path` says."""
-        raise TypeError(
-            f"{path} holds the state of {cls.kind!r} data, which has no transform of single inputs. Open the new "
-            "data, and call load_state(path, split=False)."
-        )
-
-    # What a kind may define: inspection and the command line
-
-    def describe(self) -> JsonObject:
-        """What `info` should add, such as the classes or the shape."""
-        return {}
-
-    def inferences(self) -> Inferences:
-        """What opening chose and what it left out, for `info`."""
-        return Inferences()
-
     def findings(self) -> Iterable[Finding]:
         """What `check` should report beside overlaps. By default, whether everything can be read."""
         return findings.unreadable(self.loader(framework=frameworks.DEFAULT))
-
-    def draw(self, figure: "Figure", samples: Sequence[Any], ids: Indices) -> None:
-        """Draw NumPy samples on a Matplotlib figure, for `show`."""
-        from unidata.inspection.figures import draw_fields
-
-        draw_fields(figure, samples)
-
-    def sample_image(self, index: int) -> Array:
-        """A sample as `[height, width, 1 or 3]` from 0 to 1, for the figure of the copies that `findings` reports."""
-        raise TypeError(
-            f"{type(self).__name__} cannot show copies, because it does not define sample_image(index)."
-        )
-
-    def suggested_options(self) -> JsonObject:
-        """What `preprocess` should be given for this data, for `unidata inspect` and a first `show`."""
-        return {}
-
-    @classmethod
-    def recognise(cls, path: Location) -> int:
-        """How well `path` fits this kind, for `load_dataset`: a `Likeness`, or its number."""
-        return Likeness.NOT_AT_ALL
-
-    @classmethod
-    def sample(cls, folder: Path) -> Self:
-        """A small preprocessed dataset, generated in `folder`, for the demo and the shared tests."""
-        raise NotImplementedError(f"{cls.__name__} has no sample data.")
 
     # Splits
 
@@ -410,6 +233,11 @@ class BaseDataset[Batch = Any]:
     def split_sizes(self) -> dict[str, int]:
         """The number of samples in each split that there is."""
         return {name: len(indices) for name, indices in self._state.split.parts.items()}
+
+    @property
+    def group_codes(self) -> Indices | None:
+        """A number for each sample, equal for those that must stay in one split. It is None without groups."""
+        return merged_codes([*self._splitter().own_groups, *self._state.split.added_groups])
 
     def _splitter(self) -> Splitter:
         lineage = self._state.lineage

@@ -1,7 +1,6 @@
 """`concat`. The kind joins the samples; here the splits, groups, options and shares are joined."""
 
 import copy
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
@@ -41,13 +40,12 @@ def concat[Data: BaseDataset](datasets: Iterable[Data], shares: Sequence[float] 
     origins = np.concatenate([lineage.origins for lineage in lineages])
     split_parts, given_test = _joined_split(parts)
     repeats = _repeated_samples(parts, origins, split_parts)
-    joiner = _GroupJoiner(parts, origins, split_parts)
-    own_groups = joiner.joined(
-        [lineage.groups or part._own_grouping() for part, lineage in zip(parts, lineages, strict=True)]
-    )
-    added_groups = [
-        joiner.joined(layer) for layer in zip_longest(*(part._state.split.added_groups for part in parts))
+    groupings = [
+        lineage.groups or part._own_grouping() for part, lineage in zip(parts, lineages, strict=True)
     ]
+    own_groups = _joined_groups(groupings, parts, split_parts)
+    layers = zip_longest(*(part._state.split.added_groups for part in parts))
+    added_groups = [_joined_groups(layer, parts, split_parts) for layer in layers]
 
     split = Split(split_parts, given_test=given_test).with_groups(*filter(None, added_groups), *repeats)
     state = replace(
@@ -124,38 +122,19 @@ def _repeated_samples(
     return repeats
 
 
-class _GroupJoiner:
+def _joined_groups(
+    groupings: Sequence[Grouping | None], parts: Sequence[BaseDataset], split_parts: Mapping[str, Indices]
+) -> Grouping | None:
     """Groups of one name become one group. That cannot leak, even where the names only happen to agree."""
-
-    def __init__(
-        self, parts: Sequence[BaseDataset], origins: Indices, split_parts: Mapping[str, Indices]
-    ) -> None:
-        self._sizes = [len(part) for part in parts]
-        self._split_parts = split_parts
-        origins_by_part = np.split(origins[:, 0], np.cumsum(self._sizes)[:-1])
-        self._share_an_origin = sum(len(np.unique(own)) for own in origins_by_part) > len(
-            np.unique(origins[:, 0])
+    if not any(groupings):
+        return None
+    joined = Grouping.concatenated([own or len(part) for own, part in zip(groupings, parts, strict=True)])
+    for shared in shared_groups(split_parts, joined):
+        raise ValueError(
+            f"In the concatenation, {shared}, which would leak. Split after concat(). If they are different "
+            "groups, such as numbers that start again in each dataset, give them different names."
         )
-
-    def joined(self, groupings: Sequence[Grouping | None]) -> Grouping | None:
-        if not any(groupings):
-            return None
-        parts = [own or size for own, size in zip(groupings, self._sizes, strict=True)]
-        by_name = Grouping.concatenated(parts)
-        shared = next(shared_groups(self._split_parts, by_name), None)
-        if shared is None:
-            return by_name
-        if self._share_an_origin or not all(name.isdecimal() for name in shared.names):
-            raise ValueError(
-                f"In the concatenation, {shared}, which would leak. Split after concat(). If they are "
-                "different groups, give them different names."
-            )
-        warnings.warn(
-            f"In the concatenation, {shared}. They are numbers, which often start again in each dataset, so they "
-            "are taken as different groups. If they are the same ones, that leaks: split after concat().",
-            stacklevel=3,
-        )
-        return Grouping.concatenated(parts, by_name=False)
+    return joined
 
 
 def _common_options(parts: Sequence[BaseDataset]) -> Options | None:

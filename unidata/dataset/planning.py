@@ -121,7 +121,7 @@ class Planner:
                 transform,
                 order=sequence,
                 parts=parts,
-                steps_per_read=1 if transform else max(self.data.samples_per_read // batch_size, 1),
+                steps_per_read=1 if transform else max(self._samples_per_read() // batch_size, 1),
             ),
             schedule=schedule,
             tracker=tracker,
@@ -133,6 +133,12 @@ class Planner:
         """The reader of a split's subset."""
         served, parts = self._served(self.data.required_indices(split), split == "train")
         return Reader(self.data, served, split == "train", self.seed, self.buffers, parts=parts)
+
+    def _samples_per_read(self) -> int:
+        """A subclass with a `read` of its own may rely on getting one batch, unless it says otherwise."""
+        definitions = (vars(own) for own in (self.data, *type(self.data).__mro__))
+        latest = next(names for names in definitions if "read" in names or "samples_per_read" in names)
+        return self.data.samples_per_read if "samples_per_read" in latest else 1
 
     def _shuffled(
         self, served: Indices, seed: int, weights: Array | None, training: bool, name: OrderName

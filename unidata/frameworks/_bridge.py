@@ -10,12 +10,13 @@ from typing import ClassVar
 import numpy as np
 
 from unidata.loading.batches import map_leaves
-from unidata.loading.loader import Loader, Plan
+from unidata.loading.loader import Delivery, Loader, Plan
 from unidata.loading.reader import Reader
 from unidata.loading.subset import Subset
 from unidata.loading.unscaled import Uncut, Unscaled
 from unidata.support.types import Array, Tensor
 
+_NUMERIC_KINDS = "biufc"
 _NUMPY_NUMBERS = (np.number, np.bool_)
 
 
@@ -78,9 +79,21 @@ def convert_arrays(convert: Callable[[Array], Tensor], batch: object) -> Tensor:
     return map_leaves(partial(_converted, convert), batch)
 
 
+def delivery_in_place(convert: Callable[[Array], Tensor]) -> Delivery:
+    """For tensors that stay in the CPU's memory."""
+    return Delivery(finish=partial(convert_arrays, convert), converter_for=partial(_converter_for, convert))
+
+
+def _converter_for(convert: Callable[[Array], Tensor], field: object) -> Callable[[Tensor], object]:
+    """The rows of an array that can be shared need no further look."""
+    if isinstance(field, np.ndarray) and field.dtype.kind in _NUMERIC_KINDS and _is_shareable(field):
+        return convert
+    return partial(convert_arrays, convert)
+
+
 def _converted(convert: Callable[[Array], Tensor], leaf: object) -> object:
     if isinstance(leaf, np.ndarray):
-        return convert(_shareable(leaf)) if leaf.dtype.kind in "biufc" else leaf.tolist()
+        return convert(_shareable(leaf)) if leaf.dtype.kind in _NUMERIC_KINDS else leaf.tolist()
     if isinstance(leaf, _NUMPY_NUMBERS):
         return convert(np.asarray(leaf))
     if isinstance(leaf, Unscaled):
@@ -90,14 +103,16 @@ def _converted(convert: Callable[[Array], Tensor], leaf: object) -> object:
     return leaf
 
 
-def _shareable(array: Array) -> Array:
+def _is_shareable(array: Array) -> bool:
     """Frameworks share an array's memory, and misread or refuse any but the usual arrangement."""
     flags = array.flags
     # NumPy calls an array contiguous even if an axis of length 1 has a negative stride.
     runs_backwards = 1 in array.shape and min(array.strides) < 0
-    if flags.c_contiguous and flags.writeable and array.dtype.isnative and not runs_backwards:
-        return array
-    return array.astype(array.dtype.newbyteorder("="), order="C")
+    return flags.c_contiguous and flags.writeable and array.dtype.isnative and not runs_backwards
+
+
+def _shareable(array: Array) -> Array:
+    return array if _is_shareable(array) else array.astype(array.dtype.newbyteorder("="), order="C")
 
 
 class DeviceScaling:

@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 import paddle
 
-from unidata.frameworks._bridge import RESIDENTS, Bridge, DeviceScaling, convert_arrays, unusable_device
+from unidata.frameworks._bridge import (
+    RESIDENTS,
+    Bridge,
+    DeviceScaling,
+    convert_arrays,
+    delivery_in_place,
+    unusable_device,
+)
 from unidata.loading.batches import map_leaves
 from unidata.loading.loader import Delivery, Loader, Plan
 from unidata.loading.reader import Reader
@@ -69,7 +76,7 @@ class _EpochSetter:
 def _delivery(device: object) -> Delivery:
     place = None if device is None else _place_of(device)
     if place is None or place.is_cpu_place():
-        return Delivery(finish=BRIDGE.to_tensors)
+        return delivery_in_place(BRIDGE.tensor)
     mover = _Mover(place)
     return Delivery(mover.stage, mover.finish, to_device=True)
 

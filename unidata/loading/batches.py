@@ -5,7 +5,7 @@ Both run over the batch's samples. The items of a list may hold fields again.
 
 from collections import namedtuple
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from operator import itemgetter
 from typing import Any, NamedTuple, cast
 
@@ -67,10 +67,16 @@ def with_ids(batch: object, ids: Indices) -> object:
     return named_tuple(type(batch).__name__, (*names, "ids"))._make([*batch, ids])
 
 
-def tuple_like(model: tuple[object, ...], fields: Sequence[object]) -> tuple[object, ...]:
+def tuple_like(model: tuple[object, ...], fields: Sequence[object]) -> object:
     """`fields` as a tuple, with the names of `model` if that has any."""
-    make: Callable[[Sequence[object]], tuple[object, ...]] = getattr(model, "_make", tuple)
-    return make(fields)
+    return maker_like(model)(fields)
+
+
+def maker_like(model: tuple[object, ...] | dict[str, object]) -> Callable[[Sequence[object]], object]:
+    """A function that gives fields the structure and the names of those of `model`."""
+    if isinstance(model, dict):
+        return lambda fields: dict(zip(model, fields, strict=True))
+    return partial(tuple.__new__, type(model)) if hasattr(model, "_make") else tuple
 
 
 @cache

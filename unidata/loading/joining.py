@@ -1,18 +1,24 @@
 """Reading several small steps in one call, where the call costs more than its samples do."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from itertools import batched, tee
+from itertools import accumulate, batched, pairwise, starmap, tee
 
 import numpy as np
 
 from unidata.loading import batches
 from unidata.loading.prefetch import Read, ReadAhead
 from unidata.sampling.schedule import Step
+from unidata.support.types import Tensor
+
+type ConverterFor = Callable[[object], Callable[[Tensor], object]]
+"""For a field, the function that makes any run of its rows the caller's."""
 
 
-def read_joined(read_ahead: ReadAhead, read: Read, count: int, steps: Iterator[Step]) -> Generator[object]:
-    """The batch of each step, cut from what `read_ahead` gives for `count` steps at a time."""
+def read_joined(
+    read_ahead: ReadAhead, read: Read, count: int, converter_for: ConverterFor | None, steps: Iterator[Step]
+) -> Generator[object]:
+    """The converted batch of each step, cut from what `read_ahead` gives for `count` steps at a time."""
     groups_to_read, groups_to_cut = tee(batched(steps, count, strict=False))
     with closing(read_ahead(map(_joined, groups_to_read))) as results:
         for group in groups_to_cut:
@@ -20,16 +26,26 @@ def read_joined(read_ahead: ReadAhead, read: Read, count: int, steps: Iterator[S
                 result = next(results)
             except Exception:
                 # One by one, the error comes with its own batch, and names its samples.
-                yield from map(read, group)
+                for step in group:
+                    yield from _pieces(read(step), [slice(None)], converter_for)
                 raise
-            start = 0
-            for step in group:
-                stop = start + len(step.items)
-                yield batches.sample_of(result, slice(start, stop))
-                start = stop
+            borders = accumulate((len(step.items) for step in group), initial=0)
+            yield from _pieces(result, list(starmap(slice, pairwise(borders))), converter_for)
 
 
 def _joined(steps: Sequence[Step]) -> Step:
     items = np.concatenate([step.items for step in steps])
     positions = np.concatenate([step.positions for step in steps])
     return steps[-1]._replace(items=items, positions=positions)
+
+
+def _pieces(batch: Tensor, runs: Sequence[slice], converter_for: ConverterFor | None) -> Iterator[object]:
+    """A batch for each run of rows. The structure is walked once for all of them."""
+    if isinstance(batch, tuple | dict) and batch:
+        fields = batch.values() if isinstance(batch, dict) else batch
+        by_run = zip(*(_pieces(field, runs, converter_for) for field in fields), strict=True)
+        return map(batches.maker_like(batch), by_run)
+    if isinstance(batch, tuple | dict):
+        return (batches.sample_of(batch, run) for run in runs)
+    pieces = map(batch.__getitem__, runs)
+    return pieces if converter_for is None else map(converter_for(batch), pieces)

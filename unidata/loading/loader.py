@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice, tee
 from typing import Any
 
-from unidata.loading.joining import read_joined
+from unidata.loading.joining import ConverterFor, read_joined
 from unidata.loading.prefetch import Prefetch, ReadAhead, Stage
 from unidata.loading.reader import Reader, StepReader
 from unidata.loading.subset import Subset
@@ -37,6 +37,8 @@ class Delivery:
     """The part that runs on the caller's thread."""
     to_device: bool = False
     """Whether the batch leaves the CPU's memory, so that it pays to send pixels unscaled."""
+    converter_for: ConverterFor | None = None
+    """All of the delivery, a field at a time. One with a `finish` and no `stage` has it."""
 
 
 class Loader[Batch = Any]:
@@ -57,9 +59,12 @@ class Loader[Batch = Any]:
         self._reader = reader
         self._tracker = tracker
         self._read_ahead = prefetch.read_ahead(self._reader.read, delivery.stage)
-        if reader.steps_per_read > 1 and delivery.stage is None:
-            self._read_ahead = partial(read_joined, self._read_ahead, reader.read, reader.steps_per_read)
         self._finish = delivery.finish
+        if reader.steps_per_read > 1 and delivery.stage is None:
+            self._read_ahead = partial(
+                read_joined, self._read_ahead, reader.read, reader.steps_per_read, delivery.converter_for
+            )
+            self._finish = None
 
     def __len__(self) -> int:
         """The batches in a whole epoch, also after a resume."""

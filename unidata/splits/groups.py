@@ -42,14 +42,14 @@ class Grouping:
         return cls(codes.reshape(size), names)
 
     @classmethod
-    def concatenated(cls, parts: Sequence["Grouping | int"], by_name: bool = True) -> "Grouping":
+    def concatenated(cls, parts: Sequence["Grouping | int"]) -> "Grouping":
         """The groups of several datasets, end to end. A number stands for so many samples without groups.
 
-        With `by_name`, groups of the same name become one. Without it, they stay apart and lose their names.
+        Groups of the same name become one.
         """
         no_names = np.empty(0, np.int64)
         groupings = [cls(np.arange(part), no_names) if isinstance(part, int) else part for part in parts]
-        own_names = [one.names if by_name else no_names for one in groupings]
+        own_names = [one.names for one in groupings]
         if any(names.dtype.kind == "U" for names in own_names):
             own_names = [names.astype(str) for names in own_names]
         names = np.unique(np.concatenate(own_names))
@@ -102,15 +102,8 @@ def _connected(first: Indices, second: Indices) -> Indices:
 
 def linked(count: int, links: Iterable[Link]) -> Indices:
     """For each of `count` things, the first of those that a chain of links joins it to."""
-    leaders = list(range(count))
-
-    def leader_of(number: int) -> int:
-        while leaders[number] != number:
-            leaders[number] = leaders[leaders[number]]  # which shortens the chain for the next time
-            number = leaders[number]
-        return number
-
-    for one, other in links:
-        first, second = sorted((leader_of(one), leader_of(other)))
-        leaders[second] = first
-    return np.array([leader_of(number) for number in range(count)], np.int64)
+    ends = np.array(list(links), np.int64).reshape(-1, 2)
+    things = np.arange(count)
+    # Each thing is a group of its own, and each link is a further group of its two ends.
+    groups = np.append(things, count + np.arange(len(ends)).repeat(2))
+    return _connected(groups, np.append(things, ends))[:count] if count else things

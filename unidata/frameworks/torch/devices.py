@@ -4,7 +4,13 @@ from typing import Any
 
 import torch
 
-from unidata.frameworks._bridge import RESIDENTS, DeviceScaling, convert_arrays, unusable_device
+from unidata.frameworks._bridge import (
+    RESIDENTS,
+    DeviceScaling,
+    convert_arrays,
+    delivery_in_place,
+    unusable_device,
+)
 from unidata.loading.batches import map_leaves
 from unidata.loading.loader import Delivery
 from unidata.loading.unscaled import Uncut, Unscaled
@@ -36,7 +42,7 @@ def delivery(device: Any, pin_memory: bool = False) -> Delivery:
         return Delivery(mover.stage, mover.finish, to_device=True)
     if pin_memory and torch.cuda.is_available():
         return Delivery(stage=_Mover(torch.device("cuda", torch.cuda.current_device())).stage)
-    return Delivery(finish=to_tensors)
+    return delivery_in_place(torch.from_numpy)
 
 
 class _Mover:

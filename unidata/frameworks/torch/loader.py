@@ -67,7 +67,7 @@ class TorchLoader[Batch = Any](Loader[Batch], stock.DataLoader[Batch]):
             read_ahead = staged(partial(self._workers.read_ahead, read, self), self._delivery.stage)
         else:
             read_ahead = replace(self.dataset.plan.prefetch, threads=0).read_ahead(read, self._delivery.stage)
-        return self._one_pass(read_ahead, self._finish)
+        return self._one_pass(read_ahead, self._delivery.finish)
 
     def _stock_pass(self) -> Iterator[Any]:
         """The stock loop, for a batch sampler that a trainer put in, as Lightning does to predict."""

@@ -45,9 +45,10 @@ from unidata_change.options import ChangeOptions
 from unidata_change.predictions import maps, stitching
 from unidata_change.predictions.scores import ChangeScores, scores_of
 from unidata_change.reading.batches import BatchMaker, ChangeBatch, Normalization
+from unidata_change.reading.fill_values import FillValues
 from unidata_change.reading.pixels import PixelReader
 from unidata_change.reading.samples import Emptiness, SampleReader
-from unidata_change.recipes import layered_options
+from unidata_change.recipes import chosen_options
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -167,15 +168,9 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
             random_crop: True moves each training tile a little, and "anywhere" crops its pair at a random place.
             favour_change: how many times as often training picks a tile with change.
         """
-        is_8_bit = self._schema.bands.dtype == "uint8"
-        is_tiled = self._index.tile_size is not None
         arguments = {"add_aug": add_aug, "normalize": normalize, "random_crop": random_crop}
-        given = {name: value for name, value in arguments.items() if value is not ...}
-        chosen = layered_options(given, recipe, is_tiled, is_8_bit_rgb=is_8_bit and self.channels == 3)
-        if isinstance(chosen["normalize"], str) and chosen["normalize"] == "auto":
-            chosen["normalize"] = (0.5, 0.5) if is_8_bit else "fit"
-        if chosen["random_crop"] and not is_tiled:
-            raise ValueError("random_crop= crops tiles from larger pairs. Give the dataset a tile_size.")
+        is_tiled = self._index.tile_size is not None
+        chosen = chosen_options(arguments, recipe, is_tiled, self._schema.bands.dtype, self.channels)
         options = ChangeOptions(
             batch_size,
             image_size=cast(vision.Size, image_size),
@@ -263,7 +258,16 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
 
     def fit(self) -> JsonObject:
         """Each band's mean and standard deviation over both dates of train, if `normalize` needs them."""
-        return self.fit_images(lambda indices: self._pixels.dates(self._index.tiles.take(indices)))
+        fill_values = FillValues()
+
+        def dates_of(indices: Indices) -> Iterator[Array]:
+            return map(fill_values.counted, self._pixels.dates(self._index.tiles.take(indices)))
+
+        statistics = self.fit_images(dates_of)
+        is_nodata_stated = any(part.decoding.nodata is not None for part in self._index.parts)
+        if self._schema.bands.dtype != "uint8" and not is_nodata_stated:  # in a photo, 0 is black
+            fill_values.require_none()
+        return statistics
 
     def trained_on(self, indices: Indices) -> Indices:
         """The tiles that have a valid pixel. If the files may have nodata, the first call reads them."""

@@ -14,7 +14,21 @@ _RECIPES: dict[str, JsonObject] = {
 }
 
 
-def layered_options(given: JsonObject, recipe: str | None, is_tiled: bool, is_8_bit_rgb: bool) -> JsonObject:
+def chosen_options(
+    arguments: JsonObject, recipe: str | None, is_tiled: bool, dtype: str, channels: int
+) -> JsonObject:
+    """The value of each of the `arguments` of `preprocess`, of which those that are `...` follow the recipe."""
+    given = {name: value for name, value in arguments.items() if value is not ...}
+    is_8_bit = dtype == "uint8"
+    chosen = _layered(given, recipe, is_tiled, is_8_bit_rgb=is_8_bit and channels == 3)
+    if isinstance(chosen["normalize"], str) and chosen["normalize"] == "auto":
+        chosen["normalize"] = (0.5, 0.5) if is_8_bit else "fit"
+    if chosen["random_crop"] and not is_tiled:
+        raise ValueError("random_crop= crops tiles from larger pairs. Give the dataset a tile_size.")
+    return chosen
+
+
+def _layered(given: JsonObject, recipe: str | None, is_tiled: bool, is_8_bit_rgb: bool) -> JsonObject:
     """The defaults, overridden by the recipe, and those by the `given` ones. Pairs that are not tiled stay whole."""
     one_of("recipe", recipe, (None, *_RECIPES))
     if recipe is None:

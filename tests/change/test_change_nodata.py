@@ -205,3 +205,22 @@ def test_polygons_on_nodata_are_a_doubt(tmp_path, dtype, background, tag):
     assert np.array_equal(as_unchanged.load_state(tmp_path / "state.json").get_batch().mask[0], blobs())
     assert np.array_equal(as_ignore.get_batch().mask[0], np.where(blobs(), 1, -100))
     assert "100.00% of the samples' labelled pixels changed" in str(as_ignore.check())
+
+
+@pytest.mark.parametrize(("dtype", "value"), [("u2", 0), ("u2", 65535), ("i2", -32768), ("f4", -9999)])
+def test_a_fill_value_without_a_tag_is_asked_about(tmp_path, dtype, value):
+    pixels = with_gap(land(dtype=dtype), value)
+    write_pair(tmp_path, pixels, pixels, mask=blobs())
+    with pytest.raises(unidata.DataError, match=f"nodata={value}") as caught:
+        ChangeDataset(tmp_path, 32).get_batch()
+    as_empty, as_data = (ChangeDataset(tmp_path, 32, **choice) for choice in caught.value.choices)
+    assert as_empty.mean == pytest.approx(pixels[~EMPTY].mean(axis=0, dtype=float), rel=1e-4)
+    assert as_data.mean == pytest.approx(pixels.mean(axis=(0, 1), dtype=float), rel=1e-4)
+
+
+def test_black_in_a_photo_is_data_and_is_reported(tmp_path):
+    data = ChangeDataset(write_pair(tmp_path, with_gap(land(), 0), mask=blobs()), 32).preprocess(
+        normalize="fit"
+    )
+    assert np.array_equal(scene_of(data, "mask"), blobs())
+    assert "untagged nodata" in [finding.code for finding in data.check()]

@@ -210,3 +210,39 @@ def test_check_accepts_splits_by_class_and_reports_a_small_one(tmp_path):
         assert [
             error.code for error in EpisodeDataset(images, ways=ways).preprocess(1, 1, 1).check().errors
         ] == codes
+
+
+def scans(patient_sizes_by_class):
+    """A row holds its number, its class and its patient."""
+    sizes = [size for own in patient_sizes_by_class for size in own]
+    patients = np.arange(len(sizes)).repeat(sizes)
+    labels = np.arange(len(patient_sizes_by_class)).repeat([sum(own) for own in patient_sizes_by_class])
+    table = np.random.default_rng(0).permutation(np.column_stack([np.arange(len(labels)), labels, patients]))
+    return table, table[:, 1]
+
+
+@pytest.mark.parametrize("later", [False, True], ids=["own groups", "groups of a split"])
+def test_no_patient_is_in_both_the_support_and_the_query(later):
+    table, labels = scans([[3, 3, 3, 3], [40, 2], [1, 1, 1, 2, 9], [2, 4]])
+    source = ArrayDataset(table, labels, groups=None if later else table[:, 2])
+    if later:
+        source.shuffle_split(1, 0, groups=table[:, 2])
+    data = EpisodeDataset(source, ways=3).preprocess(50, 2, 4, eval_episodes=400)
+    seen = set()
+    for batch in data.data_loader:
+        for support, query in zip(batch.support_x, batch.query_x, strict=True):
+            assert not set(support[:, 2]) & set(query[:, 2])
+            assert len({*support[:, 0], *query[:, 0]}) == 18
+            assert support[::2, 1].tolist() == support[1::2, 1].tolist() == query[::4, 1].tolist()
+            seen |= {*support[:, 0], *query[:, 0]}
+    assert len(seen) == len(table)
+
+
+def test_a_class_whose_patients_cannot_fill_both_sets_is_small_unless_it_has_only_one():
+    table, labels = scans([[20, 1], [9], [4, 4]])
+    data = EpisodeDataset(ArrayDataset(table, labels, groups=table[:, 2]), ways=2)
+    with pytest.raises(unidata.DataError, match="'0' have groups that cannot be divided"):
+        data.preprocess(shots=2, queries=4).get_batch()
+    batch = data.reset_preprocessing().preprocess(60, 2, 4, small_tasks="replace").get_batch()
+    for support, query in zip(batch.support_x, batch.query_x, strict=True):
+        assert set(support[:, 2]) & set(query[:, 2]) <= {2}

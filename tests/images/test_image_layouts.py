@@ -519,3 +519,11 @@ def test_dogs_and_cats_whose_classes_are_in_the_names(tmp_path):
     assert named(ImageDataset(source, lambda path: None)) == [None] * 6
     with pytest.raises(unidata.DataError, match="a class of its own"):
         ImageDataset(source, lambda path: path.name.partition(".")[0])
+
+
+def test_numbered_characters_below_each_alphabet_could_be_the_classes(tmp_path):
+    folders = ["Greek/character01", "Greek/character02", "Latin/character01"]
+    write_images(tmp_path, [f"{folder}/1.png" for folder in folders])
+    with pytest.raises(unidata.DataError, match="look like classes too"):
+        ImageDataset(tmp_path)
+    assert ImageDataset(tmp_path, lambda path: "/".join(path.parts[-3:-1])).class_names == folders

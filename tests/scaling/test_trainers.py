@@ -67,6 +67,20 @@ def test_accelerate_prepares_skips_and_leaves_no_thread(data):
     assert "unidata" not in [thread.name for thread in threading.enumerate()]
 
 
+def test_accelerate_cannot_train_on_the_start_of_one_epoch_for_ever(data):
+    loader = Accelerator(cpu=True).prepare(data.loader("train"))
+
+    def first_steps():
+        return [jobs.marks(batch) for batch in islice(loader, 2)]
+
+    with pytest.raises(RuntimeError, match="set_epoch"):
+        for _ in range(4):
+            first_steps()
+    for epoch in range(5):
+        loader.set_epoch(epoch)
+        assert first_steps() == [jobs.marks(batch) for batch in data.loader("train", epoch=epoch)][:2]
+
+
 def test_paddle_model_fits_evaluates_and_predicts(data, paddle):
     first, seen = leaves(data.get_batch()), []
 

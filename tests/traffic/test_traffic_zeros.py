@@ -129,3 +129,12 @@ def test_text_is_a_sensors_id_and_the_number_0_is_the_feature():
     assert np.array_equal(observed(TrafficDataset(frame, 1, 1, missing_value={0: 0}))[:, 0], RAIN[1:] > 0)
     with pytest.raises(ValueError, match=r"names 'wind'.*sensors are 'rain', '0'"):
         TrafficDataset(frame, missing_value={"wind": 0})
+
+
+@pytest.mark.parametrize("options", [{}, {"missing_value": -999}], ids=["inferred", "stated"])
+def test_a_marker_never_reaches_the_targets(options):
+    data = TrafficDataset(WEATHER.assign(pressure=np.where(IS_GAP, -999, AIR)), 2, 2, **options)
+    with pytest.raises(DataError, match=r"missing value -999, first at step 5.*mask=True"):
+        data.get_batch()
+    batch = data.preprocess(STEPS, mask=True).get_batch()
+    assert batch.y.min() == 0 and (~batch.mask).sum() == 2 * IS_GAP.sum()

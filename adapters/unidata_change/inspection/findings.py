@@ -9,14 +9,12 @@ from unidata_change.inspection import copies, description
 from unidata_change.inspection.registration import shift_of
 from unidata_change.opening.index import Index
 from unidata_change.opening.pairs import IMAGE_ROLES
+from unidata_change.reading.fill_values import FillValues
 from unidata_change.reading.pixels import PixelReader
 
 _MOST_USUAL_CHANGE = 0.5
 _BADLY_REGISTERED_FROM = 1.5  # pixels
-_USUAL_FILL_VALUES = (0, -9999, -32768, 65535)
-_MOST_REAL_SHARE_OF_ONE_VALUE = 0.02
 _TILES_SAMPLED_FOR_FILL = 200
-_SAMPLED_EVERY = 8  # pixels each way
 
 
 def of_images(index: Index, pixels: PixelReader, splits: Sequence[str | None]) -> Iterator[Finding]:
@@ -75,18 +73,12 @@ def _of_gaps(index: Index, pixels: PixelReader) -> Iterator[Finding]:
     if any(part.decoding.nodata is False for part in index.parts):
         return
     sampled = np.unique(np.linspace(0, len(index.tiles) - 1, _TILES_SAMPLED_FOR_FILL, dtype=np.int64))
-    shares = [_shares_of_fill_values(date) for date in pixels.dates(index.tiles.take(sampled))]
-    for value, share in zip(_USUAL_FILL_VALUES, np.mean(shares, axis=0), strict=True):
-        if share > _MOST_REAL_SHARE_OF_ONE_VALUE:
-            message = f"About {share:.0%} of the pixels are {value} in every band, and count as data."
-            yield Finding(
-                "warning", "untagged nodata", message, (), f"If they are empty, pass nodata={value}."
-            )
-
-
-def _shares_of_fill_values(date: Array) -> list[float]:
-    sampled = date[::_SAMPLED_EVERY, ::_SAMPLED_EVERY].astype(np.float32)
-    return [float((sampled == value).all(axis=2).mean()) for value in _USUAL_FILL_VALUES]
+    fill_values = FillValues()
+    for date in pixels.dates(index.tiles.take(sampled)):
+        fill_values.counted(date)
+    for value, share in fill_values.suspects().items():
+        message = f"About {share:.0%} of the pixels are {value} in every band, and count as data."
+        yield Finding("warning", "untagged nodata", message, (), f"If they are empty, pass nodata={value}.")
 
 
 def _of_registration(index: Index, pixels: PixelReader) -> Iterator[Finding]:

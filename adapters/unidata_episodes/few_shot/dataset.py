@@ -25,6 +25,7 @@ from unidata.plugin import (
     whole_number,
 )
 from unidata_episodes.batch import EpisodeBatch
+from unidata_episodes.few_shot.divisions import Divisions
 from unidata_episodes.few_shot.members import Members
 from unidata_episodes.few_shot.reading import FewShotReader
 from unidata_episodes.inspection.findings import small_task_findings
@@ -136,28 +137,24 @@ class FewShotDataset(BaseDataset[EpisodeBatch]):
         )
 
     def _numbered(self, split: str, classes: ClassSelection | None) -> ArrayLike | range | None:
+        """The places of classes that are given by name. Anything else is left as it is."""
         given = np.asarray(classes)
-        number_of = {name: number for number, name in enumerate(self.class_names)}
         names = [str(name) for name in given.ravel().tolist()]
-        could_be_names = isinstance(classes, list | tuple | range) and all(
-            name in number_of for name in names
-        )
-        if (
-            given.dtype.kind in "iu"
-            and could_be_names
-            and [number_of[name] for name in names] != given.tolist()
-        ):
+        place_of = {name: place for place, name in enumerate(self.class_names)}
+        unknown = [name for name in names if name not in place_of]
+        if classes is not None and given.dtype.kind in "UO":
+            if unknown:
+                raise ValueError(
+                    f"{split} names the classes {listed(unknown)}, but there are only {listed(place_of)}."
+                )
+            return [place_of[name] for name in dict.fromkeys(names)]
+        are_plain_numbers = given.dtype.kind in "iu" and isinstance(classes, list | tuple | range)
+        if are_plain_numbers and not unknown and [place_of[name] for name in names] != given.tolist():
             raise ValueError(
                 f"{split} holds {listed(given.tolist())}, which could be classes or their places in class_names. Give "
                 "classes as text, and places as a NumPy array."
             )
-        if classes is None or given.dtype.kind not in "UO":
-            return classes
-        if unknown := [name for name in names if name not in number_of]:
-            raise ValueError(
-                f"{split} names the classes {listed(unknown)}, but there are only {listed(number_of)}."
-            )
-        return [number_of[name] for name in dict.fromkeys(names)]
+        return classes
 
     # Episodes
 
@@ -207,7 +204,13 @@ class FewShotDataset(BaseDataset[EpisodeBatch]):
 
     @derived
     def _reader(self) -> FewShotReader:
-        return FewShotReader(self.source, self._members, list(self._pools.values()), self.ways, self.options)
+        return FewShotReader(
+            self.source, self._members, self._divisions, list(self._pools.values()), self.ways, self.options
+        )
+
+    @derived
+    def _divisions(self) -> Divisions:
+        return Divisions(self._members, self._source.group_codes, self.options.shots, self.options.queries)
 
     @derived
     def _pools(self) -> dict[str, Indices]:
@@ -227,7 +230,14 @@ class FewShotDataset(BaseDataset[EpisodeBatch]):
         too_few = Shortfall(
             f"fewer than {needed} samples", (sizes > 0) & (sizes < needed), allows_an_episode=True
         )
-        return [Shortfall("a single sample", sizes == 1), too_few] if self.options.shots else [too_few]
+        if not self.options.shots:
+            return [too_few]
+        undividable = Shortfall(
+            "groups that cannot be divided between a support and a query",
+            self._divisions.is_short & ~too_few.applies,
+            allows_an_episode=True,
+        )
+        return [Shortfall("a single sample", sizes == 1), too_few, undividable]
 
     # Saved state
 

@@ -17,6 +17,7 @@ from unidata.plugin import (
     named_tuple,
 )
 from unidata_episodes.batch import EpisodeBatch, episode_batch
+from unidata_episodes.few_shot.divisions import Divisions
 from unidata_episodes.few_shot.members import Members
 from unidata_episodes.options import FewShotOptions
 from unidata_episodes.reading.picking import distinct, pick_rows
@@ -29,12 +30,14 @@ class FewShotReader:
         self,
         inner: BaseDataset,
         members: Members,
+        divisions: Divisions,
         pools: Sequence[Indices],
         ways: int,
         options: FewShotOptions,
     ) -> None:
         self._inner = inner
         self._members = members
+        self._divisions = divisions
         self._ways = ways
         self._options = options
         self._no_positives = np.zeros(len(members.names), np.int64)
@@ -58,6 +61,10 @@ class FewShotReader:
         samples = self._members.samples[pick_rows(classes.ravel(), *index, shots, queries, 0, numbers)]
 
         # The samples are every episode's support, and then every episode's query.
+        border = episodes * ways * shots
+        supports = samples[:border].reshape(episodes, ways, shots)
+        self._divisions.pick(classes, context, supports, samples[border:].reshape(episodes, ways, queries))
+
         support_slots, query_slots = np.arange(ways * shots), ways * shots + np.arange(ways * queries)
         rows = np.concatenate(
             [np.arange(episodes).repeat(len(slots)) for slots in (support_slots, query_slots)]
@@ -65,7 +72,6 @@ class FewShotReader:
         slots = np.concatenate([np.tile(support_slots, episodes), np.tile(query_slots, episodes)])
         inputs = self._inputs_in(self._inner.read(samples, context.inner(rows, slots)))
 
-        border = episodes * ways * shots
         labels = np.arange(ways)
         return episode_batch(
             map_fields(partial(_by_episode, slice(border), episodes), inputs),

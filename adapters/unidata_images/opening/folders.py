@@ -18,6 +18,7 @@ _HOLDS_ANY_IMAGES = re.compile(
     re.IGNORECASE,
 )
 _NUMBERED_PART = re.compile(r"(.*[-_ ])?(images?|imgs?|part|batch|shard|chunk|fold)[-_ ]?\d+", re.IGNORECASE)
+_NUMBERED_CLASS = re.compile(r"(character|char|class|category|label|species)[-_ ]?\d+", re.IGNORECASE)
 _NAME_OF_A_SET = re.compile(r"image|img|jpe?g|png|data|set|split|\d{4}", re.IGNORECASE)
 _IMAGES_FOLDER = re.compile("(jpeg)?(image|img)s?([-_ ].*)?", re.IGNORECASE)
 _MASKS_FOLDER = re.compile(
@@ -242,6 +243,12 @@ def _require_only_classes(tree: Tree, branch: _Branch) -> None:
             f"The class folders in {tree.root / prefix} have the folders {listed(masks)}, which look like masks, "
             f"not like samples. Leave them out with exclude={patterns}, or give labels= to keep them.",
             tree.excluding(patterns),
+        )
+    if inner and all(map(_NUMBERED_CLASS.fullmatch, inner)):
+        raise DataError(
+            f"{listed(classes)} in {tree.root / prefix} hold the folders {listed(sorted(inner))}, which look like "
+            "classes too. Give labels= as a function of the path: lambda path: path.parent.parent.name for the "
+            "upper folders, or lambda path: '/'.join(path.parts[-3:-1]) for the lower ones."
         )
     if shared := _folders_in_every_class(branch):
         raise DataError(

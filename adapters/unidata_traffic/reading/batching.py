@@ -68,7 +68,7 @@ class Batcher:
         windows, inputs, targets = self.windows, self.inputs, self.targets
         if not self._options.mask and self.series.incomplete.any():
             coverage = windows.coverage(None, back=-self.y_steps[0], ahead=windows.horizon)
-            targets.require_finite(coverage > 0)
+            targets.require_observed(coverage > 0)
         read_inputs = _prepared(inputs.read, windows.steps, inputs.values_per_step)
         read_targets: _FieldReader = self._read_series
         if not targets.are_the_series:

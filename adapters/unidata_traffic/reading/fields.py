@@ -133,17 +133,23 @@ class Targets:
             y = _with_times(y, self._times[self._series.ticks_of(steps)], context)
         return [y] if mask is None else [y, mask]
 
-    def require_finite(self, is_forecast: Array) -> None:
-        """Raise DataError if a target is NaN or infinite at one of the steps of this mask."""
+    def require_observed(self, is_forecast: Array) -> None:
+        """Raise DataError if a target is missing at one of the steps of this mask.
+
+        A missing value of 0 passes: a masked target is 0 too, and the field's losses leave zeros out.
+        """
         suspects = np.flatnonzero(is_forecast & self._series.incomplete)
         scratch = Context.outside_loader()
         for start in range(0, len(suspects), _STEPS_CHECKED_AT_A_TIME):
             steps = suspects[start : start + _STEPS_CHECKED_AT_A_TIME]
-            is_finite = np.isfinite(self.raw(steps, scratch))
-            if not is_finite.all():
-                row, sensor, _ = np.argwhere(~is_finite)[0]
+            raw = self.raw(steps, scratch)
+            is_missing = self.are_unobserved(raw) & (raw != 0)
+            if is_missing.any():
+                row, sensor, feature = np.argwhere(is_missing)[0]
+                value = raw[row, sensor, feature]
+                what = f"the missing value {value:g}" if np.isfinite(value) else "NaN or infinite"
                 raise DataError(
-                    f"A target is NaN or infinite, first at step {steps[row]}, sensor {self.targeted.sensors[sensor]}. "
+                    f"A target is {what}, first at step {steps[row]}, sensor {self.targeted.sensors[sensor]}. "
                     "Pass mask=True to preprocess(): it sets such targets to 0, and adds which were observed."
                 )
 

@@ -9,6 +9,8 @@ from unidata.loading.loader import Plan
 from unidata.loading.lookahead import Lookahead
 from unidata.sampling.schedule import Step
 
+_MOST_STARTS_OF_AN_EPOCH = 3  # a look at a few batches and a resume are usual; more are a loop
+
 
 class Key(int):
     """An item that knows its place. `turn` counts the batches of its pass."""
@@ -31,6 +33,7 @@ class ForeignPasses:
         self._lookahead: Lookahead | None = None
         self._last_turn: _Turn | None = None
         self._asked_epoch: int | None = None
+        self._epochs_left_early: list[int] = []  # since the last pass that ran to its end
         self._first_epoch = 0  # what the trainer's epoch 0 stands for
 
     def __getstate__(self) -> dict[str, object]:
@@ -48,6 +51,7 @@ class ForeignPasses:
             tracker.go_on_from(tracker.restored)
             self._first_epoch = tracker.next_start().epoch
         self._asked_epoch = self._last_turn = None
+        self._require_progress(tracker.next_start().epoch)
         current = tracker.begin()
         lookahead = self._lookahead = Lookahead(plan.reader.read, plan.schedule.order, plan.prefetch.threads)
         try:
@@ -59,6 +63,11 @@ class ForeignPasses:
         finally:  # also after a break, which drops this generator
             if self._lookahead is lookahead:
                 self._lookahead = None
+            if current.is_confirmed:
+                is_left_early = current.position != plan.schedule.end_position
+                self._epochs_left_early = (
+                    [*self._epochs_left_early, current.start.epoch] if is_left_early else []
+                )
             lookahead.close()
             tracker.end(current)
 
@@ -69,6 +78,16 @@ class ForeignPasses:
         if self._lookahead is None or worker is not None:
             return self._plan.reader.read(step)
         return self._lookahead.read(step)
+
+    def _require_progress(self, epoch: int) -> None:
+        """Accelerate counts an epoch only if its loader runs to the end, so a loop with a `break` never moves on."""
+        self._epochs_left_early = [own for own in self._epochs_left_early if own == epoch]
+        if len(self._epochs_left_early) >= _MOST_STARTS_OF_AN_EPOCH and self._plan.schedule.varies_by_epoch:
+            self._epochs_left_early = []
+            raise RuntimeError(
+                f"Epoch {epoch} is begun again and again, so training would see the same batches each time. Accelerate "
+                "does not count an epoch that you leave early: call loader.set_epoch(epoch) before each."
+            )
 
     def _require_no_second_sharding(self, turn: _Turn, workers: int) -> None:
         """Each of the stock loader's workers sees every `workers`-th turn. Wider gaps mean lost batches."""

@@ -1,0 +1,42 @@
+"""Noticing empty pixels that no tag marks. They have one of a few usual values in every band."""
+
+import numpy as np
+
+from unidata.plugin import Array, DataError
+
+_USUAL_VALUES = (0, -9999, -32768, 65535)
+_MOST_REAL_SHARE = 0.02
+_SAMPLED_EVERY = 8  # pixels each way
+
+
+class FillValues:
+    """Counts those values in the dates that pass through it, on any number of threads."""
+
+    def __init__(self) -> None:
+        self._shares_by_date: list[list[float]] = []
+
+    def counted(self, date: Array) -> Array:
+        """The date itself."""
+        sampled = date[::_SAMPLED_EVERY, ::_SAMPLED_EVERY].astype(np.float32)
+        lowest, highest = sampled.min(axis=2), sampled.max(axis=2)
+        flat = lowest[lowest == highest]
+        self._shares_by_date.append(
+            [np.count_nonzero(flat == value) / lowest.size for value in _USUAL_VALUES]
+        )
+        return date
+
+    def suspects(self) -> dict[int, float]:
+        """The values that fill too many pixels to be measurements, each with its share."""
+        if not self._shares_by_date:
+            return {}
+        shares = zip(_USUAL_VALUES, np.mean(self._shares_by_date, axis=0).tolist(), strict=True)
+        return {value: share for value, share in shares if share > _MOST_REAL_SHARE}
+
+    def require_none(self) -> None:
+        for value, share in self.suspects().items():
+            raise DataError(
+                f"About {share:.0%} of the pixels to train on are {value} in every band, and no tag marks them as "
+                f"empty. If they are, open the data with nodata={value}. If they are measurements, pass nodata=False, "
+                "or the value that does mark the empty ones.",
+                [{"nodata": value}, {"nodata": False}],
+            )

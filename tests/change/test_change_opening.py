@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 from change_trees import changed, flat, pairs_in, refusal, write_form, write_others, write_pair
+from PIL import Image
 
 import unidata
 from helpers import save
@@ -436,3 +437,14 @@ def test_a_mask_with_a_band_for_each_class_is_refused(tmp_path):
     write_pair(tmp_path, 0, "A/a.png", "B/a.png")
     save(tmp_path / "label/a.tif", 255 * np.eye(7, dtype=np.uint8)[np.arange(64).reshape(8, 8) % 7])
     assert "7 bands" in str(refusal(tmp_path))
+
+
+def test_white_or_black_could_be_unchanged_among_colours(tmp_path):
+    write_pair(tmp_path, 0, "A/0.png", "B/0.png", "label/0.png")
+    mask = np.full_like(np.asarray(Image.open(tmp_path / "A/0.png")), 255)
+    mask[0], mask[1] = 0, (237, 28, 36)
+    Image.fromarray(mask).save(tmp_path / "label/0.png")
+    readings = [
+        ChangeDataset(tmp_path, **choice).get_batch().mask[0, :3, 0] for choice in refusal(tmp_path).choices
+    ]
+    assert np.array_equal(readings, [[-100, 1, 0], [0, 2, 1]])

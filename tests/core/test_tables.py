@@ -387,3 +387,12 @@ def test_doubled_separators_make_no_empty_columns(read):
 def test_a_lone_point_is_a_missing_number(read):
     values = tables.numbers(read("DATE,DGS10\n2024-01-01,.\n2024-01-02,3.95\n2024-01-03,3.91\n"), "DGS10")
     assert np.array_equal(values, [np.nan, 3.95, 3.91], equal_nan=True)
+
+
+@pytest.mark.parametrize("later", ["plain", 'Blue Monday 12"', '"Heroes" again'])
+def test_a_stray_quote_never_swallows_rows(read, later):
+    titles = ["a", '"Unclosed', "b", later, "c"]
+    lines = ["user\ttitle\tplays", *(f"u{number}\t{title}\t1" for number, title in enumerate(titles))]
+    assert read("\n".join(lines)).values("title") == titles
+    with pytest.raises(DataError, match="line 3"):
+        read("\n".join(lines).replace("\t", ","))

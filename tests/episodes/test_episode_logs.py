@@ -394,3 +394,15 @@ def test_dates_that_look_like_numbers_or_lists(tmp_path, time_format):
         EpisodeDataset(tmp_path / "a.csv", "task", "y", ["x"], order_by="day")
     with pytest.raises(unidata.DataError, match="order_by="):
         EpisodeDataset(tmp_path / "a.csv", "task", "y", ["x"]).load_state(saved(data), split=False)
+
+
+def test_minus_one_among_ratings_may_mean_not_rated():
+    def opened_with(labels, **options):
+        log = pd.DataFrame({"user": 0, "item": range(len(labels)), "rating": labels})
+        return EpisodeDataset(log, task="user", label="rating", features=["item"], **options)
+
+    with pytest.raises(unidata.DataError, match="may mean that they have none"):
+        opened_with([7, -1, 10, 1])
+    assert opened_with([7, -1, 10, 1], dense=["rating"]).task_positives.tolist() == [3]
+    assert opened_with([1, -1, 1, -1]).task_positives.tolist() == [2]
+    assert opened_with([3, -1, 0, 1]).task_positives.tolist() == [2]

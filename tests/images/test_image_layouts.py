@@ -527,3 +527,14 @@ def test_numbered_characters_below_each_alphabet_could_be_the_classes(tmp_path):
     with pytest.raises(unidata.DataError, match="look like classes too"):
         ImageDataset(tmp_path)
     assert ImageDataset(tmp_path, lambda path: "/".join(path.parts[-3:-1])).class_names == folders
+
+
+def test_numbered_folders_above_the_classes_stay_whole(tmp_path):
+    names = [
+        f"{patient}/{label}/{n}.png" for patient in range(8860, 8868) for label in (0, 1) for n in range(3)
+    ]
+    data = ImageDataset(write_images(tmp_path, names), lambda path: path.parent.name).shuffle_split(0.5, 0.5)
+    train, validation = (
+        {str(data.paths[i]).split("/")[-3] for i in data.indices(own)} for own in ("train", "val")
+    )
+    assert len(train) == len(validation) == 4 and not train & validation

@@ -138,3 +138,9 @@ def test_a_marker_never_reaches_the_targets(options):
         data.get_batch()
     batch = data.preprocess(STEPS, mask=True).get_batch()
     assert batch.y.min() == 0 and (~batch.mask).sum() == 2 * IS_GAP.sum()
+
+
+@pytest.mark.parametrize(("peak", "marker"), [(9999.9, 9999.9), (999.9, 999.9), (99, None)])
+def test_a_long_row_of_nines_is_a_marker_even_once(peak, marker):
+    rain = np.where(np.arange(STEPS) == 7, peak, RAIN)
+    assert TrafficDataset(WEATHER.assign(rain=rain, pressure=RAIN), 2, 2).missing_value == marker

@@ -4,7 +4,7 @@ import csv
 import io
 import unicodedata
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from unidata.io import table_files
 from unidata.io.files import Location
@@ -17,6 +17,9 @@ NO_VALUE = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "
 
 _EXCELS_ENCODINGS = ({"encoding": "utf-16"}, {"encoding": "cp1252"})
 _UNIT_SEPARATOR = "\x1f"  # stands in for a separator of several characters, which `csv` does not take
+
+type Quoting = Literal["doubled", "backslash", "none"]
+"""How a quote inside a cell is written. With "none", no cell is quoted, and a quote is text like any other."""
 
 
 class Row(NamedTuple):
@@ -47,7 +50,7 @@ def lines(path: Location, encoding: str | None = None) -> Iterator[str]:
 
 
 def cells_of(
-    text: Iterator[str], separator: str, strict: bool = False, escape: str | None = None
+    text: Iterator[str], separator: str, strict: bool = False, quoting: Quoting = "doubled"
 ) -> Iterator[Row]:
     """Cut lines into rows of stripped cells. A separator of " " stands for any run of spaces and tabs."""
     if separator == " ":
@@ -55,7 +58,14 @@ def cells_of(
     elif len(separator) > 1:
         text = (line.replace(separator, _UNIT_SEPARATOR) for line in text)
     delimiter = separator if len(separator) == 1 else _UNIT_SEPARATOR
-    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=strict, escapechar=escape)
+    reader = csv.reader(
+        text,
+        delimiter=delimiter,
+        skipinitialspace=True,
+        strict=strict,
+        escapechar="\\" if quoting == "backslash" else None,
+        quoting=csv.QUOTE_NONE if quoting == "none" else csv.QUOTE_MINIMAL,
+    )
     line = 1
     try:
         for cells in reader:
@@ -66,11 +76,11 @@ def cells_of(
 
 
 def rows(
-    path: Location, separator: str, encoding: str | None, strict: bool = False, escape: str | None = None
+    path: Location, separator: str, encoding: str | None, strict: bool = False, quoting: Quoting = "doubled"
 ) -> Iterator[Row]:
     """Every row of a file, also the empty ones. With `strict`, a stray quote is an error."""
     try:
-        yield from cells_of(lines(path, encoding), separator, strict, escape)
+        yield from cells_of(lines(path, encoding), separator, strict, quoting)
     except csv.Error as error:
         raise DataError(f"{path}, {error}. Close the quote that opens there, or remove it.") from None
 

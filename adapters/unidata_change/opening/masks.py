@@ -190,7 +190,18 @@ class _Evidence:
         has_background = bool(self.keys & _BLACK_AND_WHITE)
         if len(self.keys) > _MOST_LEGEND_COLOURS or not has_background:
             raise self._doubt("their colours fit no known legend")
+        if 0 < self.pixels[BLACK] < self.pixels[WHITE]:
+            raise self._doubt("white is more common than black", *self._readings_of_black())
         return "colours"
+
+    def _readings_of_black(self) -> list[Reading]:
+        table = {
+            value_of(key): class_id for key, class_id in _named_table("colours", sorted(self.keys)).items()
+        }
+        return [
+            Reading("unchanged where it is white, and ignored where it is black", {"ignore_value": BLACK}),
+            Reading("unchanged where it is black", {"mask_encoding": table}),
+        ]
 
     def _name_for_blurred_levels(self) -> str:
         has_no_white = self.highest < MID_GREY

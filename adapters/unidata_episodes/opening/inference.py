@@ -113,6 +113,7 @@ class Inference:
         require_a_filling((self.surveys[name] for name in self.features), self.request)
         saved = self._saved
         if saved is None:
+            label.require_no_marker()
             members = {name: self._columns_of(names) for name, names in self.request.groups.items()}
             saved_dtypes = {}
         else:

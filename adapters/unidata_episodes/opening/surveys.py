@@ -13,6 +13,7 @@ from unidata_episodes.opening.database import Keys
 from unidata_episodes.opening.schema import MOST_LIST_WIDTH, Column, Kind
 
 _LARGEST_EXACT = {"float32": 2**24, "float64": 2**53}  # larger whole numbers lose digits
+_FEWEST_STEPS_OF_A_SCALE = 3  # labels of -1 and 1 are usual
 _MOST_FREE_PADDING = 1 << 28  # values of one column
 _LEAST_FILL = 0.01  # beyond that, at least this share of them must be items
 
@@ -32,6 +33,7 @@ class Survey:
     low: float = 0
     high: float = 0
     has_fractions: bool = False
+    has_zero: bool = False
     shortest: int = MOST_LIST_WIDTH
     longest: int = 1
     items: int = 0
@@ -100,6 +102,17 @@ class Survey:
         if self.first_empty:
             raise DataError(f"{self.first_empty} has no value in {self.name!r}. Fill it in, or drop the row.")
 
+    def require_no_marker(self) -> None:
+        """Raise DataError if -1 stands apart from a scale that begins at 1, as it does for "not rated"."""
+        is_a_scale = (
+            self.kind == "whole number" and not self.has_zero and self.high >= _FEWEST_STEPS_OF_A_SCALE
+        )
+        if is_a_scale and self.low == -1:
+            raise DataError(
+                f"The label {self.name!r} runs from 1 to {self.high}, but is -1 in some rows, which may mean that "
+                f"they have none. Drop those rows, or pass dense=[{self.name!r}] to keep -1 as a label."
+            )
+
     def _observe_lengths(self, table: tables.Table, lengths: Array | None) -> None:
         if lengths is None:
             self.shortest = min(self.shortest, 1)
@@ -127,6 +140,7 @@ class Survey:
             numbers = numbers[~np.isnan(numbers)]
             self.has_fractions = self.has_fractions or bool((numbers % 1 != 0).any())
         self.kinds.add("float" if is_float else "whole number")
+        self.has_zero = self.has_zero or not numbers.all()
         self.low = min(self.low, numbers.min().item())
         self.high = max(self.high, numbers.max().item())
 

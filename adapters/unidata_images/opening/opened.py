@@ -134,7 +134,7 @@ def open_files(
     splits = listing.splits
     labeller = Labeller(options.label_separator, classes, listing.inferences)
     parsed = labeller.of_listing(listing, labels) if wanted.targets is None else _unlabelled(len(listing))
-    groups = groups_of(listing, len(parsed.names), may_infer=options.group_column is None)
+    groups = groups_of(listing, parsed, may_infer=options.group_column is None)
     values = wanted.values(len(listing), listing.cells, partial(in_order_of, listing))
     if wanted.target_columns:
         _require_targets(values, listing)

@@ -14,6 +14,7 @@ _VALUES_AT_A_TIME = 1 << 18
 _USUAL_MARKERS = (-200.0, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
 _HIGH_MARKERS = (99.0, 99.9, 99.99, 999.0, 999.9, 999.99, 9999.0, 9999.9, 9999.99, 99999.0, 99999.9, 999999.0)
 _SMALL_MARKERS = (-0.99, -1.0, -9.0, -9.9, -9.99, -99.0, -99.9, -99.99)
+_NEVER_BY_CHANCE_FROM = 999.9  # a lower one could be a real peak, unless it recurs
 _LEAST_MEDIAN_OF_COUNTS = 20
 _FULL_CIRCLE = 360  # directions reach this, which is nearer to 999 than other readings may be
 _NEAREST_SHARE_OF_MARKER = 0.25
@@ -28,8 +29,9 @@ def markers_for(
         columns: those of the sensors that are used, unless all are.
     """
     if shaping.infers_missing_value and whole.layout in (WIDE_TABLE, LONG_TABLE):
-        evident = Markers(_evident_markers(whole, features), {})
-        _require_no_small_markers(whole, features)
+        values = whole.rows(0, whole.steps)
+        evident = Markers(_evident_markers(whole, values, features), {})
+        _require_no_small_markers(whole, values, features)
         zeros.require_no_stray_zeros(whole, _chunks(whole), columns, evident)
         if any(evident.by_feature):
             whole.inferences.choose("missing value", evident.spelled(features))
@@ -66,9 +68,8 @@ def _require_no_flags(whole: Part) -> None:
         )
 
 
-def _evident_markers(whole: Part, features: list[str] | None) -> list[float | None]:
+def _evident_markers(whole: Part, values: Array, features: list[str] | None) -> list[float | None]:
     """The marker that each feature of a table shows. One that shows none takes the table's low marker."""
-    values = whole.rows(0, whole.steps)
     low = _low_markers(values)
     found: list[float | None] = []
     for feature in range(whole.feature_count):
@@ -87,10 +88,9 @@ def _evident_markers(whole: Part, features: list[str] | None) -> list[float | No
     return found
 
 
-def _require_no_small_markers(whole: Part, features: list[str] | None) -> None:
+def _require_no_small_markers(whole: Part, values: Array, features: list[str] | None) -> None:
     """A lone negative number such as -9.99 that recurs in a column of positive readings may well be a marker."""
     is_wide = whole.layout == WIDE_TABLE
-    values = whole.rows(0, whole.steps)
     columns = values[..., 0] if is_wide else values.reshape(-1, whole.feature_count)
     names = (whole.sensors if is_wide else features) or []
     lowest = np.fmin.reduce(columns, axis=0)
@@ -139,16 +139,16 @@ def _low_markers(values: Array) -> list[float]:
 
 
 def _high_markers(columns: Array) -> list[float]:
-    """The numbers such as 999.9 that recur in one of the columns, far above all its other readings."""
+    """The numbers such as 999.9 that lie far above all other readings of one of the columns."""
     highest = np.fmax.reduce(columns, axis=0)
     found = set()
     for marker in _HIGH_MARKERS:
         for place in np.flatnonzero(highest == np.float32(marker)):
             column = columns[:, place]
             others = column[column < highest[place]]
-            recurs = np.count_nonzero(column == highest[place]) > 1
+            is_no_chance = marker >= _NEVER_BY_CHANCE_FROM or np.count_nonzero(column == highest[place]) > 1
             is_a_direction = marker > _FULL_CIRCLE and (others <= _FULL_CIRCLE).all()
-            if recurs and (is_a_direction or (others < marker * _NEAREST_SHARE_OF_MARKER).all()):
+            if is_no_chance and (is_a_direction or (others < marker * _NEAREST_SHARE_OF_MARKER).all()):
                 found.add(marker)
     return sorted(found)
 

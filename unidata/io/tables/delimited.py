@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
+from itertools import chain, pairwise, takewhile
 from pathlib import Path
 from typing import IO
 
@@ -25,7 +25,7 @@ from unidata.support.errors import DataError
 from unidata.support.inference import Reading, ambiguity
 
 _SEPARATORS = ("::", "\t", ";", "|", ",")  # on a tie the comma loses, as it may be a decimal comma
-_BACKSLASH = "\\"
+_QUOTINGS_SHOWN = {"backslash": "escaped with a backslash", "none": "plain text"}
 _LEAST_AGREEMENT_OF_SPACES = 0.7
 _SAMPLE_CHARACTERS = 1 << 21
 _FEWEST_SAMPLE_LINES = 20
@@ -38,24 +38,34 @@ def read(path: Location, options: TableOptions, hints: Hints, only_sample: bool 
     separator = options.separator or _separator(path, lines, hints)
     read_with = partial(_read, path, options, hints, separator, len(lines), only_sample)
     try:
-        return read_with(escape=None)
+        return read_with("doubled")
     except DataError:
-        if not _escapes_its_quotes(path, separator, options.encoding):
+        quoting = _other_quoting(path, separator, options.encoding)
+        if quoting is None:
             raise
-    return read_with(escape=_BACKSLASH)
+    return read_with(quoting)
 
 
-def _escapes_its_quotes(path: Location, separator: str, encoding: str | None) -> bool:
-    """Databases write a quote in a cell with a backslash before it. The quotes then pair up only when read so."""
+def _other_quoting(path: Location, separator: str, encoding: str | None) -> text.Quoting | None:
+    """Databases write a backslash before a quote in a cell, and many files with tabs quote nothing at all."""
 
-    def quotes_pair_up(escape: str | None) -> bool:
+    def quotes_pair_up(quoting: text.Quoting) -> bool:
         try:
-            deque(text.rows(path, separator, encoding, strict=True, escape=escape), maxlen=0)
+            deque(text.rows(path, separator, encoding, strict=True, quoting=quoting), maxlen=0)
         except DataError:
             return False
         return True
 
-    return not quotes_pair_up(None) and quotes_pair_up(_BACKSLASH)
+    if not quotes_pair_up("doubled") and quotes_pair_up("backslash"):
+        return "backslash"
+    return "none" if separator == "\t" and _is_each_line_a_row(path, separator, encoding) else None
+
+
+def _is_each_line_a_row(path: Location, separator: str, encoding: str | None) -> bool:
+    """Whether all lines below any title have as many separators. One comma in each could be chance."""
+    counts = (line.count(separator) for line in text.lines(path, encoding) if line.strip())
+    first = next(filter(None, counts), 0)
+    return first > (1 if separator in ", " else 0) and all(count == first for count in counts)
 
 
 def _read(
@@ -65,22 +75,41 @@ def _read(
     separator: str,
     sample_lines: int,
     only_sample: bool,
-    escape: str | None,
+    quoting: text.Quoting,
 ) -> Table:
-    rows = partial(text.rows, path, separator, options.encoding, escape=escape)
+    rows = partial(text.rows, path, separator, options.encoding, quoting=quoting)
     sample = list(takewhile(lambda row: row.line <= sample_lines, rows()))
     top = top_of(str(path), [row for row in sample if any(row.cells)], options.header, hints)
 
-    columns = None if only_sample or escape else _parsed_by_arrow(path, separator, options.encoding, top)
-    if columns is None:
-        columns = spelled.columns_of(str(path), iter(sample) if only_sample else rows(), top)
+    is_for_arrow = quoting == "doubled" and not only_sample
+    columns = _parsed_by_arrow(path, separator, options.encoding, top) if is_for_arrow else None
+    try:
+        if columns is None:
+            columns = spelled.columns_of(str(path), iter(sample) if only_sample else rows(), top)
+    except DataError:
+        _require_sound_quotes(path, separator, options.encoding, quoting)  # which would be the real cause
+        raise
     if not only_sample and any(map(_may_be_misquoted, columns)):
-        deque(rows(strict=True), maxlen=0)
+        _require_sound_quotes(path, separator, options.encoding, quoting)
     table = spelled.table_of(str(path), top, columns, options, rows)
     table.inferences.choose("separator", separator)
-    if escape:
-        table.inferences.choose("quotes in cells", "escaped with a backslash")
+    if quoting in _QUOTINGS_SHOWN:
+        table.inferences.choose("quotes in cells", _QUOTINGS_SHOWN[quoting])
     return replace(table, separator=separator)
+
+
+def _require_sound_quotes(
+    path: Location, separator: str, encoding: str | None, quoting: text.Quoting
+) -> None:
+    """Refuse a quote that is never closed, and one that joins lines which are rows of their own."""
+    rows = text.rows(path, separator, encoding, strict=True, quoting=quoting)
+    last_lines = chain([0], (row.line for row in rows))
+    first_lines_of_long_rows = [above + 1 for above, own in pairwise(last_lines) if own > above + 1]
+    if first_lines_of_long_rows and _is_each_line_a_row(path, separator, encoding):
+        raise DataError(
+            f"{path}, line {first_lines_of_long_rows[0]} opens a quote that closes only in a later line, but those "
+            "lines look like rows of their own. Close the quote there, or remove it."
+        )
 
 
 def _may_be_misquoted(column: Column) -> bool:

@@ -43,7 +43,7 @@ from unidata.parallel.workers import stop_if_abandoned
 from unidata.sampling.orders import Order, Repeated
 from unidata.sampling.randomness import derive_key
 from unidata.splits.assigning import require_shares
-from unidata.splits.groups import linked
+from unidata.splits.groups import FEWEST_GROUPS, linked
 from unidata.splits.names import SPLIT_NAMES, split_named, splits_named
 from unidata.statistics.scaler import Scaler
 from unidata.statistics.scores import BaseScores
@@ -54,7 +54,7 @@ from unidata.support.digests import digest
 from unidata.support.errors import DataError
 from unidata.support.inference import Inferences, Reading, ambiguity
 from unidata.support.jit import kernel
-from unidata.support.memory_maps import SharedArray
+from unidata.support.memory_maps import SharedArray, temporary_zeros
 from unidata.support.messages import differences, listed, printable, quoted
 from unidata.support.progress import tracked
 from unidata.support.types import Array, Indices, JsonObject, PathLike, Tensor
@@ -65,6 +65,7 @@ if TYPE_CHECKING:
     from unidata.vision import duplicates, rasters
 
 __all__ = [
+    "FEWEST_GROUPS",
     "MOST_BYTES",
     "SPLIT_COLOURS",
     "SPLIT_NAMES",
@@ -146,6 +147,7 @@ __all__ = [
     "table_files",
     "tables",
     "tars",
+    "temporary_zeros",
     "text",
     "thread_map",
     "time_headings",

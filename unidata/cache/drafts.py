@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike
 from unidata.cache.folder import SUFFIX, Cache, try_lock
 from unidata.cache.seals import Place, write_footer_and_seal
 from unidata.support.memory import memory_bytes
+from unidata.support.memory_maps import reserve
 from unidata.support.types import Array, JsonObject
 
 MOST_BYTES = 1 << 38
@@ -54,8 +55,7 @@ class DraftFile:
             if self._cache.make_room(size, least=size) < size:
                 raise OSError(errno.ENOSPC, "The cache has no room for the array.")
             self._file.truncate(start + size)
-        if hasattr(os, "posix_fallocate"):  # or a full disk would kill the process at a write to the map
-            os.posix_fallocate(self._file.fileno(), start, size)
+        reserve(self._file.fileno(), start, size)
         self._size = start + size
         self._places[name] = Place(shape, dtype.str, start)
         return np.ndarray(shape, dtype, mmap.mmap(self._file.fileno(), size, offset=start))

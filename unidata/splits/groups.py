@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 
 from unidata.support.types import Array, Indices
 
+FEWEST_GROUPS = 3
+"""Fewer could not fill the splits, so they are not worth inferring."""
+
 type Link = tuple[int, int]
 """The numbers of two things that belong together."""
 

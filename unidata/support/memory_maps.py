@@ -5,6 +5,7 @@ import os
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from unidata.support.types import Array
 
@@ -58,3 +59,22 @@ def _inode(path: str) -> int | None:
 def _mapped_again(location: _Location) -> SharedArray:
     file = np.memmap(location.path, np.uint8, "r")
     return SharedArray(np.ndarray(location.shape, location.dtype, file, location.offset, location.strides))
+
+
+def reserve(descriptor: int, start: int, size: int) -> None:
+    """Claim disk space, or raise OSError. On a full disk, a write to a map would kill the process."""
+    if hasattr(os, "posix_fallocate"):
+        os.posix_fallocate(descriptor, start, size)
+
+
+def temporary_zeros(length: int, dtype: DTypeLike) -> Array:
+    """An array in a temporary file, or in memory if the disk has no room."""
+    import tempfile  # which is slow to import
+
+    count = max(length, 1)  # a map cannot be empty
+    try:
+        with tempfile.TemporaryFile() as file:
+            reserve(file.fileno(), 0, count * np.dtype(dtype).itemsize)
+            return np.asarray(np.memmap(file, dtype, "r+", shape=count))[:length]
+    except OSError:
+        return np.zeros(length, dtype)

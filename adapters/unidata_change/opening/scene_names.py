@@ -10,7 +10,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from unidata.plugin import split_named
+from unidata.plugin import FEWEST_GROUPS, split_named
 from unidata_change.opening.words import without_span_of_years
 
 _SEPARATOR = "[_/ .(-]"
@@ -22,7 +22,6 @@ _ROW_AND_COLUMN = re.compile(r"(?P<scene>.+)_(?P<row>\d+)_(?P<column>\d+)")
 _ROBOFLOW_COPY = re.compile(r"(?:_(?:png|jpe?g|tiff?|bmp))?\.rf\.[0-9a-z]+$", re.IGNORECASE)
 _WORD_AFTER_A_DIGIT = re.compile(rf"(?<=\d){_SEPARATOR}*[^\W\d_]")
 _LEAST_TILE_STEP = 16  # pixels; counters go up in smaller steps than the offsets of tiles do
-ENOUGH_TO_SPLIT = 3
 
 
 class NamedScenes(NamedTuple):
@@ -79,7 +78,7 @@ def _joins(scenes: Sequence[str], names: Sequence[str]) -> bool:
 def _can_be_split(scenes: Sequence[str]) -> bool:
     """A few stray names beside `img_1` to `img_999` must not make one scene of all those."""
     sizes = Counter(scenes).values()
-    return len(sizes) >= ENOUGH_TO_SPLIT and max(sizes) <= len(scenes) / 2
+    return len(sizes) >= FEWEST_GROUPS and max(sizes) <= len(scenes) / 2
 
 
 def _with_counters_last(names: list[str]) -> list[str]:

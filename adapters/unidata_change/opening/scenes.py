@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from unidata.plugin import Array, DataError, files, linked, listed
+from unidata.plugin import FEWEST_GROUPS, Array, DataError, files, linked, listed
 from unidata_change.opening import scene_names, sites
 from unidata_change.opening.frames import Frame
 from unidata_change.opening.pairs import IMAGE_ROLES, Pair
@@ -131,6 +131,8 @@ def joined_on_the_ground(
 
 def joined_by_files(pairs: Sequence[Pair], scenes: Scenes, groups: Groups) -> Scenes:
     """The scenes, with those made one whose pairs share a file, as the pairs of three dates do."""
+    if not (groups is None or groups is True):
+        return scenes
     first_with_file: dict[tuple[str | None, str], int] = {}
     links = []
     for row, pair in enumerate(pairs):
@@ -138,10 +140,10 @@ def joined_by_files(pairs: Sequence[Pair], scenes: Scenes, groups: Groups) -> Sc
             first = first_with_file.setdefault((pair.split, pair.files[role][0]), row)
             if scenes.names[first] != scenes.names[row]:
                 links.append((first, row))
-    if not links or not (groups is None or groups is True):
+    if not links:
         return scenes
     names = _joined(scenes.names, links)
-    if len(set(names)) < scene_names.ENOUGH_TO_SPLIT:  # all are compared with one reference
+    if len(set(names)) < FEWEST_GROUPS:  # all are compared with one reference
         return scenes
     return scenes._replace(names=names, found_how=f"{scenes.found_how}, and joined where they share a file")
 

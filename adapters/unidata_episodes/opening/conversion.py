@@ -24,6 +24,7 @@ from unidata.plugin import (
     quoted,
     table_files,
     tables,
+    temporary_zeros,
 )
 from unidata_episodes.opening.chunks import Chunk, Chunks
 from unidata_episodes.opening.database import ROWS_AT_A_TIME, Database
@@ -136,7 +137,7 @@ class _Conversion:
 
     def _bins(self) -> Array:
         """For each row, a number for its task and stage."""
-        bins = self._database.zeros(self._chunks[MAIN].rows, np.int32)
+        bins = temporary_zeros(self._chunks[MAIN].rows, np.int32)
         np.subtract(self._tasks.codes, 1, out=bins)
         bins *= self._sources.stage_count
         for rows, stage in zip(self._rows_by_source(), self._chunks[MAIN].source_stages, strict=True):

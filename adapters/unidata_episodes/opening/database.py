@@ -4,7 +4,6 @@ Its tables and columns have names that are made up here, so nothing of the user'
 entry for each row lie in temporary files.
 """
 
-import os
 import tempfile
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -12,9 +11,8 @@ from typing import NamedTuple, Self
 import duckdb
 import numpy as np
 import pyarrow as pa
-from numpy.typing import DTypeLike
 
-from unidata.plugin import Array, default_threads
+from unidata.plugin import Array, default_threads, temporary_zeros
 
 ROWS_AT_A_TIME = 1 << 20
 _LEAST_MEMORY_MB = 400
@@ -52,20 +50,9 @@ class Database:
         self._tables += 1
         return f"table{self._tables}"
 
-    def zeros(self, length: int, dtype: DTypeLike) -> Array:
-        """An array in a temporary file, or in memory if the disk has no room."""
-        count = max(length, 1)  # a map cannot be empty
-        try:
-            with tempfile.TemporaryFile() as file:
-                if hasattr(os, "posix_fallocate"):  # or a full disk would kill the process at a write
-                    os.posix_fallocate(file.fileno(), 0, count * np.dtype(dtype).itemsize)
-                return np.asarray(np.memmap(file, dtype, "r+", shape=count))[:length]
-        except OSError:
-            return np.zeros(length, dtype)
-
     def by_item(self, query: str, length: int) -> Array:
         """An array of the `code` that a query gives for each `item`. It is 0 where that gives none."""
-        codes = self.zeros(length, np.int32)
+        codes = temporary_zeros(length, np.int32)
         for batch in self.connection.sql(query).to_arrow_reader(ROWS_AT_A_TIME):
             codes[batch["item"].to_numpy()] = batch["code"].to_numpy()
         return codes
@@ -73,11 +60,11 @@ class Database:
     def places(self, keys: Sequence[Array]) -> Array:
         """The place that each row gets when they are sorted by these keys. Equal rows keep their order."""
         length = len(keys[0])
-        places = self.zeros(length, np.min_scalar_type(length))
+        places = temporary_zeros(length, np.min_scalar_type(length))
         for first in range(0, length, ROWS_AT_A_TIME):
             stop = min(first + ROWS_AT_A_TIME, length)
             places[first:stop] = np.arange(first, stop)
-        items = self.zeros(length, places.dtype)
+        items = temporary_zeros(length, places.dtype)
         items[:] = places
 
         columns = {f"key{number}": key for number, key in enumerate(keys)} | {"item": items}
@@ -140,7 +127,7 @@ class Keys:
         """The different values, and each item's. The keys cannot be used afterwards."""
         if not self._parts:
             return Ranked(
-                pa.table({"part0": pa.array([], pa.string())}), self._database.zeros(self.count, np.int32)
+                pa.table({"part0": pa.array([], pa.string())}), temporary_zeros(self.count, np.int32)
             )
         connection = self._database.connection
         parts = ", ".join(self._parts)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unidata.plugin import Array, DataError, JsonObject, Reading, ambiguity, listed, tables
+from unidata.plugin import Array, DataError, JsonObject, Reading, ambiguity, listed, tables, temporary_zeros
 from unidata_episodes.opening.chunks import Chunk
 from unidata_episodes.opening.database import Database, Keys
 
@@ -82,8 +82,8 @@ class TimeKeys:
         self._spellings = Keys(database)
         self._first_spelled: tables.Table | None = None
         # Floats order the rows, and whole numbers settle what is too fine for those, such as nanoseconds.
-        self._rough = database.zeros(rows, np.float64)
-        self._exact = database.zeros(rows, np.int64)
+        self._rough = temporary_zeros(rows, np.float64)
+        self._exact = temporary_zeros(rows, np.int64)
 
     def observe(self, chunk: Chunk) -> None:
         require_filled(chunk.table, self._name)

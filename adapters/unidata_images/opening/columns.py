@@ -6,8 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array, DataError, Reading, ambiguity, listed, quoted, split_named, tables, text
-from unidata_images.opening.groups import FEWEST_GROUPS
+from unidata.plugin import (
+    FEWEST_GROUPS,
+    Array,
+    DataError,
+    Reading,
+    ambiguity,
+    listed,
+    quoted,
+    split_named,
+    tables,
+    text,
+)
 from unidata_images.opening.locating import Locator
 from unidata_images.reading.contents import is_image_name
 

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, Array, DataError
+from unidata.plugin import FEWEST_GROUPS, SPLIT_NAMES, Array, DataError
 from unidata_images.labels.class_map import Labels
 from unidata_images.opening.listing import Listing
 
-FEWEST_GROUPS = 3  # fewer could not be split
 _PERSON = re.compile(r"(?<![a-z])(?:patient|person|subject)[ _-]?\d+", re.IGNORECASE)
 _NAMES_IN_A_GLANCE = 64
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,8 +20,9 @@ type ById = Mapping[str, Source] | Mapping[int, Source]
 
 def gathered(given: Sequence[Source | ById], options: FileOptions) -> Collection:
     """The series of all the sources. One that several of them have is joined in time order."""
-    first, *others = collections = [_of_source(source, options) for source in given]
-    if not others:
+    collections = [_of_source(source, options) for source in given]
+    first = collections[0]
+    if len(collections) == 1:
         return first
     pieces_of: dict[str, list[Member]] = {}
     for collection in collections:
@@ -48,9 +50,14 @@ def _in_sequence(name: str, pieces: list[Member]) -> Member:
             f"Several sources have a series {quoted(name)}, at the same times or without any. If those are different "
             "series, give them as a dict by their ids."
         )
-    order = np.argsort(instants)
     local = [own.local for own in pieces if own.local is not None]
-    return Member(values[order], instants[order], np.concatenate(local)[order] if local else None)
+    if 0 < len(local) < len(pieces):
+        raise DataError(
+            f"The series {quoted(name)} has dates in one source, and counts its steps in another. Give all the same "
+            "kind of times."
+        )
+    whole = Member(values, instants, np.concatenate(local) if local else None)
+    return whole.take(np.argsort(instants))
 
 
 def _of_source(source: Source | ById, options: FileOptions) -> Collection:
@@ -128,11 +135,12 @@ def _of_table(source: Source, options: FileOptions) -> Collection:
         return _of_grid(tables.part_of(table, roles, options, None))
     rows = long_tables.placed(table, roles)
     order = np.lexsort([rows.steps, rows.columns])
-    times, readings = rows.times.take(order), roles.readings[order]
+    times = rows.times.take(order)
+    end_to_end = Member(roles.readings[order], times.instants, times.clock)
     borders = np.append(0, np.cumsum(np.bincount(rows.columns))).tolist()
     members = {
-        name: _cut(Member(readings, times.instants, times.clock), slice(start, stop))
-        for name, start, stop in zip(rows.sensors, borders, borders[1:], strict=False)
+        name: end_to_end.take(slice(start, stop))
+        for name, (start, stop) in zip(rows.sensors, pairwise(borders), strict=True)
     }
     return Collection(table.source, LONG_TABLE, members, roles.names, table.inferences)
 
@@ -145,12 +153,5 @@ def _of_grid(part: Part) -> Collection:
     for column, name in enumerate(whole.sensors or map(str, range(whole.sensor_count))):
         observed = np.flatnonzero(np.isfinite(grid[:, column]).any(axis=1))
         own = slice(observed[0], observed[-1] + 1) if len(observed) else slice(0)
-        members[name] = _cut(Member(grid[:, column], whole.instants, whole.local), own)
+        members[name] = Member(grid[:, column], whole.instants, whole.local).take(own)
     return Collection(whole.origin, whole.layout, members, whole.features, whole.inferences)
-
-
-def _cut(member: Member, steps: slice) -> Member:
-    values, instants, local = member
-    return Member(
-        values[steps], None if instants is None else instants[steps], None if local is None else local[steps]
-    )

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from unidata.plugin import Array, Inferences
+from unidata.plugin import Array, Indices, Inferences
 from unidata_traffic.opening.clock import Pace
 
 BY_ID = "series by id"
@@ -18,6 +18,12 @@ class Member(NamedTuple):
     """`[steps, features]`."""
     instants: Array | None = None
     local: Array | None = None
+
+    def take(self, steps: slice | Indices) -> "Member":
+        """These steps, with their times."""
+        instants = None if self.instants is None else self.instants[steps]
+        local = None if self.local is None else self.local[steps]
+        return Member(self.values[steps], instants, local)
 
 
 class Collection(NamedTuple):

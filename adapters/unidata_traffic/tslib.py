@@ -96,11 +96,8 @@ class _TslibDataset(TrafficDataset):
         )
         self._marks = self._marks_for(settings)
         self._label_steps = settings.label_len
-        self.set_split(
-            *by_time.by_borders(
-                self._windows, self._series.ticks_of, _borders(settings, len(self.values)), keep_all=False
-            )
-        )
+        borders = _borders(settings, len(self.values))
+        self.set_split(*by_time.by_borders(self._windows, self._series.ticks_of, borders, keep_all=False))
         self.preprocess(settings.batch_size, column_wise=True, scale_targets=True)
 
     def read(self, indices: Indices, context: Context) -> MarkedBatch:  # type: ignore[override]
@@ -153,9 +150,8 @@ def data_provider(args: Arguments, flag: str) -> tuple[Part, Loader[MarkedBatch]
     The order of train follows `torch.manual_seed`: each call takes one number from torch's global generator.
     """
     optional = list(_Settings._field_defaults)
-    settings = _Settings(
-        **settings_in(args, [name for name in _Settings._fields if name not in optional], optional)
-    )
+    required = [name for name in _Settings._fields if name not in optional]
+    settings = _Settings(**settings_in(args, required, optional))
     one_of("flag", split_named(flag) or flag, ("train", "validation", "test"))
     one_of("data", settings.data, (*_ROWS_IN_AN_HOUR, "custom"))
     one_of("features", settings.features, ("M", "S", "MS"))

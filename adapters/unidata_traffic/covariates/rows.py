@@ -62,7 +62,7 @@ def of_other(
 
     id_column = _id_column(table, names, sensor_column, sensors, is_needed=other.role == "static")
     unused = [name for name in names if (not name or headings.is_index(name)) and name != id_column]
-    table.inferences.leave_out("columns that count or name the rows", unused)
+    table.inferences.leave_out(headings.ROW_LABELS, unused)
     names = [name for name in names if name != id_column and name not in unused]
     if not names:
         raise DataError(

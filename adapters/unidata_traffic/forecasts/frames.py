@@ -30,13 +30,12 @@ def frame_of(batcher: Batcher, pieces: Iterable[Forecasts]) -> pd.DataFrame:
         return np.broadcast_to(values, predictions.shape).reshape(-1)
 
     facts = batcher.series.facts
+    sensor_positions = batcher.sensors_of(origins[:, 0]).astype(np.int32)
     columns = {
         "cutoff": column(batcher.times_of(origins - 1)[..., None, None]),
         "time": column(batcher.times_of(steps)[..., None, None]),
         "step": column(batcher.y_steps[:, None, None].astype(np.int32) + 1),
-        "sensor": _named(
-            column(batcher.sensors_of(origins[:, 0]).astype(np.int32)[:, None, :, None]), facts.sensors
-        ),
+        "sensor": _named(column(sensor_positions[:, None, :, None]), facts.sensors),
         "feature": _named(column(np.array(features, np.int32)), facts.features),
         "prediction": column(predictions),
         "actual": column(_actual(batcher, steps)),

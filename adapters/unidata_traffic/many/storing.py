@@ -216,9 +216,7 @@ def _continued(times: Sequence[Array], elapsed: Array) -> Array:
 
 def chunks_of(starts: Indices) -> Iterator[tuple[int, int]]:
     """The first member and the one after the last, of runs that have about a million steps."""
-    borders = np.unique(
-        starts.searchsorted(np.arange(0, starts[-1] + _STEPS_AT_A_TIME, _STEPS_AT_A_TIME)).clip(
-            max=len(starts) - 1
-        )
-    )
+    steps = np.arange(0, starts[-1] + _STEPS_AT_A_TIME, _STEPS_AT_A_TIME)
+    member_count = len(starts) - 1
+    borders = np.unique(starts.searchsorted(steps).clip(max=member_count))
     return pairwise(borders.tolist())

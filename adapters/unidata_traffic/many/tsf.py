@@ -48,9 +48,8 @@ def read(path: Location, options: TableOptions) -> Collection:
     stripped = enumerate((line.strip() for line in text.lines(path, options.encoding)), start=1)
     lines = ((number, line) for number, line in stripped if line and not line.startswith("#"))
     type_of, frequency = _header(path, lines)
-    id_name, start_name = (
-        next((name for name in type_of if type_of[name] == own), None) for own in ("string", "date")
-    )
+    id_name = _first_of_type(type_of, "string")
+    start_name = _first_of_type(type_of, "date")
 
     values_of: dict[str, Array] = {}
     starts = []
@@ -80,7 +79,11 @@ def read(path: Location, options: TableOptions) -> Collection:
         "further attributes", [name for name in type_of if name not in (id_name, start_name)]
     )
     pace = _PACE_OF_FREQUENCY.get(frequency or "")
-    if pace and starts and all(map(_fits, starts, values_of.values(), [pace] * len(starts))):
+    if (
+        pace
+        and starts
+        and all(_fits(start, own, pace) for start, own in zip(starts, values_of.values(), strict=True))
+    ):
         return Collection(str(path), TSF, _dated(values_of, starts, pace), None, inferences, pace)
     if starts:
         inferences.leave_out(
@@ -109,6 +112,10 @@ def _header(path: Location, lines: Iterator[tuple[int, str]]) -> tuple[dict[str,
                     f"{path}, line {number} comes before @data, but is no tag. Begin a comment with #."
                 )
     raise DataError(f"{path} has no line @data. Check that it was downloaded whole.")
+
+
+def _first_of_type(type_of: dict[str, str], wanted: str) -> str | None:
+    return next((name for name, own in type_of.items() if own == wanted), None)
 
 
 def _fits(start: datetime, values: Array, pace: Pace) -> bool:

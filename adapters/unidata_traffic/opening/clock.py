@@ -139,15 +139,13 @@ class Pace(NamedTuple):
             return cls(step, skips_weekends=not has_weekend(dates))
         if step >= _SHORTEST_MONTH:
             days = days_of(dates)
+            months = round(step / MEAN_MONTH)
             if begin_months(days + ONE_DAY):
-                return cls(step, round(step / MEAN_MONTH))
+                return cls(step, months)
             into_month = np.unique(days - days.astype("M8[M]")).astype(np.int64)
             if len(into_month) == 1:
-                return cls(
-                    step,
-                    round(step / MEAN_MONTH),
-                    keeps_late_day=bool(into_month[0] + 1 >= _SHORTEST_MONTH // DAY),
-                )
+                day_of_month = int(into_month[0]) + 1
+                return cls(step, months, keeps_late_day=day_of_month >= _SHORTEST_MONTH // DAY)
         return cls(step)
 
     def breaks(self, instants: Array, local: Array | None) -> Indices:

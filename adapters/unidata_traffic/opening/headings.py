@@ -21,6 +21,9 @@ SENSOR = (
     "unique id",
 )
 
+ROW_LABELS = "columns that count or name the rows"
+"""The reason that `info` gives for leaving out an index, a counter or an id."""
+
 _NAME_OF_A_SERIES = re.compile("(series|item|site|device|meter|location|symbol|ticker)?(name|code)?")
 _ID = re.compile(r"(.*[ _-])?(id|ID|Id)|.*[a-z](ID|Id)")
 _NUMBER_OF_A_PLACE = re.compile(

@@ -68,7 +68,7 @@ def _side_by_side(parts: list[Part]) -> Part:
     """Every sensor at every time that any part has. A reading that none has is missing."""
     first = parts[0]
     for part in parts:
-        if _form(part)[1:] != _form(first)[1:] or part.feature_count != first.feature_count:
+        if _form(part) != _form(first):
             raise DataError(
                 f"{first.origin} and {part.origin} differ in their features or times. They must agree."
             )
@@ -81,9 +81,8 @@ def _side_by_side(parts: list[Part]) -> Part:
     require_within_limits(first.origin, shape)
 
     grid = np.full(shape, np.nan, np.float32)
-    for part, own_steps in zip(
-        parts, np.split(steps, np.cumsum([part.steps for part in parts])), strict=False
-    ):
+    borders = np.cumsum([part.steps for part in parts[:-1]])
+    for part, own_steps in zip(parts, np.split(steps, borders), strict=True):
         places = np.ix_(own_steps, np.array([column_of[sensor] for sensor in part.sensors or ()]))
         rows = part.rows(0, part.steps).reshape(part.shape)
         if (~np.isnan(grid[places]) & ~np.isnan(rows)).any():
@@ -119,7 +118,7 @@ def _require_alike(first: Part, part: Part) -> None:
     odd_sensors = sorted(set(part.sensors or ()) ^ set(first.sensors or ()))
     if odd_sensors:
         difference = f"the sensors {listed(odd_sensors)}"
-    elif _form(part) != _form(first):
+    elif part.sensor_count != first.sensor_count or _form(part) != _form(first):
         difference = "their sensors, features or times"
     else:
         return
@@ -127,8 +126,8 @@ def _require_alike(first: Part, part: Part) -> None:
 
 
 def _form(part: Part) -> tuple[object, ...]:
-    """What all parts of a sequence must have in common, beside their sensors' ids."""
-    return part.shape[1:], part.features, part.instants is None, part.local is None
+    """What all parts of a series must have in common, beside their sensors."""
+    return part.feature_count, part.features, part.instants is None, part.local is None
 
 
 def _columns_in_order_of(first: Part, part: Part) -> slice | list[int]:

@@ -97,9 +97,9 @@ def _ett(name: str, steps: int, step_minutes: int) -> Preset:
 
 PRESETS = (
     Preset("PEMS03", "pems[0d]3", "2018-09-01", _6_2_2, _STSGCN, (358,), 26208),
-    Preset("PEMS04", "pems[0d]4", "2018-01-01", _6_2_2, _STSGCN, (307,), 16992, 3),
+    Preset("PEMS04", "pems[0d]4", "2018-01-01", _6_2_2, _STSGCN, (307,), 16992, feature_count=3),
     Preset("PEMS07", "pems[0d]7", "2017-05-01", _6_2_2, _STSGCN, (883,), 28224),
-    Preset("PEMS08", "pems[0d]8", "2016-07-01", _6_2_2, _STSGCN, (170,), 17856, 3),
+    Preset("PEMS08", "pems[0d]8", "2016-07-01", _6_2_2, _STSGCN, (170,), 17856, feature_count=3),
     Preset("METR-LA", "metrla", "2012-03-01", _7_1_2, _DCRNN, (207,), 34272),
     Preset("PEMS-BAY", "pemsbay|metrbay", "2017-01-01", _7_1_2, _DCRNN, (325,), 52116),
     Preset(

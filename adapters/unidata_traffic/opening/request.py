@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from unidata.plugin import Cache, Inferences, whole_number
+from unidata_traffic.opening import clock, missing
 from unidata_traffic.opening.clock import Duration, Moment
 from unidata_traffic.opening.missing import MissingValue
 from unidata_traffic.opening.parts import FileOptions
@@ -71,20 +74,21 @@ class Request(NamedTuple):
         )
 
     def shaping(self, preset: Preset | None) -> tuple[Shaping, object]:
-        """With the missing value as the user or the preset spells it."""
+        """The checked options, and the missing value as the user or the preset spells it."""
         missing_value = self.missing_value
         preset_features = None
         if not self.states_missing_value:
             missing_value = preset.missing_value if preset else None
             preset_features = preset.feature_count if preset else None
-        shaping = Shaping.of(
+        follows_largest = self.is_published and preset is not None and preset.protocol == "LargeST"
+        shaping = Shaping(
             Timing.of(self.start, self.freq, self.steps_per_day, preset),
-            missing_value=missing_value,
+            missing_value=missing.checked(missing_value),
             infers_missing_value=not self.states_missing_value and preset is None,
             preset_features=preset_features,
-            steps=self.steps,
-            resample=self.resample,
-            sensors=self.sensors,
-            resamples_as_largest=self.is_published and preset is not None and preset.protocol == "LargeST",
+            steps=None if self.steps is None else whole_number("steps", self.steps),
+            resample=None if self.resample is None else clock.duration("resample", self.resample),
+            sensors=None if self.sensors is None else tuple(np.asarray(self.sensors).reshape(-1).tolist()),
+            resamples_as_largest=follows_largest and self.resample is not None,
         )
         return shaping, missing_value

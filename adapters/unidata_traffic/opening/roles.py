@@ -10,6 +10,8 @@ from unidata.plugin import Array, DataError, listed, quoted, tables, time_headin
 from unidata_traffic.opening import headings, sensor_column
 from unidata_traffic.opening.parts import FileOptions
 
+_ABOUT_THE_TIME = "further columns about the time"
+_OF_TEXT = "columns of text"
 _OR_NAME_THE_READINGS = ", or name the readings with value_columns="
 _MOST_FIGURES_IN_TEXT = 0.05  # a column with a larger share of them holds readings, some of which are faulty
 _MOST_REMARKS = 0.5  # the share of rows that have one
@@ -40,7 +42,7 @@ def roles_of(table: tables.Table, options: FileOptions) -> Roles:
     others = [
         name for name in table.names if name not in covariates and not (found and name in found.columns)
     ]
-    chosen = [table.require(name, "value_columns") for name in options.value_columns or ()]
+    chosen = [table.require(name, "value_columns") for name in options.value_columns]
     if both := [name for name in chosen if name in covariates]:
         raise ValueError(
             f"{listed(both)} cannot be readings and covariates at once. Leave them out of value_columns=."
@@ -96,7 +98,7 @@ def _readings_among(table: tables.Table, names: list[str], has_times: bool) -> d
             table.inferences.leave_out(why_not, [name])
 
     counters = [name for name in readings if _counts_rows(table, name, readings)]
-    table.inferences.leave_out("columns that count or name the rows", counters)
+    table.inferences.leave_out(headings.ROW_LABELS, counters)
     ratings = [
         name for name in readings if headings.rated_by(name) in readings or headings.rates_the_row(name)
     ]
@@ -132,7 +134,7 @@ def _without_calendar(table: tables.Table, local: Array, readings: dict[str, Arr
     repeats += stamps
     if len(repeats) == len(readings):
         return readings
-    table.inferences.leave_out("further columns about the time", repeats)
+    table.inferences.leave_out(_ABOUT_THE_TIME, repeats)
     return {name: values for name, values in readings.items() if name not in repeats}
 
 
@@ -167,11 +169,11 @@ def _why_no_readings_by_heading(table: tables.Table, name: str) -> str | None:
     if name.isdecimal():
         return None
     if time_headings.is_about_time(name):
-        return "further columns about the time"
+        return _ABOUT_THE_TIME
     if headings.is_for_remarks(name):
-        return "columns of text"
+        return _OF_TEXT
     if headings.is_index(name) or name.lower() == "id":
-        return None if tables.type_of(table, name) == "text" else "columns that count or name the rows"
+        return None if tables.type_of(table, name) == "text" else headings.ROW_LABELS
     return None
 
 
@@ -180,13 +182,13 @@ def _why_no_numbers(table: tables.Table, name: str, has_times: bool) -> str | No
     column = table.columns[name]
     own_type = tables.type_of(table, name)
     if own_type == "time" and has_times:
-        return "further columns about the time"
+        return _ABOUT_THE_TIME
     if own_type != "text" or not tables.is_text(column):
         return None
     if tables.share_with_figures(column) > _MOST_FIGURES_IN_TEXT:
         return None
     if has_times or column.null_count > _MOST_REMARKS * len(table):
-        return "columns of text"
+        return _OF_TEXT
     example = column.drop_null()[0].as_py()
     raise DataError(
         f"{table.source} has no times, and text such as {quoted(example)} in the column {quoted(name)}. If that "

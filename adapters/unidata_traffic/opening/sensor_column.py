@@ -132,7 +132,7 @@ def without_labels(table: tables.Table, sensor: str, readings: dict[str, Array])
             labels.append(name)
     if len(labels) == len(readings):
         return readings
-    table.inferences.leave_out("columns that count or name the rows", labels)
+    table.inferences.leave_out(headings.ROW_LABELS, labels)
     return {name: values for name, values in readings.items() if name not in labels}
 
 

@@ -1,12 +1,11 @@
 """The options that decide what the series holds, checked and in one spelling, since they key its cache entry."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from unidata.plugin import whole_number
-from unidata_traffic.opening import clock, missing
+from unidata_traffic.opening import clock
 from unidata_traffic.opening.clock import Duration, Moment
 from unidata_traffic.opening.missing import MissingValue
 from unidata_traffic.opening.presets import Preset
@@ -69,28 +68,3 @@ class Shaping:
     """The number of leading features that the missing value is for, if it is a preset's."""
     resamples_as_largest: bool = False
     """Whether zeros count in a resampled step's mean, which is rounded."""
-
-    @classmethod
-    def of(
-        cls,
-        timing: Timing,
-        *,
-        missing_value: object,
-        infers_missing_value: bool,
-        preset_features: int | None,
-        steps: int | None,
-        resample: Duration | None,
-        sensors: Sequence[int | str] | None,
-        resamples_as_largest: bool,
-    ) -> "Shaping":
-        """Check the constructor's options."""
-        return cls(
-            timing,
-            missing_value=missing.checked(missing_value),
-            infers_missing_value=infers_missing_value,
-            preset_features=preset_features,
-            resamples_as_largest=resamples_as_largest and resample is not None,
-            steps=None if steps is None else whole_number("steps", steps),
-            resample=None if resample is None else clock.duration("resample", resample),
-            sensors=None if sensors is None else tuple(np.asarray(sensors).reshape(-1).tolist()),
-        )

@@ -35,6 +35,11 @@ class SplitByTime(BaseDataset[TrafficBatch]):
         paper = self._preset.protocol if self._preset else "DCRNN"
         return paper if self.protocol == "published" and paper != "Informer" else None
 
+    @property
+    def _keeps_all(self) -> bool:
+        """Whether a window whose horizon crosses the border of two splits is kept, as the papers do."""
+        return self._followed_paper is not None
+
     def overlapping(self, indices: Indices, held_out: Indices) -> Array:
         if self._followed_paper:
             return super().overlapping(indices, held_out)
@@ -72,16 +77,14 @@ class SplitByTime(BaseDataset[TrafficBatch]):
 
     def split_by_steps(self, val_steps: int, test_steps: int) -> Self:
         """Hold out the last `test_steps` of each series for test, and the `val_steps` before them for validation."""
-        keep_all = self._followed_paper is not None
         return self.set_split(
-            *by_time.by_steps(self._windows, self._series, val_steps, test_steps, keep_all=keep_all)
+            *by_time.by_steps(self._windows, self._series, val_steps, test_steps, keep_all=self._keeps_all)
         )
 
     def split_by_days(self, val_days: float, test_days: float) -> Self:
         """Hold out the last `test_days` for test, and the `val_days` before them for validation."""
-        keep_all = self._followed_paper is not None
         return self.set_split(
-            *by_time.by_days(self._windows, self._series, val_days, test_days, keep_all=keep_all)
+            *by_time.by_days(self._windows, self._series, val_days, test_days, keep_all=self._keeps_all)
         )
 
     def split_by_dates(
@@ -91,9 +94,8 @@ class SplitByTime(BaseDataset[TrafficBatch]):
         test_end: Moment | None = None,
     ) -> Self:
         """Each split runs up to the start of the next, and test up to `test_end`. One without a start is left out."""
-        keep_all = self._followed_paper is not None
         masks = by_time.by_dates(
-            self._windows, self._series, val_start, test_start, test_end, keep_all=keep_all
+            self._windows, self._series, val_start, test_start, test_end, keep_all=self._keeps_all
         )
         by_time.require_windows(masks, (val_start, test_start), self._series.clock)
         return self.set_split(*masks)

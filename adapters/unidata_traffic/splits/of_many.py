@@ -18,9 +18,8 @@ def by_shares(windows: Windows, series: ManySeries, shares: Sequence[float]) -> 
     require_shares(shares)
     time_of = progress(windows, series)
     probes = np.linspace(0, len(windows) - 1, min(len(windows), MOST_PROBES)).astype(np.int64)
-    masks = by_borders(
-        windows, time_of, borders_at(time_of(windows.origins(probes)), np.cumsum(shares)), keep_all=False
-    )
+    borders = borders_at(time_of(windows.origins(probes)), np.cumsum(shares))
+    masks = by_borders(windows, time_of, borders, keep_all=False)
     if any(share and not mask.any() for share, mask in zip(shares, masks, strict=True)):
         raise ValueError(
             f"A split would have no window whose horizon lies in its period: {given}. Raise its share."
@@ -39,9 +38,8 @@ def by_series(windows: Windows, series: ManySeries, held_out: dict[str, Sequence
         if twice := [name for name in ids if split_of_member[position_of[name]]]:
             raise ValueError(f"The series {listed(twice)} are in validation and in test. Put each in one.")
         split_of_member[[position_of[name] for name in ids]] = split
-    split_of_window = split_of_member[series.member_of(windows.first_origins)].repeat(
-        np.diff(windows.windows_before)
-    )
+    split_of_run = split_of_member[series.member_of(windows.first_origins)]
+    split_of_window = split_of_run.repeat(np.diff(windows.windows_before))
     return [split_of_window == split for split in range(3)]
 
 

@@ -56,10 +56,9 @@ def _of_table(path: Location, order: SensorOrder, options: TableOptions) -> Matr
     from unidata.plugin import tables
 
     table = tables.read_table(path, options, tables.Hints([headings.start for headings in formats.EDGE_ENDS]))
-    are_names_edge = len(table.names) == len(formats.Ends._fields) and set(table.names) <= set(
-        order.ids or ()
-    )
-    if are_names_edge and table.is_spelled and options.header is None and order.size != len(table):
+    has_two_columns = len(table.names) == len(formats.Ends._fields)
+    could_be_first_edge = has_two_columns and set(table.names) <= set(order.ids or ())
+    if could_be_first_edge and table.is_spelled and options.header is None and order.size != len(table):
         table = tables.read_table(path, options._replace(header=False))
     if len(table.names) < 2 or len(set(table.names)) < len(table.names):
         raise DataError(
@@ -87,9 +86,10 @@ def _edges_of_table(table: "tables.Table", ends: formats.Ends) -> EdgeList:
 def _matrix_of_table(path: Location, table: "tables.Table") -> Matrix:
     from unidata.plugin import tables
 
-    names = table.names[1:] if formats.has_row_labels(table) else table.names
+    has_row_labels = formats.has_row_labels(table)
+    names = table.names[1:] if has_row_labels else table.names
     values = np.stack([tables.numbers(table, name) for name in names], axis=1)
-    if formats.has_row_labels(table):
+    if has_row_labels:
         row_of = {id_of(label): row for row, label in enumerate(table.values(table.names[0]))}
         if row_of.keys() == set(map(id_of, names)):
             values = values[[row_of[id_of(name)] for name in names]]

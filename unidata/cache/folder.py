@@ -18,7 +18,7 @@ if sys.platform != "win32":
     import fcntl
 
 SUFFIX = ".unidata-cache"
-_FORMAT = 5  # raise it when a key, a format or a converter changes within a release
+_FORMAT = 6  # raise it when a key, a format or a converter changes within a release
 _MOST_ENTRIES = 256  # each one slows the making of room, which looks at them all
 _LONGEST_LABEL = 60
 _DEFAULT_BUDGET = 20 * 10**9

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from unidata.io.tables import spellings
 from unidata.io.tables.numbers import numbers
 from unidata.io.tables.table import Column, Table, all_match, first_true, is_text
-from unidata.io.tables.times import Times, times
+from unidata.io.tables.times import Times, first_year_of_1900s, times
 from unidata.io.time_headings import CALENDAR, DATE, DATE_AND_TIME, STEP
 from unidata.support.errors import DataError
 from unidata.support.messages import quoted
@@ -27,7 +27,6 @@ _RANGES = {
 _MIDNIGHT = r"[ T]0?0:00(:00(\.0+)?)?$"
 _DOTTED_CLOCK = r"^(\d\d?)\.(\d\d)\.(\d\d)$"
 _SMALLEST_NUMERIC_DATE = 190_001  # January 1900; Unix times are larger still
-_FIRST_YEAR_OF_1900S = 69
 _FEWEST_ROWS_OF_PROOF = 10  # in fewer, readings could rise evenly by chance
 
 
@@ -155,9 +154,9 @@ def _are_years(table: Table, name: str) -> bool:
 
 def _are_whole_days(column: Column) -> bool:
     """Whether a column of dates says nothing of the time of day."""
-    return all_match(_as_text(column), r"\d{8}|[^:]*[^:\d][^:]*") and not all_match(
-        _as_text(column), r"\d+\.\d+"
-    )
+    cells = _as_text(column)
+    has_no_clock = all_match(cells, r"\d{8}|[^:]*[^:\d][^:]*")
+    return has_no_clock and not all_match(cells, r"\d+\.\d+")
 
 
 def _as_text(column: Column) -> Column:
@@ -241,7 +240,7 @@ def _part_as_text(table: Table, part: str, name: str) -> Column:
 
     values = numbers(table, name)
     if part == "year" and values.max() < 100:
-        values = values + np.where(values < _FIRST_YEAR_OF_1900S, 2000, 1900)
+        values = values + np.where(values < first_year_of_1900s(values), 2000, 1900)
     allowed = _RANGES.get(part, range(1, 367))
     is_wrong = ~np.isin(values, allowed)
     if is_wrong.any():

@@ -128,13 +128,14 @@ def _of_numbers(table: Table, name: str) -> Times:
     best = counts
     width = digits.pop()
     # A year of four digits speaks for itself. A shorter one must give more regular steps than plain numbers.
-    if width in _COMPACT and texts.str.match("19|20").all():
+    has_long_years = width in _COMPACT and texts.str.match("19|20").all()
+    if has_long_years:
         best = _compact(table, texts, _COMPACT[width]) or best
     if width in _COMPACT_SHORT_YEAR:
         short = _parsed(texts, _COMPACT_SHORT_YEAR[width])
         if short.notna().all() and _irregularity(Times.of(short).instants) < _irregularity(best.instants):
             best = _compact(table, texts, _COMPACT_SHORT_YEAR[width]) or best
-    if best is counts and width in _COMPACT and texts.str.match("19|20").all():
+    if best is counts and has_long_years:
         _require_not_mostly_dates(table, texts, _COMPACT[width])
     return best
 
@@ -265,14 +266,19 @@ def _in_iso_order(figures: pd.DataFrame, order: tuple[str, ...]) -> pd.Series:
     parts = figures.set_axis([*order, "time"], axis=1)
     year = parts["year"].where(parts["year"].str.len().isin([2, 4]))
     years = pd.to_numeric(year)
-    first_of_1900s = _FIRST_YEAR_OF_1900S
-    while (years == first_of_1900s).any() and (years == first_of_1900s - 1).any():  # 68 comes just before 69
-        first_of_1900s -= 1
-    century = (years < first_of_1900s).map({True: "20", False: "19"})
+    century = (years < first_year_of_1900s(years)).map({True: "20", False: "19"})
     year = year.where(year.str.len() == 4, century + year)
     month = parts["month"].where(pd.to_numeric(parts["month"]) <= 12)
     day = parts["day"].where(pd.to_numeric(parts["day"]) <= 31)
     return year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + parts["time"]
+
+
+def first_year_of_1900s(years: Array | pd.Series) -> int:
+    """The lowest year of two digits that lies before 2000. A series that runs from 68 to 69 stays in one century."""
+    first = _FIRST_YEAR_OF_1900S
+    while (years == first).any() and (years == first - 1).any():
+        first -= 1
+    return first
 
 
 def _format_of(first: re.Match[str], order: tuple[str, ...]) -> str:

@@ -143,6 +143,8 @@ def opened(path: Location, key: str | None) -> Iterator[Frame | h5py.Dataset]:
             node = nodes[chosen_key(path, key, objects or arrays)]
             reader = _Reader(path)
             yield reader.frame(node) if objects else reader.dataset(node.parent, node.name)
+    except ConnectionError:
+        raise
     except (OSError, KeyError, TypeError, UnicodeError) as error:
         raise DataError(
             f"{path} cannot be read as HDF5 ({quoted(error)}). Download it again, or save it as Parquet."

@@ -162,6 +162,8 @@ def _load(file: IO[bytes], origin: object) -> Any:
             f"{origin} asks for {str(error)!r}, which is not plain data, so it was not run. "
             "If you trust the file, load it yourself and save it as Parquet, CSV or npy."
         ) from None
+    except ConnectionError:
+        raise
     except Exception as error:
         raise DataError(
             f"{origin} cannot be read as a pickle ({quoted(error)}). Download it again."

@@ -94,6 +94,8 @@ def read_feather(path: Location, options: TableOptions) -> Table:
         with stream_of(path) as stream:
             columns = pyarrow.feather.read_table(stream, use_threads=False)
             columns.validate(full=True)
+    except ConnectionError:
+        raise
     except (pa.ArrowException, OSError) as error:
         raise DataError(f"{path} cannot be read as Feather ({quoted(error)}). Download it again.") from None
     return of_arrow(str(path), columns, options)

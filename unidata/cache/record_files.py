@@ -101,7 +101,7 @@ class RecordFile:
                     rows[is_new] = header.used + np.arange(np.count_nonzero(is_new))
                     header = with_names(self._file, header, names[is_new], self._reserve_whole)
                 return header, rows
-        if os.fstat(self._file.fileno()).st_size > 0:
+        if self.size > 0:
             self._file.close()
             path.unlink()
             self._file = self._cache.open(path)
@@ -110,7 +110,7 @@ class RecordFile:
 
     def _is_worth_keeping(self, known: Array, own_rows: Indices) -> bool:
         """A file is not if it is mostly outdated records, or if it is idle and others' records leave ours no room."""
-        size = os.fstat(self._file.fileno()).st_size
+        size = self.size
         record_bytes = known[:, index.SIZES].prod(axis=1, dtype=np.float64) * self._dtype.itemsize
         bytes_by_row = record_bytes + index.ROW_BYTES + index.ALIGNMENT
         if size > 2 * bytes_by_row.sum() + _TOLERATED_WASTE_BYTES:
@@ -189,7 +189,7 @@ class RecordFile:
         """Store as many of `arrays` as there is room for. A failure to write is no error."""
         numbers = self._rows_of(slots)
         with suppress(OSError, ValueError):
-            entry, old_rows = self._entry_and_rows(numbers, os.fstat(self._file.fileno()).st_size)
+            entry, old_rows = self._entry_and_rows(numbers, self.size)
             new = []
             for number, stamp, array, old_row in zip(
                 numbers.tolist(), _tied_to_rows(stamps, numbers), arrays, old_rows, strict=True
@@ -220,9 +220,8 @@ class RecordFile:
         """Grow the file by pieces of these sizes, and return the offsets of the first that fit. Hold the lock."""
         borders = np.cumsum([0, *map(index.aligned, sizes)])
         status = os.fstat(self._file.fileno())
-        fitting = int(
-            borders[1:].searchsorted(self._room(status, int(borders[1]), int(borders[-1])), "right")
-        )
+        room = self._room(status, least=int(borders[1]), wanted=int(borders[-1]))
+        fitting = int(borders[1:].searchsorted(room, "right"))
         if fitting < len(sizes):
             self._full_until = time.monotonic() + _SECONDS_BEFORE_ASKING_AGAIN
         if fitting == 0:
@@ -244,9 +243,10 @@ class RecordFile:
         return self._cache.make_room(wanted + to_leave, least + to_leave) - to_leave
 
     def _reserve_whole(self, size: int) -> int:
-        for offset in self._reserve([size]):
-            return offset
-        raise OSError(errno.ENOSPC, "The cache has no room for the index.")
+        offsets = self._reserve([size])
+        if not offsets:
+            raise OSError(errno.ENOSPC, "The cache has no room for the index.")
+        return offsets[0]
 
     def _reserved_end(self) -> int:
         """On a network file system, the size that a machine is told may be older than the header."""

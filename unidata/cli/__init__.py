@@ -125,10 +125,10 @@ def list_cache(as_json: AsJson = False) -> None:
     cache = unidata.Cache()
     sizes = {path.name: status.st_size for path, status in sorted(cache.entries().items())}
     if as_json:
-        return _print_json({"folder": str(cache.folder), "bytes": sizes})
+        _print_json({"folder": str(cache.folder), "bytes": sizes})
+        return
     for name, size in [*sizes.items(), (f"in all, in {cache.folder}", sum(sizes.values()))]:
         print(f"{size / 1e6:10,.1f} MB  {printable(name)}")
-    return None
 
 
 @cache_app.command("clear")

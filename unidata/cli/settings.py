@@ -21,10 +21,8 @@ class Settings(NamedTuple):
     @classmethod
     def of(cls, dataset_class: type[BaseDataset], words: list[str]) -> "Settings":
         """Read words such as "lag=6"."""
-        _, _, *of_opening = inspect.signature(
-            dataset_class.__init__
-        ).parameters.values()  # self and the source
-        _, *of_preprocessing = inspect.signature(dataset_class.preprocess).parameters.values()
+        _self, _source, *of_opening = inspect.signature(dataset_class.__init__).parameters.values()
+        _self, *of_preprocessing = inspect.signature(dataset_class.preprocess).parameters.values()
         parameters = {parameter.name: parameter for parameter in (*of_opening, *of_preprocessing)}
         later = {"batch_size", *(parameter.name for parameter in of_preprocessing)}
 
@@ -44,9 +42,10 @@ class Settings(NamedTuple):
         opening = dict(self.opening)
         for name, value in choice.items():
             earlier = opening.get(name)
-            opening[name] = (
-                earlier | value if isinstance(earlier, dict) and isinstance(value, dict) else value
-            )
+            if isinstance(earlier, dict) and isinstance(value, dict):
+                opening[name] = earlier | value
+            else:
+                opening[name] = value
         return self._replace(opening=opening)
 
 

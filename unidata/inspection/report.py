@@ -61,14 +61,11 @@ class Report(list[Finding]):
             name_of = dict(zip(samples, np.ravel(np.array(names, object)), strict=True))
             one_of_each_split = {splits[sample]: sample for sample in reversed(samples)}.values()
             shown = list(dict.fromkeys([*one_of_each_split, *samples]))[:_MOST_COPIES_SHOWN]
-            rows.append(
-                [
-                    Picture(
-                        data.sample_image(index), str(name_of[index]), splits[index], bool(is_sound[index])
-                    )
-                    for index in sorted(shown)
-                ]
-            )
+            row = []
+            for index in sorted(shown):
+                image = data.sample_image(index)
+                row.append(Picture(image, str(name_of[index]), splits[index], bool(is_sound[index])))
+            rows.append(row)
         return figure_of_rows(rows, f"Sets of copies: {len(rows)} of {len(names_by_set)}")
 
     @property

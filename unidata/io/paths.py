@@ -70,9 +70,9 @@ class Paths:
         for suffix in suffixes:
             rows = np.flatnonzero(np.diff(borders) > len(suffix))
             for back, letter in enumerate(reversed(suffix), 1):
-                rows = rows[
-                    np.isin(text[borders[rows + 1] - back], list(f"{letter}{letter.upper()}".encode()))
-                ]
+                either_case = list(f"{letter}{letter.upper()}".encode())
+                own_letters = text[borders[rows + 1] - back]
+                rows = rows[np.isin(own_letters, either_case)]
             found.append(rows)
         return np.unique(np.concatenate(found))
 

@@ -25,9 +25,8 @@ def matching_files(source: PathLike, storage: Storage | None = None) -> list[Loc
         raise ValueError(
             f"A web server does not list its files, so {text} cannot be matched. Use braces, as in {{0..9}}."
         )
-    if not (_BRACES.search(text) or _has_wildcard(text)) or files.exists(
-        files.absolute(text, storage=storage)
-    ):
+    is_pattern = _BRACES.search(text) or _has_wildcard(text)
+    if not is_pattern or files.exists(files.absolute(text, storage=storage)):
         return None
     found: list[Location] = []
     spelled_out = [files.absolute(one, storage=storage) for one in _expanded(text)]

@@ -96,15 +96,12 @@ def render(
         per_pixel = channels if channels_last else 1
         is_bytes = out.dtype == np.uint8  # those are worked out as floats, with white for a value of 1
         floats = context.empty(shape, np.float32) if is_bytes else out
+        if is_bytes:
+            fills = fills * _WHITE
+        hole_boxes = _in_rows(hole_boxes, len(packed), shape, per_pixel)
+        blend_boxes = _in_rows(blend_boxes, count, shape, per_pixel)
         render_kernels.write_erased_and_blended(
-            *inputs,
-            (
-                _in_rows(hole_boxes, len(packed), shape, per_pixel),
-                seeds,
-                fills * _WHITE if is_bytes else fills,
-            ),
-            (partners, _in_rows(blend_boxes, count, shape, per_pixel), weights),
-            floats,
+            *inputs, (hole_boxes, seeds, fills), (partners, blend_boxes, weights), floats
         )
         if is_bytes:
             np.rint(floats.clip(0, _WHITE, out=floats), out=out, casting="unsafe")

@@ -122,11 +122,9 @@ class Resizing:
             return resize(image, (math.ceil(height * factor), math.ceil(width * factor)), self.interpolation)
         rows, columns = self._size_before_crop(height, width, self.size)
         kept = (min(rows, self.size[0]), min(columns, self.size[1]))
-        box = (
-            None
-            if kept == (rows, columns)
-            else _centre_box((height, width), (rows, columns), kept, self.crop_rounding)
-        )
+        if kept == (rows, columns):
+            return resize(image, kept, self.interpolation)
+        box = _centre_box((height, width), (rows, columns), kept, self.crop_rounding)
         return resize(image, kept, self.interpolation, box)
 
     def shrink(self, height: int, width: int) -> int:

@@ -52,10 +52,10 @@ class Archive(Volume):
 
     def __getstate__(self) -> dict[str, object]:
         """Workers get the index, so that they need not fetch it again."""
-        return {
-            **without_derived(self),
-            **{name: value for name, value in vars(self).items() if name == "_index"},
-        }
+        state = without_derived(self)
+        if "_index" in vars(self):
+            state["_index"] = vars(self)["_index"]
+        return state
 
     @abstractmethod
     def _files(self) -> Iterator[tuple[str, Entry]]: ...

@@ -200,9 +200,8 @@ class Remote(Volume):
     def _asking(self, path: str) -> Iterator[_Client]:
         """Whatever a client raises becomes FileNotFoundError, or a ConnectionError that is never remembered."""
         client = self._client()
-        url = (
-            f"{self._origin}/{path.partition('?')[0] if self._is_web else path}"  # a query may hold a secret
-        )
+        shown_path = path.partition("?")[0] if self._is_web else path  # a query may hold a secret
+        url = f"{self._origin}/{shown_path}"
         try:
             with client.turn:
                 yield client
@@ -260,9 +259,8 @@ def _options_of(protocol: str) -> dict[str, object]:
     configured = conf.get(protocol, {})
     options: dict[str, object] = {"skip_instance_cache": True, "use_listings_cache": False}
     if protocol in ("s3", "s3a"):
-        options["config_kwargs"] = {"max_pool_connections": _MOST_CONNECTIONS} | configured.get(
-            "config_kwargs", {}
-        )
+        users_settings = configured.get("config_kwargs", {})
+        options["config_kwargs"] = {"max_pool_connections": _MOST_CONNECTIONS} | users_settings
         options["max_concurrency"] = 1  # with more, s3fs first asks for the size of each file
     if protocol in _WEB:
         options["client_kwargs"] = {"middlewares": (_retrying,)} | configured.get("client_kwargs", {})

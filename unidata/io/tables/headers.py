@@ -244,7 +244,7 @@ def _are_ids(source: str, first: Row, ids: list[int], below: list[str], hints: H
     readings = [cell for cell in below if type_of_cell(cell) == "number"]
     whole_share = sum(map(str.isdecimal, readings)) / len(readings)
     most_digits = max(len(cell.lstrip("-").replace(",", ".").partition(".")[0]) for cell in readings)
-    if min(ids) >= _FAR_ABOVE * 10 ** (most_digits - 1) * _FAR_ABOVE:
+    if min(ids) >= _FAR_ABOVE * 10**most_digits:
         return True
     if len(ids) == 1:  # pandas calls a column without a name 0
         if ids[0] != 0 or "0" in readings:

@@ -50,5 +50,7 @@ class Window(NamedTuple):
 
 def paste(piece: Array, top: int, left: int, out: Array) -> None:
     """Copy what falls inside `out` of a piece whose corner is at (top, left)."""
-    piece = piece[max(-top, 0) : max(out.shape[0] - top, 0), max(-left, 0) : max(out.shape[1] - left, 0)]
-    out[max(top, 0) :, max(left, 0) :][: piece.shape[0], : piece.shape[1]] = piece
+    place = Window(top, left, piece.shape[0], piece.shape[1])
+    target = place.within(Window(0, 0, out.shape[0], out.shape[1]))
+    source = target.counted_from(place)
+    out[target.rows, target.columns] = piece[source.rows, source.columns]

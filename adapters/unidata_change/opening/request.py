@@ -68,9 +68,8 @@ class Request(NamedTuple):
             is_valid = isinstance(self.groups, Collection) and not isinstance(self.groups, str | bytes | set)
             _require("groups", self.groups, is_valid, "a function or dict of the name, a list, or False")
         _require("align", self.align, isinstance(self.align, bool | None), "True or False")
-        return self._replace(
-            folders=self.folders and tuple(map(os.fspath, self.folders)), nodata=_checked_nodata(self.nodata)
-        )
+        folders = None if self.folders is None else tuple(map(os.fspath, self.folders))
+        return self._replace(folders=folders, nodata=_checked_nodata(self.nodata))
 
 
 def _checked_nodata(nodata: Nodata) -> Nodata:
@@ -138,6 +137,5 @@ def _is_value(value: object) -> bool:
 def _is_table(value: object) -> bool:
     if not isinstance(value, Mapping) or not value:
         return False
-    return all(key is None or _is_value(key) for key in value) and _is_list_of(
-        list(value.values()), int, np.integer
-    )
+    has_values_as_keys = all(key is None or _is_value(key) for key in value)
+    return has_values_as_keys and _is_list_of(list(value.values()), int, np.integer)

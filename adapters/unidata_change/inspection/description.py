@@ -45,14 +45,14 @@ def _record_the_ground(record: Inferences, source: Source, decoding: Decoding) -
     """The coordinate systems, the files that are warped, and what marks missing pixels."""
     if systems := sorted({frame.grid.crs or "unnamed" for frame in source.frames if frame.grid}):
         record.choose("coordinate systems", listed(systems))
-    by_role = {role: source.images_of(role, range(len(source.names))) for role in source.images}
+    by_role = {role: source.images_of(role) for role in source.images}
     if placed := [role for role, images in by_role.items() if any(any(image.placements) for image in images)]:
         record.choose("brought onto the common grid", placed)
     for role, images in by_role.items():
         stated = decoding.nodata if role in IMAGE_ROLES else None
-        marks = (
-            set() if stated is False else {mark for image in images for mark in _marks_of_gaps(image, stated)}
-        )
+        if stated is False:
+            continue
+        marks = {mark for image in images for mark in _marks_of_gaps(image, stated)}
         if marks:
             record.choose(f"{role} nodata", ", ".join(sorted(marks)))
 

@@ -8,7 +8,6 @@ from unidata.plugin import SPLIT_NAMES, Array, Finding, thread_map, tracked
 from unidata_change.inspection import copies, description
 from unidata_change.inspection.registration import shift_of
 from unidata_change.opening.index import Index
-from unidata_change.opening.pairs import IMAGE_ROLES
 from unidata_change.reading.fill_values import FillValues
 from unidata_change.reading.pixels import PixelReader
 
@@ -46,7 +45,7 @@ def _of_scalings(index: Index) -> Iterator[Finding]:
     """Values are read as they are stored, so those of files with other tags cannot be compared."""
     examples: dict[tuple[int, str], str] = {}
     for number, (source, _) in enumerate(index.parts):
-        for date in (date for role in IMAGE_ROLES for date in source.images_of(role, index.rows_of(number))):
+        for date in source.dates(index.rows_of(number)):
             for file, (path, header) in enumerate(zip(date.paths, date.headers, strict=True)):
                 examples.setdefault((file, header.scaling), path)
     if len(examples) > len({file for file, _ in examples}):

@@ -2,9 +2,8 @@
 
 from unidata_change.opening.index import Index
 
-_MOST_VALUES = (
-    100_000_000  # of one date; with both dates as float32 and the mask, `show` then takes about 2 GB
-)
+# Of one date. With both dates as float32 and the mask, `show` then takes about 2 GB.
+_MOST_VALUES = 100_000_000
 
 
 def samples_at_once(index: Index, caller: str) -> int:

@@ -131,8 +131,11 @@ class Encoding:
             return {"encoding": self.name, "classes": {"below 128": 0, "from 128": 1}}
         if self.name == "inverted":
             return {"encoding": self.name, "classes": {"below 128": 1, "from 128": 0}}
-        classes = {str(value_of(key)): class_id for key, class_id in self.table.items()}
-        return {"encoding": self.name, "classes": classes}
+        return {"encoding": self.name, "classes": self.classes_by_value()}
+
+    def classes_by_value(self) -> dict[str, int]:
+        """The table as JSON holds it, under text such as "255", "None" or "(0, 128, 0)"."""
+        return {str(value_of(key)): class_id for key, class_id in self.table.items()}
 
     def table_keys(self, stored_keys: Iterable[int], palette: Palette) -> list[int]:
         """The keys under which the table has what a file stores."""

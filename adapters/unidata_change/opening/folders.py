@@ -55,9 +55,8 @@ def require_agreement(found: Found, lists: Sequence[ListFile]) -> None:
         scratch = Found(found.root)
         if file.has_paths():
             file.add_pairs(scratch)
-            agree = {pair.files["before"] for pair in scratch.pairs} == {
-                pair.files["before"] for pair in of_split
-            }
+            on_the_list = {pair.files["before"] for pair in scratch.pairs}
+            agree = on_the_list == {pair.files["before"] for pair in of_split}
         else:
             names = {entry.name for entry in file.names(scratch, known)}
             agree = names - found.problems.keys() == {pair.name for pair in of_split}

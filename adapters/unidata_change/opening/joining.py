@@ -8,7 +8,6 @@ from typing import NamedTuple
 from unidata.plugin import listed
 from unidata_change.opening.encodings import IGNORE, Encoding, value_of
 from unidata_change.opening.index import Index, Part
-from unidata_change.opening.pairs import LABEL_MAP_ROLES
 from unidata_change.opening.restoring import keys_held
 from unidata_change.opening.schema import Schema
 from unidata_change.opening.sources import Decoding
@@ -145,12 +144,10 @@ class _Legend(NamedTuple):
 
 
 def _require_matching_legends(index: Index, role: str) -> None:
-    roles = LABEL_MAP_ROLES if role in LABEL_MAP_ROLES else (role,)  # both dates have one encoding
     legends = []
     for number, (source, decoding) in enumerate(index.parts):
         encoding = decoding.encodings[role]
-        rows = index.rows_of(number)
-        held = keys_held([image for one in roles for image in source.images_of(one, rows)], encoding)
+        held = keys_held(source.labels_encoded_as(role, index.rows_of(number)), encoding)
         classes = {key: encoding.table[key] for key in held if encoding.table[key] != IGNORE}
         legends.append(_Legend(str(source.root), encoding, classes))
     if all(legend.encoding.num_classes == 2 for legend in legends):  # unchanged and changed, however stored

@@ -9,7 +9,7 @@ from unidata_change.opening.encodings import IGNORE, MID_GREY, Encoding, value_o
 from unidata_change.opening.images import Bands, Image
 from unidata_change.opening.index import Index, Part
 from unidata_change.opening.masks import BINARY_TABLES
-from unidata_change.opening.pairs import IMAGE_ROLES, LABEL_MAP_ROLES
+from unidata_change.opening.pairs import IMAGE_ROLES
 from unidata_change.opening.request import Nodata
 from unidata_change.opening.schema import BandSchema, Schema
 from unidata_change.opening.sources import Decoding, Source
@@ -32,12 +32,11 @@ def read_otherwise_by_version_1(index: Index) -> Iterator[str]:
     """The keys of a source's identity that a state of version 1 may have other values for."""
     source = index.parts[0].source
     for role in source.images:
-        headers = [image.headers[0] for image in source.images_of(role, range(len(source.names)))]
-        if role in IMAGE_ROLES and any(header.alpha and header.is_seekable for header in headers):
-            yield "bands"
-        if role not in IMAGE_ROLES and any(
-            header.nodata is not None or header.has_mask_band for header in headers
-        ):
+        headers = [image.headers[0] for image in source.images_of(role)]
+        if role in IMAGE_ROLES:
+            if any(header.alpha and header.is_seekable for header in headers):
+                yield "bands"
+        elif any(header.nodata is not None or header.has_mask_band for header in headers):
             yield role
 
 
@@ -69,8 +68,7 @@ def _decoding(saved: Schema, part: Part, rows: list[int]) -> Decoding:
             _require_reconcilable(present, saved.encodings[role])
             encodings[role] = present
             continue
-        roles = LABEL_MAP_ROLES if role in LABEL_MAP_ROLES else (role,)  # both dates have one encoding
-        images = [image for one in roles for image in part.source.images_of(one, rows)]
+        images = part.source.labels_encoded_as(role, rows)
         candidates = [_ignoring(part.source.ignore_key, one) for one in saved.encodings[role]]
         encodings[role] = present if present in saved.encodings[role] else _fitting(candidates, images)
     has_label_maps = "label_before" in encodings
@@ -81,8 +79,7 @@ def _nodata(saved: Schema, source: Source) -> Nodata:
     """The saved value holds for new data, unless that was given one or its files have a tag."""
     if source.decoding.nodata is not None:
         return source.decoding.nodata
-    dates = (date for role in IMAGE_ROLES for date in source.images[role] if date)
-    is_tagged = all(header.nodata is not None for date in dates for header in date.headers)
+    is_tagged = all(header.nodata is not None for date in source.dates() for header in date.headers)
     return None if is_tagged and saved.nodata is not False else saved.nodata
 
 

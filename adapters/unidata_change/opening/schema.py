@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from unidata.plugin import JsonObject
-from unidata_change.opening.encodings import FIRST_COLOUR, IGNORE, MOST_CLASSES, Encoding, key_of, value_of
+from unidata_change.opening.encodings import FIRST_COLOUR, IGNORE, MOST_CLASSES, Encoding, key_of
 from unidata_change.opening.images import Bands
 from unidata_change.opening.masks import BINARY_TABLES, NAMES_BY_COLOUR
 from unidata_change.opening.pairs import LABEL_ROLES
@@ -103,8 +103,11 @@ class Schema:
 
 
 def _encoding_to_json(encoding: Encoding) -> JsonObject:
-    classes = {str(value_of(key)): class_id for key, class_id in encoding.table.items()}
-    return {"encoding": encoding.name, "classes": classes, "by colour": encoding.by_colour}
+    return {
+        "encoding": encoding.name,
+        "classes": encoding.classes_by_value(),
+        "by colour": encoding.by_colour,
+    }
 
 
 def _encoding_from_json(saved: JsonObject) -> Encoding:
@@ -112,7 +115,7 @@ def _encoding_from_json(saved: JsonObject) -> Encoding:
 
 
 def _table_from_json(classes: Mapping[str, int]) -> dict[int, int]:
-    """Its keys are text such as "255", "None" or "(0, 128, 0)"."""
+    """The inverse of `Encoding.classes_by_value`."""
     table = {}
     for value, class_id in classes.items():
         if class_id != IGNORE and class_id not in range(MOST_CLASSES):

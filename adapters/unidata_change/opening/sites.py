@@ -94,14 +94,13 @@ class Sites:
         corners, sizes = tiles.corners.copy(), tiles.sizes.copy()
         shared = np.flatnonzero(self._is_shared[tiles.pairs])
         by_pair = shared[np.argsort(tiles.pairs[shared], kind="stable")]
-        for rows in (
-            np.split(by_pair, np.flatnonzero(np.diff(tiles.pairs[by_pair])) + 1) if len(shared) else ()
-        ):
+        borders = np.flatnonzero(np.diff(tiles.pairs[by_pair])) + 1
+        rows_of_each_pair = np.split(by_pair, borders) if len(shared) else []
+        for rows in rows_of_each_pair:
             pair = int(tiles.pairs[rows[0]])
             leader = int(self._leaders[pair])
-            points = (
-                self._moved(pair, corners[rows, None] + _CORNERS * sizes[rows, None]) - self._origins[leader]
-            )
+            four_corners = corners[rows, None] + _CORNERS * sizes[rows, None]
+            points = self._moved(pair, four_corners) - self._origins[leader]
             corners[rows] = np.floor((points.min(axis=1) + SAME_PLACE) / self._cell_sides[leader])
             ends = np.ceil((points.max(axis=1) - SAME_PLACE) / self._cell_sides[leader])
             sizes[rows] = np.maximum(ends - corners[rows], 1)

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -56,18 +56,29 @@ class Source:
     """The label roles whose encoding was not inferred."""
     ignore_key: int | None
 
-    def images_of(self, role: str, rows: Iterable[int]) -> list[Image]:
-        """The images of that role which the pairs at `rows` have."""
+    def images_of(self, role: str, rows: Iterable[int] | None = None) -> list[Image]:
+        """The images of that role which the pairs at `rows` have, or by default all the pairs."""
         if role not in self.images:
             return []
-        images = self.images[role]
-        return [image for row in rows if (image := images[row])]
+        images = self.images[role] if rows is None else [self.images[role][row] for row in rows]
+        return [image for image in images if image]
+
+    def dates(self, rows: Sequence[int] | None = None) -> list[Image]:
+        """The first date of each of those pairs, and then the second of each."""
+        return self.images_of("before", rows) + self.images_of("after", rows)
+
+    def labels_encoded_as(self, role: str, rows: Sequence[int]) -> list[Image]:
+        """The masks that the encoding of a role reads. The label maps of both dates share one."""
+        roles = LABEL_MAP_ROLES if role in LABEL_MAP_ROLES else (role,)
+        return [image for one in roles for image in self.images_of(one, rows)]
+
+    def paths(self) -> list[str]:
+        """The files of all the dates and labels, role by role."""
+        return [path for role in self.images for image in self.images_of(role) for path in image.paths]
 
     def date_files(self, row: int) -> tuple[str, ...]:
         """The files of both dates of a pair."""
-        return tuple(
-            path for role in IMAGE_ROLES for date in self.images_of(role, [row]) for path in date.paths
-        )
+        return tuple(path for date in self.dates([row]) for path in date.paths)
 
     def is_labelled(self, row: int) -> bool:
         """Whether a pair has a mask or label maps."""
@@ -75,8 +86,7 @@ class Source:
 
     def identity(self) -> JsonObject:
         """What tells it from other data. Saved state holds these keys and values, so they must stay."""
-        images = (image for of_role in self.images.values() for image in of_role if image)
-        file_sizes = np.array([files.size(path) for image in images for path in image.paths])
+        file_sizes = np.array([files.size(path) for path in self.paths()])
         return {
             "pairs": len(self.names),
             "bands": self.decoding.bands.describe(),

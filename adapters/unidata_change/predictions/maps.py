@@ -20,10 +20,7 @@ if TYPE_CHECKING:
 
 _NO_CLASS = 255
 # A viewer would go on showing the overviews and statistics of the last one.
-_MADE_OF_A_MAP = (
-    ".ovr",
-    ".aux.xml",
-)
+_MADE_OF_A_MAP = (".ovr", ".aux.xml")
 _MOST_OPEN_FILES = 32
 _MOST_UNFLUSHED_BYTES = 128 << 20  # GDAL may keep what it is given until the file is closed
 _NOT_IN_A_NAME = re.compile(r'[<>:"|?*\\\x00-\x1f]')
@@ -67,8 +64,7 @@ def _steps(name: str) -> list[str]:
 def _require_outside(index: Index, paths: Iterable[Path]) -> None:
     sources = [part.source for part in index.parts]
     roots = [Path(files.real(source.root)) for source in sources if source.owns_root]
-    images = (image for source in sources for of_role in source.images.values() for image in of_role if image)
-    own_files = {files.real(path) for image in images for path in image.paths}
+    own_files = {files.real(path) for source in sources for path in source.paths()}
     for path in paths:
         real = Path(files.real(path))
         if str(real) in own_files or any(real.is_relative_to(root) for root in roots):

@@ -41,11 +41,9 @@ class Block(NamedTuple):
     """bool `[height, width]`: where the values mean something."""
 
     def with_unknown_as(self, value: float) -> Array:
-        return (
-            self.values
-            if self.is_known.all()
-            else np.where(self.is_known, self.values, value).astype(self.values.dtype)
-        )
+        if self.is_known.all():
+            return self.values
+        return np.where(self.is_known, self.values, value).astype(self.values.dtype)
 
 
 def stitched_blocks(

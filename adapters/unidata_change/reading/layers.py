@@ -40,14 +40,11 @@ class Layer:
         first_path = self._image_of_slot[0].paths[0]
         folder = os.path.dirname(first_path)
         key = (folder, decode, rasters.VERSIONS, vision.RESIZER_VERSION)
-        names = [
-            derive_key(name, block)
-            for name, count in zip(
-                (image and image.cache_name for image in images), block_counts, strict=True
-            )
-            if name
-            for block in range(count)
-        ]
+        names = []
+        for image, count in zip(images, block_counts, strict=True):
+            if image:
+                name = image.cache_name
+                names += [derive_key(name, block) for block in range(count)]
         label = f"change-{'-'.join(Path(folder).parts[-2:])}"
         slots = np.array(names, np.uint64).view(np.int64)
         self._records = Records(cache, label, key, slots, decode.dtype, files.requests_at_once(first_path))

@@ -34,8 +34,7 @@ class _PartReader:
             self._band_order = [as_opened.index(position) for position in positions]
             positions = as_opened
         decoder = DateDecoder(positions, decoding.bands.dtype, decoding.nodata)
-        dates = (date for role in IMAGE_ROLES for date in source.images[role] if date)
-        self.dates_have_gaps = any(map(decoder.may_find_gaps, dates))
+        self.dates_have_gaps = any(map(decoder.may_find_gaps, source.dates()))
         decoder = replace(decoder, marks_gaps=self.dates_have_gaps)
         self._band_count = len(positions)
         self._dates = {
@@ -46,7 +45,7 @@ class _PartReader:
             role: Layer(source.images[role], MaskDecoder(encoding), cache, is_read_at_random)
             for role, encoding in decoding.encodings.items()
         }
-        masks = [mask for role in self._labels for mask in source.images[role] if mask]
+        masks = [mask for role in self._labels for mask in source.images_of(role)]
         self.masks_have_gaps = decoding.nodata is not False and any(map(_may_have_gaps, masks))
         self._marks_only_change = decoding.marks_only_change
 
@@ -164,10 +163,11 @@ class PixelReader:
 
     def have_nothing_valid(self, tiles: Tiles) -> Array:
         """Whether each tile is all gaps or, if it has a mask, all ignore."""
-        return (
-            self._measured(lambda some: self.are_empty(some, self.read(some)), tiles, "Looking for nodata")
-            > 0
-        )
+
+        def are_empty(some: Tiles) -> list[bool]:
+            return self.are_empty(some, self.read(some))
+
+        return self._measured(are_empty, tiles, "Looking for nodata")
 
     def are_empty(self, tiles: Tiles, images: ImagesByRole) -> list[bool]:
         """As `have_nothing_valid`, for tiles that were just read."""
@@ -182,10 +182,8 @@ class PixelReader:
     def _measured(self, measure: Callable[[Tiles], Sequence[float]], tiles: Tiles, what: str) -> Array:
         largest = int(tiles.sizes.prod(axis=1).max()) * self._band_count
         at_a_time = min(max(_VALUES_AT_A_TIME // largest, 1), _TILES_AT_A_TIME)
-        chunks = [
-            tiles.take(rows)
-            for rows in np.split(np.arange(len(tiles)), range(at_a_time, len(tiles), at_a_time))
-        ]
+        borders = range(at_a_time, len(tiles), at_a_time)
+        chunks = [tiles.take(rows) for rows in np.split(np.arange(len(tiles)), borders)]
         return np.concatenate(list(tracked(thread_map(measure, chunks), what, len(chunks))))
 
     @rasters.kept_open()

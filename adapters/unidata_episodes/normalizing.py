@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from unidata.plugin import listed, one_of, quoted
 from unidata_episodes.opening.stored import Facts
 from unidata_episodes.options import NORMALIZING_METHODS
-from unidata_episodes.reading.fitting import is_dense
 
 type Normalize = str | Sequence[str] | Mapping[str, str] | None
 
@@ -14,7 +13,7 @@ def methods_by_column(normalize: Normalize, facts: Facts) -> dict[str, str] | No
     """A method is for every dense column, and a list of columns is standardised."""
     if normalize is None:
         return None
-    dense = [piece.column.name for piece in facts.pieces() if is_dense(piece, facts)]
+    dense = [piece.column.name for piece in facts.pieces() if facts.is_dense(piece.column)]
     if isinstance(normalize, str):
         one_of("normalize", normalize, (None, *NORMALIZING_METHODS))
         methods = dict.fromkeys(dense, normalize)

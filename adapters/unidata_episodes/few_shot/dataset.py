@@ -299,9 +299,8 @@ class FewShotDataset(BaseDataset[EpisodeBatch]):
         if small_splits:
             message = f"Splits with fewer than {self.ways} usable classes: {len(small_splits)}."
             yield Finding("error", "small split", message, small_splits, "Give them more, or lower ways.")
-        for finding in (
-            copy.copy(self._source).set_split(train=self._members.samples, resplit=True).findings()
-        ):
+        pooled = copy.copy(self._source).set_split(train=self._members.samples, resplit=True)
+        for finding in pooled.findings():
             yield replace(finding, indices=(), unsound=())  # those count its samples, and ours are classes
 
     def draw(self, figure: "Figure", samples: Sequence[EpisodeBatch], ids: Indices) -> None:

@@ -87,8 +87,9 @@ class _Conversion:
         """All but the checksums and the inferences, which `write` adds."""
         inference = self._inference
         for table, joined in enumerate(self._joins, 1):
-            for survey in inference.surveys_of(table) if joined.unmatched else ():
-                survey.allow_for_unmatched_rows(self._chunks[table].sources[0])
+            if joined.unmatched:
+                for survey in inference.surveys_of(table):
+                    survey.allow_for_unmatched_rows(self._chunks[table].sources[0])
         inferred = inference.finish()
         features = [survey for survey in inference.surveys.values() if survey.name in inferred.schema.columns]
         return Facts(
@@ -119,7 +120,8 @@ class _Conversion:
         for first in range(0, len(bins), ROWS_AT_A_TIME):
             np.add.at(starts[1:], bins[first : first + ROWS_AT_A_TIME], 1)
         np.cumsum(starts, out=starts)
-        places = self._database.places([bins, *(self._time_keys.finish() if self._time_keys else ())])
+        times = self._time_keys.finish() if self._time_keys else []
+        places = self._database.places([bins, *times])
 
         for table in facts.side_tables:
             self._write_side(table, allocate)
@@ -152,24 +154,23 @@ class _Conversion:
         )
         for rows, split, source in each_source:
             tasks = np.unique(self._tasks.codes[rows]) - 1
-            for task in tasks[~np.isin(split_of[tasks], [unknown, SPLIT_NAMES.index(split)])][:1].tolist():
+            number = SPLIT_NAMES.index(split)
+            in_another_split = tasks[~np.isin(split_of[tasks], [unknown, number])]
+            if len(in_another_split):
+                task = int(in_another_split[0])
                 raise DataError(
                     f"The task {quoted(self._tasks.ids[task])} has rows in {SPLIT_NAMES[split_of[task]]} and in "
                     f"{source}, but a split holds whole tasks. To have the later rows as each task's query, give "
                     "them as second_stage=."
                 )
-            split_of[tasks] = SPLIT_NAMES.index(split)
+            split_of[tasks] = number
         return split_of
 
     def _write_side(self, table: int, allocate: Allocate) -> None:
         chunks, dtype = self._chunks[table], self._facts.record_dtype(table)
         records = allocate(array_name(table), (1 + chunks.rows, dtype.itemsize), np.uint8).view(dtype)[:, 0]
         for piece in self._facts.pieces():
-            if (
-                piece.table == table
-                and piece.column.kind == "float"
-                and piece.column.name not in self._facts.padded
-            ):
+            if piece.table == table and self._facts.is_dense(piece.column):
                 piece.values_in(records)[0] = np.nan
         for chunk in chunks.tracked("Converting a side table", dtype.itemsize):
             records[1:][chunk.rows] = self._records_of(chunk, table)
@@ -251,14 +252,11 @@ def _opened_side(side: Side, main: Source, spelling: TableOptions) -> list[table
         return (table_files.format_of(source) or "text") if isinstance(source, Location) else None
 
     hints = tables.Hints([side.own_key])
-    return [
-        tables.open_table(
-            source,
-            spelling._replace(key=None) if format_of(source) == format_of(main) else TableOptions(),
-            hints,
-        )
-        for source in side.tables
-    ]
+    opened = []
+    for source in side.tables:
+        options = spelling._replace(key=None) if format_of(source) == format_of(main) else TableOptions()
+        opened.append(tables.open_table(source, options, hints))
+    return opened
 
 
 @kernel

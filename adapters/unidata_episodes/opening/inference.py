@@ -54,17 +54,19 @@ class Inference:
                 "Correct it."
             )
 
-        saved_columns = [] if saved is None else saved.columns.values()
-        self._stated_widths |= {} if saved is None else saved.stated_widths
+        saved_columns: list[Column] = []
+        if saved is not None:
+            saved_columns = list(saved.columns.values())
+            self._stated_widths |= saved.stated_widths
         text = {*request.categorical, *(column.name for column in saved_columns if column.kind == "text")}
         lists = {*self._stated_widths, *(column.name for column in saved_columns if column.is_list)}
         self.surveys = {
             name: Survey(
                 name,
-                Keys(database, composes_accents=True),
-                name in text,
-                name in request.dense,
-                self._stated_widths.get(name),
+                keys=Keys(database, composes_accents=True),
+                categorical=name in text,
+                dense=name in request.dense,
+                stated_width=self._stated_widths.get(name),
             )
             for name in (self.label, *self.features)
         }
@@ -78,12 +80,12 @@ class Inference:
             names_by_table[home.table][name] = home.own_name
         self.wanted = [
             Wanted(
-                names,
-                (*request.task, *keys),
-                self.label if table == MAIN else None,
-                request.order_by,
-                text,
-                lists,
+                names=names,
+                ids=(*request.task, *keys),
+                label=self.label if table == MAIN else None,
+                time=request.order_by,
+                text=text,
+                lists=lists,
             )
             for table, names in enumerate(names_by_table)
         ]

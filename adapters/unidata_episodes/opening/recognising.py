@@ -56,10 +56,11 @@ def likely_roles(request: Request, header: "tables.Table") -> list[JsonObject]:
     if label is None or len(set(header.names)) < len(header.names):
         return []
     usable = [name for name in header.names if name and tables.type_of(header, name) != "time"]
-    roles = []
-    for task in [request.task] if request.task else [(name,) for name in tasks[:_MOST_LIKELY_TASKS]]:
-        features = (
-            {} if request.groups else {"features": [name for name in usable if name not in (*task, label)]}
-        )
-        roles.append({"task": task[0] if len(task) == 1 else list(task), "label": label, **features})
-    return roles
+    candidates = [request.task] if request.task else [(name,) for name in tasks[:_MOST_LIKELY_TASKS]]
+    choices = []
+    for task in candidates:
+        choice: JsonObject = {"task": task[0] if len(task) == 1 else list(task), "label": label}
+        if not request.groups:
+            choice["features"] = [name for name in usable if name not in (*task, label)]
+        choices.append(choice)
+    return choices

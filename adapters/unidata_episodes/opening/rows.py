@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from unidata.plugin import Array, DataError, JsonObject, Reading, ambiguity, listed, tables, temporary_zeros
 from unidata_episodes.opening.chunks import Chunk
 from unidata_episodes.opening.database import Database, Keys
+from unidata_episodes.opening.surveys import empty_cell_error
 
 _MOST_KEYS_SHOWN = 5
 _MOST_ROWS_SEARCHED = 100  # for those keys
@@ -35,7 +36,7 @@ def require_filled(table: tables.Table, name: str) -> None:
     """Raise DataError for an empty cell."""
     row = tables.first_true(pc.is_null(table.columns[name], nan_is_null=True))
     if row is not None:
-        raise DataError(f"{table.where(row)} has no value in {name!r}. Fill it in, or drop the row.")
+        raise empty_cell_error(table.where(row), name)
 
 
 class Tasks(NamedTuple):
@@ -71,7 +72,9 @@ class TaskKeys:
     def finish(self) -> Tasks:
         values, codes = self._keys.ranked()
         columns = [column.to_pylist() for column in values.columns]
-        return Tasks(columns[0] if len(columns) == 1 else list(map(list, zip(*columns, strict=True))), codes)
+        if len(columns) == 1:
+            return Tasks(columns[0], codes)
+        return Tasks([list(parts) for parts in zip(*columns, strict=True)], codes)
 
 
 class TimeKeys:

@@ -94,6 +94,10 @@ class Facts:
             filled[table, group] += column.width
             yield Piece(column, group, span, table, slice(start, start + column.width))
 
+    def is_dense(self, column: Column) -> bool:
+        """Whether a column holds quantities. Padded lists do not count, as their padding would."""
+        return column.kind == "float" and column.name not in self.padded
+
     def record_dtype(self, table: int) -> np.dtype[np.void]:
         """All of a row side by side, so that fetching it is one cache miss rather than one for each group."""
         last_pieces = {piece.field: piece for piece in self.pieces() if piece.table == table}

@@ -100,7 +100,7 @@ class Survey:
     def require_filled(self) -> None:
         """Raise DataError for an empty cell."""
         if self.first_empty:
-            raise DataError(f"{self.first_empty} has no value in {self.name!r}. Fill it in, or drop the row.")
+            raise empty_cell_error(self.first_empty, self.name)
 
     def require_no_marker(self) -> None:
         """Raise DataError if -1 stands apart from a scale that begins at 1, as it does for "not rated"."""
@@ -222,6 +222,11 @@ class Survey:
         padded = np.zeros((len(table), self.width), flat.dtype)
         padded[is_used] = flat[places[is_used]]
         return padded
+
+
+def empty_cell_error(place: str, name: str) -> DataError:
+    """The error for an empty cell in a column that may have none."""
+    return DataError(f"{place} has no value in {name!r}. Fill it in, or drop the row.")
 
 
 class Dtypes(NamedTuple):

@@ -55,9 +55,8 @@ class TaskTable:
         # A task column that is also a feature may have become text, which sorts otherwise.
         number_of = {_as_text(task): number for number, task in enumerate(facts.tasks)}
         numbers = np.array([number_of.get(_as_text(task), -1) for task in self.tasks.tolist()], np.int64)
-        if (numbers < 0).any() or not np.array_equal(
-            _stage_rows(store, self.sources)[numbers], self.stage_rows
-        ):
+        stage_rows = _stage_rows(store, self.sources)
+        if (numbers < 0).any() or not np.array_equal(stage_rows[numbers], self.stage_rows):
             raise RuntimeError("The table's tasks have changed since the dataset was opened. Open it again.")
         return replace(
             self, store=store, facts=facts, schema=saved, task_numbers=numbers, first_identity=self.identity()

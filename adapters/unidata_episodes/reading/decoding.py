@@ -7,7 +7,7 @@ import numpy as np
 
 from unidata.plugin import Array, Context, DataError, Indices, JsonObject
 from unidata_episodes.opening.stored import LABEL_FIELD, MAIN, Facts, Piece, array_name
-from unidata_episodes.reading.fitting import is_dense, summary_from_json
+from unidata_episodes.reading.fitting import summary_from_json
 
 _RESPELT_ENDINGS = (".0", "e", "E")  # no other word changes in `_plainly`
 
@@ -105,7 +105,7 @@ def _dense_columns(facts: Facts, fitted: JsonObject, methods: Mapping[str, str])
     for piece in facts.pieces():
         name = piece.column.name
         has_gaps = name in facts.empty_cells or unmatched[piece.table] > 0
-        if not is_dense(piece, facts) or not (has_gaps or name in methods):
+        if not facts.is_dense(piece.column) or not (has_gaps or name in methods):
             continue
         if not isinstance(fitted.get(name), dict):
             raise DataError(

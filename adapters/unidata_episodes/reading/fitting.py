@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unidata.plugin import Array, Indices, JsonObject, Summary
-from unidata_episodes.opening.stored import MAIN, Facts, Piece, array_name
+from unidata_episodes.opening.stored import MAIN, array_name
 from unidata_episodes.opening.table import TaskTable
 
 _BYTES_AT_A_TIME = 1 << 23
@@ -20,18 +20,13 @@ class _Rows(NamedTuple):
     """None if each stands for one."""
 
 
-def is_dense(piece: Piece, facts: Facts) -> bool:
-    """Whether a column holds quantities. Padded lists do not count, as their padding would."""
-    return piece.column.kind == "float" and piece.column.name not in facts.padded
-
-
 def fit(table: TaskTable, indices: Indices) -> JsonObject:
     """By column: a sorted list of words, or a dict of figures. A second stage is held out, so it does not count."""
     facts = table.facts
     pieces = {piece.column.name: piece for piece in facts.pieces()}
     is_seen = {name: np.zeros(len(words) + 1, bool) for name, words in facts.words.items()}  # 0 is padding
     summaries: dict[str, list[Summary]] = {
-        name: [] for name, piece in pieces.items() if is_dense(piece, facts)
+        name: [] for name, piece in pieces.items() if facts.is_dense(piece.column)
     }
     if not is_seen and not summaries:
         return {}

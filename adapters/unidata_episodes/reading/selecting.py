@@ -71,10 +71,8 @@ class Selector:
         numbers = _numbers_for(len(tasks), shots + self._width, context)
         stage_rows = table.stage_rows[indices]
         if self._options.queries != "all":
-            return _of_rows(
-                starts + walking.in_time(stage_rows[:, 0], shots, self._width, context.training, numbers),
-                shots,
-            )
+            rows = walking.in_time(stage_rows[:, 0], shots, self._width, context.training, numbers)
+            return _of_rows(starts + rows, shots)
         if (context.parts * self._width >= remaining_rows(stage_rows, shots)).any():
             raise ValueError("A task was asked for more parts than it has.")
         rows = walking.padded(stage_rows, context.parts, shots, self._is_ordered, context.training, numbers)

@@ -321,8 +321,10 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
     @derived
     def _transform(self) -> ImageTransform:
         resizing = self.options.resizing(training=False)
-        names = (self.class_names, list(self._values.target_names))
-        return ImageTransform(*names, self.framework, resizing, self._renderer, self._source.pixel_range)
+        target_names = list(self._values.target_names)
+        return ImageTransform(
+            self.class_names, target_names, self.framework, resizing, self._renderer, self._source.pixel_range
+        )
 
     @classmethod
     def saved_transform(cls, path: PathLike, framework: str) -> ImageTransform:
@@ -366,9 +368,9 @@ class ImageDataset(vision.VisionDataset[ImageBatch]):
 
     def sample_classes(self) -> Classes | None:
         labels = self._labels
-        return (
-            Classes(labels.ids[:, 0], labels.names, "labels") if labels.names and not labels.multi else None
-        )
+        if labels.multi or not labels.names:
+            return None
+        return Classes(labels.ids[:, 0], labels.names, "labels")
 
     def split_groups(self) -> Array | None:
         return self._groups

@@ -27,9 +27,8 @@ def parse_labels(values: Sequence[object] | Tensor, are_names: bool = False) -> 
     """
     if not isinstance(values, list | tuple):
         return _of_array(to_numpy(values))
-    if all(
-        issubclass(kind, str | None) for kind in set(map(type, values))
-    ):  # the usual case, and the quickest
+    types = set(map(type, values))
+    if all(issubclass(kind, str | None) for kind in types):  # the usual case, and the quickest
         classes = _classes_of(set(values), are_names)
         ids = np.array([classes.id_of.get(value, UNLABELLED) for value in values])
         return Labels(classes.names, ids[:, None], numbered=classes.numbered)
@@ -38,9 +37,14 @@ def parse_labels(values: Sequence[object] | Tensor, are_names: bool = False) -> 
     return _of_lists([value if isinstance(value, list) else [value] for value in values], multi)
 
 
+def squeezed(labels: Array) -> Array:
+    """A column of labels, as MATLAB files have them, is one label for each image and no list of several."""
+    is_a_column = set(labels.shape[1:]) == {1}
+    return labels.reshape(-1) if is_a_column else labels
+
+
 def _of_array(array: Array) -> Labels:
-    if set(array.shape[1:]) == {1}:
-        array = array.reshape(-1)
+    array = squeezed(array)
     if array.ndim == 2 and np.isin(array, (0, 1)).all():
         return _of_flags(array)
     if array.ndim != 1:

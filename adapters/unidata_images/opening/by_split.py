@@ -18,6 +18,7 @@ from unidata.plugin import (
     to_numpy,
     vision,
 )
+from unidata_images.labels.parsing import squeezed
 from unidata_images.opening.labelling import GivenLabels
 from unidata_images.reading.wrapped import MapStyleDataset
 
@@ -97,16 +98,12 @@ def joined_values(sources: Mapping[str, MapStyleDataset], labels: GivenLabels, o
     values: list[object] = []
     for key, part in sources.items():
         own = labels.get(key, [None] * len(part))
-        own = own if isinstance(own, list | tuple) else _as_list(to_numpy(own), option)
+        if not isinstance(own, list | tuple):
+            array = to_numpy(own)
+            own = list((squeezed(array) if option == "labels" else array).tolist())
         if len(own) != len(part):
             raise ValueError(
                 f"{option}[{key!r}] has {len(own)} entries for {len(part)} images. Give one for each."
             )
         values += own
     return values
-
-
-def _as_list(values: Array, option: str) -> list[object]:
-    """A column of labels, as MATLAB files have them, is one label for each image and no list of several."""
-    is_a_column = option == "labels" and set(values.shape[1:]) == {1}
-    return list((values.reshape(-1) if is_a_column else values).tolist())

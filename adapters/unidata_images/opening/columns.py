@@ -79,11 +79,8 @@ def path_column(table: tables.Table, given: str | None, locators: Iterable[Locat
         if any(found[name] != found[best[0]] for name in best):
             readings = [Reading(f"the images in {quoted(name)}", {"path_column": name}) for name in best]
             raise ambiguity(f"{table.source}, in which several columns name files,", readings)
-        if (
-            table.has_header
-            and table.options.header is None
-            and any(map(is_image_name, locator.find(best[0])))
-        ):
+        is_header_inferred = table.has_header and table.options.header is None
+        if is_header_inferred and any(map(is_image_name, locator.find(best[0]))):
             raise DataError(
                 f"{table.source} seems to have a header, but its {quoted(best[0])} names an image too. Pass "
                 "header=False if that row is data, or else header=True.",
@@ -164,7 +161,9 @@ def label_columns(
         return candidates[0]
 
     flags = [name for name in candidates if _holds_flags(table, name)]
-    readings = [Reading("one class for each of those columns", {"label_column": flags})] if flags[1:] else []
+    readings = []
+    if len(flags) > 1:
+        readings.append(Reading("one class for each of those columns", {"label_column": flags}))
     for name in (likely or candidates or rest)[:_MOST_READINGS]:
         readings.append(Reading(f"labelled as {listed(table.values(name)[:1])}", {"label_column": name}))
     readings.append(Reading("without labels", {"label_column": []}))
@@ -183,7 +182,9 @@ def flagged_classes(table: tables.Table, columns: list[str]) -> list[list[str]]:
     labels: list[list[str]] = [[] for _ in range(len(table))]
     for column in columns:
         flags = _flags(table, column)
-        for row in np.flatnonzero(~np.isin(flags, (0, 1)))[:1].tolist():
+        is_other = ~np.isin(flags, (0, 1))
+        if is_other.any():
+            row = int(is_other.argmax())
             cell = quoted(table.values(column)[row])
             raise DataError(
                 f"{table.where(row)}: {column!r} is {cell}, but a class column holds 0 or 1. "

@@ -51,7 +51,7 @@ class _Branch:
         return {folder.name_at(self.depth) for folder in self.folders}
 
     def prefix(self) -> str:
-        return "".join(f"{name}/" for name in self.folders[0].names[: self.depth])
+        return self.folders[0].prefix(self.depth)
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ def _split_folders(tree: Tree, depth: int) -> dict[str, str]:
     )
     if len(split_of) == 1 and len(names) > 1 and not has_subfolders:
         return {}
-    prefix = _Branch(folders, depth, None).prefix()
+    prefix = folders[0].prefix(depth)
     longer = [name for name in split_of if not split_named(name)]
     could_be_classes = not has_subfolders and not all(map(_NAME_OF_A_SET.search, longer))
     if could_be_classes and len(split_of) < len(names):

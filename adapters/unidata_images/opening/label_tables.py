@@ -21,7 +21,7 @@ from unidata.plugin import (
 )
 from unidata_images.opening import columns
 from unidata_images.opening.folders import FolderNames
-from unidata_images.opening.listing import Listing
+from unidata_images.opening.listing import Listing, split_numbers
 from unidata_images.opening.locating import FromFolder, Locator, searches, split_in, split_of_image
 from unidata_images.opening.manifests import Manifest, read_table
 from unidata_images.opening.options import COLUMN_OPTIONS, OpeningOptions
@@ -30,6 +30,7 @@ from unidata_images.reading.contents import is_image_name
 
 _MEANT_AS_LABELS = re.compile("metadata|label|train", re.IGNORECASE)
 _FEWEST_ROWS_PER_CLASS = 3
+_MOST_COLUMNS_OFFERED = 5
 
 
 @dataclass(frozen=True)
@@ -71,25 +72,16 @@ class LabelTables:
         self._class_of: dict[str, str] = {}
         if names is not None and len(set(names.classes) - {None}) > 1:
             for folder, name in zip(tree.folders, names.classes, strict=True):
-                self._class_of |= dict.fromkeys(folder.images(), name) if name else {}
+                if name:
+                    self._class_of |= dict.fromkeys(folder.images(), name)
         # A class folder may have a table of its own, of boxes for instance. It cannot tell classes apart.
         class_folders = set(map(os.path.dirname, self._class_of))
         files = [
             file for file in files if os.path.dirname(file) not in class_folders or _is_meant_as_labels(file)
         ]
         self._found = [found for file in files if (found := self._read(file))]
-        self._without_labels: list[_Found] = []
-        """Tables that lack the user's `label_column`, such as one of boxes or of patients."""
-        if options.label_column:
-            wanted = [options.label_column] if isinstance(options.label_column, str) else options.label_column
-            having = [one for one in self._found if one.manifest.table.find(*wanted)]
-            if having:
-                has_train = any(one.split == "train" for one in having)
-                others = [one for one in self._found if one not in having]
-                self._without_labels = [
-                    one for one in others if not one.split or (one.split == "train" and has_train)
-                ]
-                self._found = [one for one in self._found if one not in self._without_labels]
+        self._without_labels = _without_labels(self._found, options.label_names)
+        self._found = [one for one in self._found if one not in self._without_labels]
 
     @property
     def files(self) -> list[str]:
@@ -259,7 +251,7 @@ class LabelTables:
         (by_folders,) = self._tree.excluding([found.file])
         raise ambiguity(
             f"{self._tree.root}, whose class folders differ from the labels in {found.file},",
-            [Reading("labelled by its folders", by_folders), *readings[:5]],
+            [Reading("labelled by its folders", by_folders), *readings[:_MOST_COLUMNS_OFFERED]],
         )
 
     def _holds_classes(self, manifest: Manifest, column: str) -> bool:
@@ -288,7 +280,7 @@ class LabelTables:
         names = [split] * len(part) if split else [split_of_image(path) for path in self._relative(part)]
         if not all(names):
             return part
-        return replace(part, splits=np.array([SPLIT_NAMES.index(str(name)) for name in names]))
+        return replace(part, splits=split_numbers(map(str, names)))
 
     def _unlisted(self, part_by_file: dict[str, Listing]) -> list[Listing]:
         """The images that no table names. They must be of test, or lie in folders of the tables' classes."""
@@ -338,6 +330,18 @@ class LabelTables:
                 self._tree.excluding(unsplit) if unsplit else (),
             )
         return [self._with_splits(part, "train") for part in parts]
+
+
+def _without_labels(found: Sequence[_Found], label_names: Sequence[str]) -> list[_Found]:
+    """The tables that lack the user's `label_column`, such as one of boxes or of patients."""
+    if not label_names:
+        return []
+    having = [one for one in found if one.manifest.table.find(*label_names)]
+    if not having:
+        return []
+    has_train = any(one.split == "train" for one in having)
+    others = [one for one in found if one not in having]
+    return [one for one in others if not one.split or (one.split == "train" and has_train)]
 
 
 def _is_meant_as_labels(file: str) -> bool:

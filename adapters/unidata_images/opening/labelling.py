@@ -70,11 +70,9 @@ class Labeller:
         if len(values) != count:
             raise ValueError(f"labels has {len(values)} entries for {count} images. Give one for each.")
         cells = values_of(values)
-        return (
-            parse_labels(cells)
-            if isinstance(cells, np.ndarray)
-            else self._of_cells(cells, "labels[{}]".format)
-        )
+        if isinstance(cells, np.ndarray):
+            return parse_labels(cells)
+        return self._of_cells(cells, "labels[{}]".format)
 
     def numbers_settled(self, labels: Labels, are_folders: bool, declared: list[str] | None = None) -> Labels:
         """Numbers that are names, those of folders and sparse codes, in the order of their values.
@@ -165,7 +163,7 @@ def _require_labels(listing: Listing, where: Callable[[int], str]) -> None:
 def values_of(values: Sequence[object] | Tensor) -> Sequence[object] | Array:
     """A Series, an array or a tensor as an array of numbers, or else as a list."""
     if _is_series(values):
-        return _values_of(values)
+        return _values_of_series(values)
     if isinstance(values, list | tuple):
         return values
     array = to_numpy(values)
@@ -180,7 +178,7 @@ def in_order_of(listing: Listing, given: GivenLabels, option: str) -> Sequence[o
         return _looked_up(given, listing, option)
     if _is_series(given):
         series = cast("Series", given)
-        label_of = dict(zip(series.index, _values_of(series), strict=True))
+        label_of = dict(zip(series.index, _values_of_series(series), strict=True))
         counts_rows = series.index.dtype.kind in "iu" and (listing.has_order or series.index.name is None)
         names_files = not counts_rows and not _spelled(label_of).keys().isdisjoint(_keys(label_of, listing))
         if names_files and len(label_of) == len(series):
@@ -228,7 +226,7 @@ def _is_series(value: object) -> bool:
     return hasattr(value, "iloc") and not hasattr(value, "columns")
 
 
-def _values_of(series: "Series") -> list[object]:
+def _values_of_series(series: "Series") -> list[object]:
     """With None for each of pandas' marks of a missing value."""
     return [
         None if is_missing else value

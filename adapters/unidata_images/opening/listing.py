@@ -1,7 +1,7 @@
 """What is known of image files before any is opened, whatever their layout."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,6 +10,11 @@ from unidata.plugin import SPLIT_NAMES, Array, Inferences, Paths
 from unidata_images.reading.contents import Contents
 
 _PATHS_AT_A_TIME = 1 << 14  # unpacking takes several times their memory for a moment
+
+
+def split_numbers(splits: Iterable[str]) -> Array:
+    """Names of splits as indices into `SPLIT_NAMES`, which is how a listing holds them."""
+    return np.array([SPLIT_NAMES.index(split) for split in splits], np.int8)
 
 
 @dataclass(frozen=True)

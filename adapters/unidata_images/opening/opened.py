@@ -159,15 +159,15 @@ def open_files(
         splits = None if splits is None else splits[kept]
         groups = None if groups is None else groups[kept]
 
+    are_own = labels is None and wanted.targets is None
     split = {}
     if splits is not None:
         split = {name: np.flatnonzero(splits == number) for number, name in enumerate(SPLIT_NAMES)}
         label_doubts.require_one_spelling(parsed, split["train"])
         if callable(labels):
             label_doubts.require_no_ids_as_classes(parsed, split)
-        elif labels is None and wanted.targets is None and not parsed.names:
+        elif are_own and not parsed.names:
             label_doubts.require_no_classes_in_names(paths, split["train"])
-    are_own = labels is None and wanted.targets is None
     settled = labeller.numbers_settled(
         parsed, are_own and listing.labels_are_names, listing.class_names if are_own else None
     )

@@ -44,6 +44,12 @@ class OpeningOptions:
         options = {**vars(self), **self.table._asdict(), "table": None}
         return {name: value for name, value in options.items() if value is not None}
 
+    @property
+    def label_names(self) -> list[str]:
+        """`label_column` as a list, which is empty if it names no column."""
+        label = self.label_column
+        return [label] if label and isinstance(label, str) else list(label or ())
+
     def require_only(self, source: str, applicable: Collection[str]) -> None:
         """Raise ValueError if one was given that played no part in reading `source`."""
         for name, value in self.given.items():

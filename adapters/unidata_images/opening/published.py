@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, Array, DataError, listed, quoted, text
+from unidata.plugin import Array, DataError, listed, quoted, text
 from unidata_images.opening.layouts import LAYOUTS, Layout, Lookup, Part
-from unidata_images.opening.listing import Listing
+from unidata_images.opening.listing import Listing, split_numbers
 from unidata_images.opening.tree import Folder, Tree
 from unidata_images.reading.contents import is_image_name
 
@@ -19,7 +19,7 @@ def list_published(tree: Tree) -> Listing | None:
     for depth in range(len(first) + 1):
         if any(folder.names[:depth] != first[:depth] for folder in tree.folders):
             break
-        base = "".join(f"{name}/" for name in first[:depth])
+        base = tree.folders[0].prefix(depth)
         for layout in LAYOUTS:
             if _fits(tree, base, layout):
                 return _Reader(tree, base, layout).listing()
@@ -35,7 +35,7 @@ def _fits(tree: Tree, base: str, layout: Layout) -> bool:
 
 
 def _part_of(folder: Folder, base: str, layout: Layout) -> Part | None:
-    prefix = "/".join([*folder.names, ""])
+    prefix = folder.prefix()
     return next((part for part in layout.parts if prefix.startswith(f"{base}{part.folder}/")), None)
 
 
@@ -64,8 +64,7 @@ class _Reader:
             if has_groups:
                 groups += [_group_of(path, part) for path in folder.images()]
             names = [part.split] if isinstance(part.split, str) else self._looked_up(folder, part.split)
-            numbers = np.array([SPLIT_NAMES.index(name) for name in names], np.int8)
-            splits.append(np.broadcast_to(numbers, folder.image_count))
+            splits.append(np.broadcast_to(split_numbers(names), folder.image_count))
         return Listing(
             inferences=tree.inferences(self._layout.name, [self._base + file for file in self._values_in]),
             paths=tree.handed_over(),

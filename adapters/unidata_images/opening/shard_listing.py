@@ -4,14 +4,12 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from unidata.plugin import (
-    SPLIT_NAMES,
     Array,
     Cache,
     DataError,
@@ -29,7 +27,7 @@ from unidata.plugin import (
 )
 from unidata_images.opening import columns
 from unidata_images.opening.annotations import Annotations
-from unidata_images.opening.listing import Listing
+from unidata_images.opening.listing import Listing, split_numbers
 from unidata_images.opening.options import COLUMN_OPTIONS, OpeningOptions
 from unidata_images.opening.shard_sets import SHARD_COLUMN, Shards
 from unidata_images.reading.contents import Contents
@@ -69,7 +67,7 @@ def list_shards(
     inferences = Inferences.merged(
         [index.inferences, shards.inferences, Inferences({"shards": len(shards.paths)})]
     )
-    of_images = None if splits is None else _numbers_of(splits).repeat(np.diff(index.starts))
+    of_images = None if splits is None else split_numbers(splits).repeat(np.diff(index.starts))
     listing = _listing(_Found(contents, str(index.root), table, index.facts, of_images, inferences), options)
     if index.facts.get(parquet.ONLY_PATHS):
         listing = _of_paths(listing, index)
@@ -89,23 +87,14 @@ def list_datasets(parts: Mapping[str, hugging_face.Dataset], options: OpeningOpt
         "the dataset",
         joined_columns(own_columns, counts),
         hugging_face.class_names(list(parts.values())),
-        splits=None if "" in parts else _numbers_of(list(parts)).repeat(counts),
+        splits=None if "" in parts else split_numbers(parts).repeat(counts),
         inferences=Inferences({"layout": "Hugging Face dataset", "image column": contents.column}),
     )
     return replace(_listing(found, options), has_folder=False)
 
 
-def _numbers_of(splits: Sequence[str]) -> Array:
-    return np.array([SPLIT_NAMES.index(split) for split in splits], np.int8)
-
-
 def _named_columns(options: OpeningOptions) -> list[str]:
-    label = options.label_column
-    names = [
-        *([label] if isinstance(label, str) else label or ()),
-        *(options.targets or ()),
-        *(options.fields or ()),
-    ]
+    names = [*options.label_names, *(options.targets or ()), *(options.fields or ())]
     return [*names, *filter(None, (options.split_column, options.group_column))]
 
 
@@ -135,15 +124,30 @@ def _with_class_folders(table: pa.Table) -> pa.Table:
     levels = [str(path or "").split("/") for path in paths]
     splits = [next(filter(None, map(split_named, own)), None) for own in levels]
     are_split = all(splits)
-    levels = [[level for level in own if not (are_split and split_named(level))] for own in levels]
-    depth = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*levels, strict=False))))
-    classes = [own[min(depth, len(own) - 1)] or None if own else None for own in levels]
+    if are_split:
+        levels = [[level for level in own if not split_named(level)] for own in levels]
+    classes = _classes_at_first_difference(levels)
     table = table.set_column(
         table.column_names.index(name), name, pa.array(classes, pa.string()).take(path_of_image)
     )
     if are_split and len(set(splits)) > 1 and _SPLIT_COLUMN not in table.column_names:
         table = table.append_column(_SPLIT_COLUMN, pa.array(splits).take(path_of_image))
     return table
+
+
+def _classes_at_first_difference(paths: Sequence[list[str]]) -> list[str | None]:
+    """Each path's folder at the first level where the paths differ, or its last one if it ends above that."""
+    shared_levels = 0
+    for names in zip(*paths, strict=False):
+        if len(set(names)) > 1:
+            break
+        shared_levels += 1
+    classes = []
+    for folders in paths:
+        leading = folders[: shared_levels + 1]
+        name = leading[-1] if leading else ""
+        classes.append(name or None)
+    return classes
 
 
 def _agreed_splits(of_shards: Array | None, annotations: Annotations) -> Array | None:

@@ -119,9 +119,8 @@ def joined(by_split: Mapping[str, Shards]) -> tuple[Shards, list[str]]:
     _require_one_format(paths)
     inferences = Inferences.merged(shards.inferences for shards in parts)
     exclusions = frozenset().union(*(shards.exclusions for shards in parts))
-    return Shards(paths, inferences, exclusions), [
-        split for split, shards in by_split.items() for _ in shards.paths
-    ]
+    splits = [split for split, shards in by_split.items() for _ in shards.paths]
+    return Shards(paths, inferences, exclusions), splits
 
 
 def _require_one_format(paths: Sequence[Location]) -> None:

@@ -46,7 +46,7 @@ type _Located = DataFrame | Location | Tree | list[str]
 """A table, a single file, a folder, or a list of image files."""
 
 _LABEL_TABLE_FORMATS = ("text", "JSON Lines", "Excel", "Parquet", "Feather")
-_NO_LABEL_TABLE = (*LIST_SUFFIXES, ".json", ".dat", ".data")  # mostly notes, boxes and settings
+_NO_LABEL_TABLE = (*LIST_SUFFIXES, ".json", ".dat", ".data", ".xml")  # mostly notes, boxes and settings
 _UNREAD_LABELS = re.compile(
     r".*(anno|label|truth|gt|instances)[^/]*\.(mat|json|np[yz]|pkl|h5)", re.IGNORECASE
 )
@@ -114,9 +114,9 @@ class Lister:
             paths = [files.resolved(path, folder, self.storage) for path in source]
             if not shard_sets.may_be_shard(files.located(paths[0]).name):
                 return paths
-            named = [
-                one for path in paths for one in matching_files(path, self.storage) or [files.existing(path)]
-            ]
+            named: list[Location] = []
+            for pattern in paths:
+                named += matching_files(pattern, self.storage) or [files.existing(pattern)]
             return shard_sets.among(named, column) or self._lone([os.fspath(path) for path in named])
         if matching := matching_files(source, self.storage):
             return self._located([os.fspath(path) for path in matching])
@@ -210,7 +210,7 @@ class Lister:
     def _folder(self, tree: Tree) -> Listing:
         root = tree.root
         if not tree.folders:
-            others = [prefix + name for prefix, names in tree.other_files.items() for name in names]
+            others = tree.other_paths()
             if others and all(table_files.format_of(Path(path)) == "Parquet" for path in others):
                 return self._table(root)
             if any(path.endswith("dataset_info.json") for path in others):
@@ -278,8 +278,7 @@ def _require_no_unread_labels(listing: Listing, tree: Tree, options: OpeningOpti
     """Images without any label are for prediction, unless a file that nothing reads seems to hold theirs."""
     if options.label_column is not None or any(label is not None for label in listing.labels):
         return
-    paths = [prefix + name for prefix, names in tree.other_files.items() for name in names]
-    if unread := list(filter(_UNREAD_LABELS.fullmatch, paths)):
+    if unread := list(filter(_UNREAD_LABELS.fullmatch, tree.other_paths())):
         raise DataError(
             f"The images in {tree.root} have no labels, but {listed(unread)} may hold them, in a format that is not "
             "read. Load them yourself and give them as labels=, or leave such files out with exclude= to predict.",
@@ -291,7 +290,7 @@ def _tables_in(tree: Tree) -> list[str]:
     """The paths of the files that could be tables of labels. A sample submission has made-up ones."""
     paths = []
     for prefix, names in tree.other_files.items():
-        own = [name for name in names if not name.lower().endswith((*_NO_LABEL_TABLE, ".xml"))]
+        own = [name for name in names if not name.lower().endswith(_NO_LABEL_TABLE)]
         own = [name for name in own if table_files.format_of(Path(name)) in _LABEL_TABLE_FORMATS]
         if len(own) > _MOST_TABLES_IN_A_FOLDER:
             own = [name for name in own if name.lower().startswith(("label", "metadata"))]

@@ -9,7 +9,7 @@ from itertools import compress, groupby, islice
 import numpy as np
 
 from unidata.plugin import SPLIT_NAMES, DataError, files, listed, split_named, text
-from unidata_images.opening.listing import Listing
+from unidata_images.opening.listing import Listing, split_numbers
 from unidata_images.opening.locating import Among, split_in
 from unidata_images.opening.path_lists import LIST_SUFFIXES
 from unidata_images.opening.tree import NO_IMAGES, Tree
@@ -59,7 +59,7 @@ def with_split_lists(listing: Listing, tree: Tree, needs_labels: bool) -> Listin
         )
     listing.inferences.take_back(NO_IMAGES, lists)
     listing.inferences.choose("split lists", lists)
-    return replace(listing, splits=np.array([SPLIT_NAMES.index(split_of[image]) for image in images]))
+    return replace(listing, splits=split_numbers(split_of[image] for image in images))
 
 
 def _require_held_out(listing: Listing, tree: Tree, paths: list[str]) -> None:

@@ -33,6 +33,10 @@ class Folder:
         """The folder `depth` levels below the root that it lies in, or None if it is not that deep."""
         return self.names[depth] if depth < len(self.names) else None
 
+    def prefix(self, depth: int | None = None) -> str:
+        """Its path from the root, such as "a/b/"; with `depth`, only the first so many folders of it."""
+        return "".join(f"{name}/" for name in self.names[:depth])
+
     def images(self) -> list[str]:
         """The images' paths from the root."""
         return self.packed_images.split("\0")
@@ -62,6 +66,10 @@ class Tree:
         """Every image's path from the root."""
         return [path for folder in self.folders for path in folder.images()]
 
+    def other_paths(self) -> list[str]:
+        """The paths from the root of the files that are no images."""
+        return [prefix + name for prefix, names in self.other_files.items() for name in names]
+
     def excluded_paths(self) -> list[str]:
         """The paths of all the files that `exclude` left out."""
         return sorted({path for paths in self.excluded.values() for path in paths})
@@ -82,7 +90,7 @@ class Tree:
 
     def inferences(self, layout: str, used_files: Collection[str] = ()) -> Inferences:
         """The record of a layout that read `used_files` beside the images. Images of other formats are an error."""
-        others = [prefix + name for prefix, names in self.other_files.items() for name in names]
+        others = self.other_paths()
         if unread := [path for path in others if path.lower().endswith(UNREAD_IMAGE_SUFFIXES)]:
             endings = {
                 ending for ending in UNREAD_IMAGE_SUFFIXES for path in unread if path.lower().endswith(ending)

@@ -118,9 +118,9 @@ class Encoded(Source):
 
     def _may_be_deep(self) -> Indices:
         """The bytes in a table may have no suffix to tell by."""
-        shallow = set(vision.IMAGE_SUFFIXES) - set(_DEEP_SUFFIXES)
         if self._contents.are_files:
             return self._names.ending_in(_DEEP_SUFFIXES)
+        shallow = set(vision.IMAGE_SUFFIXES) - set(_DEEP_SUFFIXES)
         return np.delete(np.arange(len(self)), self._names.ending_in(shallow))
 
     def _decode(self, fetcher: Fetcher, resizing: vision.Resizing, index: int) -> Array:
@@ -151,9 +151,9 @@ class Encoded(Source):
             if error.is_passing:
                 raise
             return ""
-        return (
-            "" if pixels.dtype.name in _TYPES_WITH_A_RANGE else f"{float(pixels.min())} {float(pixels.max())}"
-        )
+        if pixels.dtype.name in _TYPES_WITH_A_RANGE:
+            return ""
+        return f"{float(pixels.min())} {float(pixels.max())}"
 
     def _range_of_types(self) -> PixelRange | str:
         return super()._range_of_types() if len(self._may_be_deep()) else EIGHT_BITS

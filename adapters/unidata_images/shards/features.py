@@ -26,16 +26,17 @@ def image_columns(schema: pa.Schema, features: JsonObject) -> list[str]:
     found = []
     for field in schema:
         feature = features.get(field.name)
-        is_other_media = isinstance(feature, Mapping) and feature.get("_type", "Image") not in (
-            "Image",
-            "Value",
-        )
-        has_bytes = pa.types.is_struct(field.type) and field.type.get_field_index("bytes") >= 0
-        if (has_bytes and not is_other_media) or (
-            is_bytes(field.type) and field.name.lower() in _USUAL_IMAGE_COLUMNS
-        ):
+        declared = feature.get("_type", "Image") if isinstance(feature, Mapping) else "Image"
+        is_image_struct = is_struct_with(field.type, "bytes") and declared in ("Image", "Value")
+        is_image_bytes = is_bytes(field.type) and field.name.lower() in _USUAL_IMAGE_COLUMNS
+        if is_image_struct or is_image_bytes:
             found.append(field.name)
     return found
+
+
+def is_struct_with(own_type: pa.DataType, name: str) -> bool:
+    """Whether it is a struct that has a field of this name."""
+    return bool(pa.types.is_struct(own_type) and own_type.get_field_index(name) >= 0)
 
 
 def is_bytes(own_type: pa.DataType) -> bool:

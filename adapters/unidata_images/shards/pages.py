@@ -57,13 +57,14 @@ def spans_of(images: Iterable[bytes], chunk: bytes, first_byte: int, codec: str)
     pages = [_Page(chunk, 0)] if codec == "UNCOMPRESSED" else _snappy_pages(chunk)
     number = position = 0
     for image in images:
+        if not pages or not image:
+            yield None
+            continue
         # The next place is nearly always right. But a dictionary holds a repeated image once, further up.
-        places = [
-            (number, position),
-            *((other, 0) for other in [*range(number + 1, len(pages)), *range(number + 1)]),
-        ]
+        later_then_earlier = [*range(number + 1, len(pages)), *range(number + 1)]
+        places = [(number, position), *((other, 0) for other in later_then_earlier)]
         span = None
-        for own_number, own_position in places if pages and image else ():
+        for own_number, own_position in places:
             found = _place_in(pages[own_number].content, image, own_position)
             if found >= 0:
                 span = _span(pages[own_number], found, len(image), first_byte)

@@ -204,8 +204,7 @@ def _part(shard: Location, given_column: str | None, wanted: Collection[str]) ->
     images = features.image_columns(schema, described)
     narrow = [name for name in others if name not in images and not _is_wide(name, chunks, footer.num_rows)]
     read = [name for name in others if name in narrow or text.folded(name) in wanted]
-    own_type = schema.field(column).type
-    has_paths = pa.types.is_struct(own_type) and own_type.get_field_index("path") >= 0
+    has_paths = features.is_struct_with(schema.field(column).type, "path")
     with _blaming(shard), files.open_binary(shard, sparing=True) as file:
         table = _read(
             pq.ParquetFile(file, metadata=footer, pre_buffer=False),

@@ -77,7 +77,9 @@ class TarContents(Contents):
             offset, size = index.places[image].tolist()
             return tars.content_of(fetch, offset, size, shard.name)
 
-        return Fetcher(read, groups.kept if groups else blocks.records if blocks else None)
+        if groups:
+            return Fetcher(read, groups.kept)
+        return Fetcher(read, blocks.records if blocks else None)
 
     def _unpacked(self, number: int) -> Iterator[tuple[int, bytes]]:
         index = self.names
@@ -135,7 +137,8 @@ def _scanner(shards: Sequence[Location], image_field: str | None, cache: Cache |
     def scan(number: int) -> Part:
         shard = shards[number]
         is_plain = not table_files.is_compressed(shard)
-        with blocks.open(number) if blocks and is_plain else _content(shard, sparing=is_plain) as file:
+        content = blocks.open(number) if blocks and is_plain else _content(shard, sparing=is_plain)
+        with content as file:
             return _part(shard, file, image_field)
 
     return scan
@@ -210,9 +213,9 @@ def _image_of_each_key(
             unchosen.append(image.name)
             continue
         other = image_of.setdefault(key, image)
-        if other is not image and other.name == image.name:
-            raise _twice(shard, image.name)
         if other is not image:
+            if other.name == image.name:
+                raise _twice(shard, image.name)
             fields = (other.name[len(key) + 1 :], field)
             readings = [Reading(f"the image {key}.{one}", {"path_column": one}) for one in fields]
             raise ambiguity(f"{shard}: the sample {quoted(key)}", readings)

@@ -44,7 +44,7 @@ from unidata.sampling.orders import Order, Repeated
 from unidata.sampling.randomness import derive_key
 from unidata.splits.assigning import require_shares
 from unidata.splits.groups import FEWEST_GROUPS, linked
-from unidata.splits.names import SPLIT_NAMES, split_named, splits_named
+from unidata.splits.names import SPLIT_NAMES, split_named, splits_named, splits_of_keys
 from unidata.statistics.scaler import Scaler
 from unidata.statistics.scores import BaseScores
 from unidata.statistics.summary import Summary
@@ -141,6 +141,7 @@ __all__ = [
     "split_named",
     "split_of_each_sample",
     "splits_named",
+    "splits_of_keys",
     "stop_if_abandoned",
     "storage_with",
     "switch",

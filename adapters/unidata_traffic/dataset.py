@@ -375,6 +375,11 @@ class TrafficDataset(SplitByTime):
     def _read_windows(self) -> Callable[[Indices, Context], TrafficBatch]:
         return self._batcher.reader()
 
+    @property
+    def samples_per_read(self) -> int:
+        """Windows of few sensors cost more in calls than in bytes."""
+        return self._batcher.windows_per_read
+
     @may_return_unscaled
     def read(self, indices: Indices, context: Context) -> TrafficBatch:
         return self._read_windows(indices, context)

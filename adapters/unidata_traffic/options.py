@@ -53,7 +53,7 @@ class TrafficOptions(Options):
         return self.future_time_features or ()
 
     @property
-    def method(self) -> str | None:
+    def method(self) -> Literal["std", "max01", "max11"] | None:
         """The normalizer as `Summary.scaling` knows it."""
         return "max01" if self.normalizer == "cmax" else self.normalizer
 

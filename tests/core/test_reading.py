@@ -9,6 +9,7 @@ import torch
 import unidata
 from helpers import Numbers, flat, noise
 from unidata import plugin, testing
+from unidata.plugin import Summary
 
 
 @pytest.mark.parametrize("width", [1, 1 << 16])
@@ -125,3 +126,11 @@ def test_a_kind_built_on_another_derives_its_context_and_supplies_its_order():
 def test_a_taken_attribute_name_is_an_error_at_once(name, value):
     with pytest.raises(AttributeError, match=f"Numbers cannot set the attribute '{name}'"):
         setattr(Numbers(), name, value)
+
+
+@pytest.mark.parametrize("weights", [None, np.array([[1], [0], [2]])])
+def test_whole_numbers_are_summarised_as_floats_are(weights):
+    rows = np.array([[3], [250], [9]], np.uint8)
+    counted = rows.repeat(1 if weights is None else weights.ravel(), axis=0)
+    summary = Summary.of(rows, weights)
+    assert np.allclose([summary.mean, summary.maximum], [[counted.mean()], [counted.max()]])

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from unidata import ArrayDataset, DataError
+from unidata import ArrayDataset, DataError, TrafficDataset
 from unidata.plugin import Inferences, TableOptions, pickles, tables
 
 pytestmark = pytest.mark.filterwarnings(
@@ -396,3 +396,11 @@ def test_a_stray_quote_never_swallows_rows(read, later):
     assert read("\n".join(lines)).values("title") == titles
     with pytest.raises(DataError, match="line 3"):
         read("\n".join(lines).replace("\t", ","))
+
+
+def test_a_column_of_short_years_stays_in_one_century(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "year,month,day,flow\n" + "".join(f"{year},1,1,2.5\n" for year in range(66, 72))
+    )
+    years = TrafficDataset(tmp_path / "t.csv", 1, 1).timestamps.astype("M8[Y]").astype(str)
+    assert years.tolist() == [str(year) for year in range(1966, 1972)]

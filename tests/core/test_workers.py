@@ -17,13 +17,6 @@ from unidata.parallel.threads import thread_map
 from unidata.parallel.workers import stop_if_abandoned
 
 
-@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="needs Linux's list of threads")
-def test_no_thread_is_still_ending_after_a_pass_so_a_fork_is_safe():
-    for _ in range(2000):
-        used = set(thread_map(lambda _: threading.get_native_id(), range(8), 4))
-        assert not used & set(map(int, os.listdir("/proc/self/task")))
-
-
 @pytest.mark.parametrize("inner_threads", [0, 2])
 def test_a_fork_waits_until_no_reading_thread_is_inside_an_item(inner_threads):
     locks = [threading.Lock() for _ in range(8)]

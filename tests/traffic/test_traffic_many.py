@@ -298,3 +298,13 @@ def test_what_does_not_fit_is_refused():
 
 def test_the_shared_suite_passes(framework):
     check_dataset(opened(shops()).preprocess(mask=True, column_wise=True), framework)
+
+
+def test_options_and_sources_that_contradict_each_other():
+    with pytest.raises(ValueError, match="names a series twice"):
+        TrafficDataset([np.arange(30.0)] * 2, independent=True, sensors=[0, 0])
+    with pytest.raises(ValueError, match="disagrees with freq"):
+        TrafficDataset(np.arange(30.0), freq="1h", steps_per_day=288)
+    dated, counted = (pd.DataFrame({"unique_id": "a", "ds": times, "y": 1.5}) for times in (DAYS, range(200)))
+    with pytest.raises(DataError, match="counts its steps in another"):
+        TrafficDataset([dated, counted], independent=True)

@@ -5,9 +5,7 @@ batches; docs/speed.md says by how much. This one uses two C queues instead.
 """
 
 import atexit
-import os
 import threading
-import time
 from collections.abc import Callable
 from queue import SimpleQueue
 
@@ -71,7 +69,7 @@ class ThreadPool[Job, Result]:
             self._tasks.put(None)
         for thread in self._threads:
             if thread is not threading.current_thread():  # the collector may close a pass on any thread
-                _join_fully(thread)
+                thread.join()
 
     def _work(self) -> None:
         worker = workers.become_worker(is_abandoned=lambda: self._is_closed)
@@ -84,14 +82,3 @@ class ThreadPool[Job, Result]:
             worker.end_item()
             del task  # or an idle thread would keep a batch's memory from being reused
         workers.retire(worker)
-
-
-def _join_fully(thread: threading.Thread) -> None:
-    """Before Python 3.13, `join` returns while libraries still free the thread's data.
-
-    OpenCV does that under a lock. A process forked at that moment would wait for it for ever.
-    """
-    thread.join()
-    deadline = time.monotonic() + 1
-    while os.path.exists(f"/proc/self/task/{thread.native_id}") and time.monotonic() < deadline:
-        time.sleep(1e-5)

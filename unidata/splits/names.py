@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from unidata.support.arguments import one_of
+
 SPLIT_NAMES = ("train", "validation", "test")
 
 _SPELLINGS = {
@@ -47,3 +49,13 @@ def splits_named(names: Iterable[str]) -> dict[str, str]:
         if len(set(split_of.values())) > 1:
             found |= split_of
     return {name: found[name] for name in names if name in found}
+
+
+def splits_of_keys(argument: str, keys: Iterable[object]) -> list[str]:
+    """The split that each key of a dict by split names. `argument` is the name of that dict, for messages."""
+    names = [split_named(str(key)) or str(key) for key in keys]
+    for name in names:
+        one_of(f"a key of {argument}", name, SPLIT_NAMES)
+    if len(set(names)) < len(names):
+        raise ValueError(f"{argument} names a split twice. Name each only once.")
+    return names

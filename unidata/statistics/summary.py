@@ -39,6 +39,7 @@ class Summary:
             weights: how often each row, or each cell, counts. A cell with a weight of 0 may hold NaN.
             extremes: False saves two passes, and leaves `minimum` and `maximum` meaningless.
         """
+        rows = rows if rows.dtype.kind == "f" else rows.astype(np.result_type(rows, np.float32))
         # Distances from a centre near the mean are small, so their sums stay accurate in single precision.
         if weights is None:
             count = np.full(rows.shape[1:], float(len(rows)))

@@ -104,8 +104,7 @@ def _grey_dates(pixels: PixelReader, tiles: Tiles, sample: int) -> list[Array]:
     """The mean of each date's bands, as float32 `[height, width, 1]`. Gaps take the mean of the rest."""
     greys = []
     for date in pixels.dates(tiles.take(np.array([sample]))):
-        bands = date.shape[2]
-        grey = date.astype(np.float32, copy=False) @ np.full((bands, 1), 1 / bands, np.float32)
+        grey = duplicates.grey(date)[..., None]
         is_valid = np.isfinite(grey)
         if not is_valid.all():
             grey[~is_valid] = grey[is_valid].mean() if is_valid.any() else 0

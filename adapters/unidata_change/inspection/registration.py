@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from unidata.plugin import Array, Indices, vision
+from unidata.plugin import Array, Indices, duplicates, vision
 from unidata_change.opening.tiles import Tiles
 from unidata_change.reading.pixels import PixelReader
 
@@ -50,10 +50,7 @@ def _starts(length: int) -> Indices:
 
 
 def _shift_between(before: Array, after: Array) -> Shift | None:
-    greys = [
-        date.astype(np.float32) @ np.full(date.shape[2], 1 / date.shape[2], np.float32)
-        for date in (before, after)
-    ]
+    greys = [duplicates.grey(before), duplicates.grey(after)]
     is_missing = np.isnan(greys[0]) | np.isnan(greys[1])
     # The edge of a gap would match at no shift.
     is_near_a_gap = cv2.dilate(is_missing.view(np.uint8), _EDGE_OF_A_GAP) > 0

@@ -21,7 +21,7 @@ def score(path: Location) -> Likeness:
 
 
 def _is_list(path: Location) -> bool:
-    if path.suffix.lower() == ".txt" and path.parent.name == "list":
+    if path.suffix.lower() == ".txt" and path.parent.name.lower() in list_choice.LIST_FOLDERS:
         return True
     return path.suffix.lower() in list_choice.LIST_SUFFIXES and ListFile(path, None).lists_pairs()
 

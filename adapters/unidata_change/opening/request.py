@@ -6,7 +6,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, PathLike, TableOptions, one_of, quoted, split_named, vision
+from unidata.plugin import (
+    PathLike,
+    TableOptions,
+    one_of,
+    quoted,
+    splits_of_keys,
+    vision,
+)
 from unidata_change.opening.encodings import Value
 from unidata_change.opening.masks import StatedEncoding
 from unidata_change.opening.scenes import Groups
@@ -100,15 +107,12 @@ def require_path(name: str, value: object) -> None:
 
 def by_split[Given](name: str, paths: Mapping[str, Given]) -> dict[str, Given]:
     """The dict that is the argument `name`, with each split under its usual name."""
-    checked = {}
+    _require(name, paths, len(paths) > 0, "at least one split")
+    splits = splits_of_keys(name, paths)
     for key, path in paths.items():
-        split = split_named(str(key)) or key
-        one_of(f"a key of {name}", split, SPLIT_NAMES)
         if name != "source" or not isinstance(path, tuple | list):
             require_path(f"{name}[{key!r}]", path)
-        checked[split] = path
-    _require(name, paths, 0 < len(checked) == len(paths), "at least one split, and each only once")
-    return checked
+    return dict(zip(splits, paths.values(), strict=True))
 
 
 def _require(name: str, value: object, is_valid: bool, wanted: str) -> None:

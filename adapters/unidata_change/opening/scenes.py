@@ -129,9 +129,14 @@ def joined_on_the_ground(
     return scenes._replace(names=names, found_how=found_how, is_lone=_is_lone(pairs, names))
 
 
+def are_inferred(groups: Groups) -> bool:
+    """Whether the option leaves it to us to find the scenes."""
+    return groups is None or groups is True
+
+
 def joined_by_files(pairs: Sequence[Pair], scenes: Scenes, groups: Groups) -> Scenes:
     """The scenes, with those made one whose pairs share a file, as the pairs of three dates do."""
-    if not (groups is None or groups is True):
+    if not are_inferred(groups):
         return scenes
     first_with_file: dict[tuple[str | None, str], int] = {}
     links = []

@@ -125,7 +125,7 @@ def open_source(found: Found, request: Request, cache: Cache | None) -> Source:
         if masks_are_clear:
             encodings, marks_only_change = _encodings(images, survey, stated, request)
     with gathered_in(faults):
-        scenes.require_apart(found.pairs, by_name=request.groups is True)
+        scenes.require_apart(found.pairs, by_name=scenes.are_inferred(request.groups))
         found_scenes = scenes.scenes_of(found.pairs, request.groups)
         scenes.require_whole_scenes(found.pairs, found_scenes)
         found_scenes = scenes.joined_by_files(found.pairs, found_scenes, request.groups)

@@ -6,7 +6,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from unidata.plugin import SPLIT_NAMES, DataError, Location, files, listed, one_of, split_named, table_files
+from unidata.plugin import (
+    DataError,
+    Location,
+    files,
+    listed,
+    split_named,
+    splits_of_keys,
+    table_files,
+)
 
 type Source = Any
 """A DataFrame, a file or a folder; a list of those; or a dict by split. Naming pandas's type here would load it."""
@@ -94,12 +102,10 @@ def _by_split(sources: Mapping[str, Source], second_stage: Source) -> tuple[list
         raise ValueError("second_stage= does not go with a dict by split. Open each split by itself.")
     tables: list[Source] = []
     splits: list[str] = []
-    for key, source in sources.items():
-        split = split_named(str(key))
-        one_of("a key of source", split or key, SPLIT_NAMES)
+    for split, source in zip(splits_of_keys("source", sources), sources.values(), strict=True):
         own = _expanded(source)
         tables += own
-        splits += [str(split)] * len(own)
+        splits += [split] * len(own)
     return tables, splits
 
 

@@ -1,20 +1,18 @@
 """A dict by split of arrays or map-style datasets, as one source. It then has one class map and one pixel range."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from unidata.plugin import (
-    SPLIT_NAMES,
     Array,
     DataError,
     Indices,
     framework_of,
-    one_of,
-    split_named,
+    splits_of_keys,
     to_numpy,
     vision,
 )
@@ -57,16 +55,6 @@ class Chain:
         return self._parts[number][index - self._starts[number]]
 
 
-def split_names(keys: Iterable[object]) -> list[str]:
-    """The split that each key of a dict names."""
-    names = [split_named(str(key)) or str(key) for key in keys]
-    for name in names:
-        one_of("a key of source", name, SPLIT_NAMES)
-    if len(set(names)) < len(names):
-        raise ValueError("source names a split twice. Name each once.")
-    return names
-
-
 def is_array(source: object) -> bool:
     """Whether it is an array, or a tensor of any framework."""
     return isinstance(source, np.ndarray) or framework_of(source) != "numpy"
@@ -81,7 +69,9 @@ def joined(sources: Mapping[str, MapStyleDataset], labels: GivenLabels) -> Joine
                 f"source[{key!r}] is empty, or names files beside images in memory. Give one kind."
             )
     starts = [0, *accumulate(map(len, parts))]
-    split = {name: np.arange(starts[n], starts[n + 1]) for n, name in enumerate(split_names(sources))}
+    split = {
+        name: np.arange(starts[n], starts[n + 1]) for n, name in enumerate(splits_of_keys("source", sources))
+    }
 
     source: Array | Chain = Chain(parts)
     if all(map(is_array, parts)):

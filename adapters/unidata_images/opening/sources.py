@@ -19,12 +19,12 @@ from unidata.plugin import (
     files,
     listed,
     matching_files,
+    splits_of_keys,
     table_files,
     tars,
     vision,
 )
 from unidata_images.opening import shard_sets
-from unidata_images.opening.by_split import split_names
 from unidata_images.opening.folders import FolderNames, read_folder_names
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.options import OpeningOptions
@@ -166,7 +166,7 @@ class Lister:
         return list_datasets(cast("Mapping[str, Dataset]", parts), self._table_options())
 
     def _of_splits(self, sources: Mapping[str, FileSource]) -> Listing:
-        by_split = dict(zip(split_names(sources), sources.values(), strict=True))
+        by_split = dict(zip(splits_of_keys("source", sources), sources.values(), strict=True))
         if all(map(_is_hugging_face, by_split.values())):
             return self._of_datasets(by_split)
         if any(_is_hugging_face(source) or isinstance(source, Mapping) for source in by_split.values()):

@@ -85,6 +85,8 @@ def _chosen(collection: Collection, ids: Sequence[int | str] | None) -> Collecti
         if unknown := [name for name in ids if str(name) not in members]:
             raise ValueError(f"sensors= names {listed(unknown)}, but the series are {listed(members)}.")
         members = {str(name): members[str(name)] for name in ids}
+        if len(members) < len(ids):
+            raise ValueError(f"sensors= names a series twice: {listed(ids)}. Name each once.")
     collection.inferences.leave_out(
         "empty series", [name for name, own in members.items() if not own.values.size]
     )

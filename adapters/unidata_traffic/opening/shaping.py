@@ -47,6 +47,10 @@ class Timing:
 
         if steps_per_day is not None:
             steps_per_day = whole_number("steps_per_day", steps_per_day)
+            if step is not None and round(clock.DAY / step) != steps_per_day:
+                raise ValueError(
+                    f"steps_per_day={steps_per_day} disagrees with freq={freq!r}. Leave one out."
+                )
         is_any_given = any(option is not None for option in (start, freq, steps_per_day))
         return cls(first_time, step, steps_per_day, is_stated=is_any_given and preset is None)
 

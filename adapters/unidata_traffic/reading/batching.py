@@ -18,6 +18,8 @@ from unidata_traffic.reading.fitting import Statistics
 
 _MOST_PREPARED_BYTES = 320 << 20  # enough for PEMS07, the longest classic benchmark, with time features
 _VALUES_AT_A_TIME = 1 << 17  # a chunk of this size stays in the processor's cache
+_VALUES_PER_READ = 1 << 19
+_MOST_WINDOWS_PER_READ = 1 << 12
 
 type _FieldReader = Callable[[Indices, Context], list[Array]]
 """Gives some fields of a batch for an array of steps, each `[*steps.shape, sensors, features]`."""
@@ -62,6 +64,12 @@ class Batcher:
             "series": self._are_many,
         }
         self._names = ("x", "y", *(name for name, is_wanted in optional.items() if is_wanted), *encoder.names)
+
+    @property
+    def windows_per_read(self) -> int:
+        input_values = (self.windows.lag + self.windows.history) * self.inputs.values_per_step
+        target_values = len(self.y_steps) * self.targets.values_per_step
+        return min(_VALUES_PER_READ // (input_values + target_values), _MOST_WINDOWS_PER_READ)
 
     def reader(self) -> Callable[[Indices, Context], TrafficBatch]:
         """A function that gives the batch of the windows at some indices. It takes a pass over the series to make."""

@@ -41,9 +41,7 @@ def of_many(summary: Summary, options: TrafficOptions, series: Series) -> JsonOb
     fitted = statistics_of(summary, options).to_json()
     if not options.by_sensor:
         return fitted
-    pooled = replace(
-        options, normalizer="max01" if options.normalizer == "cmax" else options.normalizer, column_wise=False
-    )
+    pooled = replace(options, normalizer=options.method, column_wise=False)
     return {
         **fitted,
         "series": series.facts.sensors,

@@ -12,12 +12,12 @@ from unidata.parallel.threads import thread_map
 from unidata.splits.groups import Link, linked
 from unidata.support.progress import tracked
 from unidata.support.types import Array, Indices
-from unidata.vision.duplicates.descriptors import SIDE, thumbnails_of
+from unidata.vision.duplicates.descriptors import SIDE, grey, thumbnails_of
 from unidata.vision.duplicates.findings import leaks_among, sets_of
 from unidata.vision.duplicates.search import IMAGES_AT_A_TIME, Search
 from unidata.vision.duplicates.verifying import LEAST_SIDE_TO_READ, is_copy
 
-__all__ = ["LEAST_SIDE_TO_READ", "SIDE", "copies", "leaks_among", "sets_of", "thumbnails_of"]
+__all__ = ["LEAST_SIDE_TO_READ", "SIDE", "copies", "grey", "leaks_among", "sets_of", "thumbnails_of"]
 
 # An image with many copies finds only those among its first hits, so it is asked again for more.
 _HITS_BY_ROUND = (3, 32, 32, 128)

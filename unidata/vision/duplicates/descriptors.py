@@ -73,9 +73,9 @@ def resized(image: Array, side: int) -> Array:
 
 
 def grey(image: Array) -> Array:
-    """The mean of the channels."""
-    first, *others = np.moveaxis(image, -1, 0)
-    return np.asarray(sum(others, first) / image.shape[-1])
+    """The mean of the channels, as float32. A product is far quicker than `mean` over so short an axis."""
+    channels = image.shape[-1]
+    return np.asarray(image.astype(np.float32, copy=False) @ np.full(channels, 1 / channels, np.float32))
 
 
 def oriented(image: Array, orientation: int) -> Array:

@@ -21,6 +21,18 @@ def test_each_batch_is_a_tensor_of_its_own():
     assert [text for batch in rest for text in batch.x2] == NUMBERS[14:].astype(str).tolist()
 
 
+def test_paddle_gets_tensors_of_their_own_too(paddle):
+    data = ArrayDataset(NUMBERS.astype(np.uint16), NUMBERS % 3 == 0).preprocess(7)
+    batches = list(data.loader(framework="paddle"))
+    batches[1].x.zero_()
+    assert [value for batch in batches for value in batch.x.tolist()] == [
+        *range(7),
+        *[0] * 7,
+        *range(14, 1000),
+    ]
+    assert batches[-1].y.tolist() == [False, False, True, False, False, True]
+
+
 def test_a_subclass_with_its_own_read_gets_one_batch_at_a_time():
     class Centred(ArrayDataset):
         def read(self, indices, context):

@@ -529,12 +529,30 @@ def test_numbered_characters_below_each_alphabet_could_be_the_classes(tmp_path):
     assert ImageDataset(tmp_path, lambda path: "/".join(path.parts[-3:-1])).class_names == folders
 
 
-def test_numbered_folders_above_the_classes_stay_whole(tmp_path):
-    names = [
-        f"{patient}/{label}/{n}.png" for patient in range(8860, 8868) for label in (0, 1) for n in range(3)
-    ]
-    data = ImageDataset(write_images(tmp_path, names), lambda path: path.parent.name).shuffle_split(0.5, 0.5)
-    train, validation = (
-        {str(data.paths[i]).split("/")[-3] for i in data.indices(own)} for own in ("train", "val")
+@pytest.mark.parametrize(
+    ("form", "labels"),
+    [("{patient}/{label}", lambda path: path.parent.name), ("v1/{label}/slides/S-{patient}AB/40X", None)],
+)
+def test_numbered_folders_beside_the_classes_stay_whole(tmp_path, form, labels):
+    folders = [form.format(patient=patient, label=label) for patient in range(8860, 8868) for label in "ab"]
+    data = ImageDataset(
+        write_images(tmp_path, [f"{own}/{n}.png" for own in folders for n in range(3)]), labels
     )
+    data.shuffle_split(0.5, 0.5)
+    patients = np.array(
+        [re.search(r"886\d", str(path).removeprefix(str(tmp_path)))[0] for path in data.paths]
+    )
+    train, validation = set(patients[data.train_indices]), set(patients[data.validation_indices])
     assert len(train) == len(validation) == 4 and not train & validation
+
+
+@pytest.mark.parametrize("form", ["images_00{n}/{label}", "{label}/{n}a", "{label}/{label}20{half}"])
+def test_parts_of_a_download_and_a_few_folders_of_a_class_are_no_groups(tmp_path, form):
+    names = [
+        f"{form.format(n=n, label=label, half=n // 2)}/{n}_{m}.png"
+        for n in range(4)
+        for label in "xy"
+        for m in "ab"
+    ]
+    data = ImageDataset(write_images(tmp_path, names), lambda path: "x" if "x" in path.parts[-3:-1] else "y")
+    assert data.group_codes is None

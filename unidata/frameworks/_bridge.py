@@ -3,13 +3,14 @@
 import threading
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from unidata.loading.batches import map_leaves
+from unidata.loading.joining import Cut, views_of
 from unidata.loading.loader import Delivery, Loader, Plan
 from unidata.loading.reader import Reader
 from unidata.loading.subset import Subset
@@ -79,16 +80,18 @@ def convert_arrays(convert: Callable[[Array], Tensor], batch: object) -> Tensor:
     return map_leaves(partial(_converted, convert), batch)
 
 
-def delivery_in_place(convert: Callable[[Array], Tensor]) -> Delivery:
-    """For tensors that stay in the CPU's memory."""
-    return Delivery(finish=partial(convert_arrays, convert), converter_for=partial(_converter_for, convert))
+def delivery_in_place(convert: Callable[[Array], Tensor], split: Cut | None = None) -> Delivery:
+    """For tensors that stay in the CPU's memory. `split` cuts a numeric array, if that beats converting each piece."""
+    return Delivery(finish=partial(convert_arrays, convert), cut=partial(_cut, convert, split))
 
 
-def _converter_for(convert: Callable[[Array], Tensor], field: object) -> Callable[[Tensor], object]:
-    """The rows of an array that can be shared need no further look."""
-    if isinstance(field, np.ndarray) and field.dtype.kind in _NUMERIC_KINDS and _is_shareable(field):
-        return convert
-    return partial(convert_arrays, convert)
+def _cut(
+    convert: Callable[[Array], Tensor], split: Cut | None, field: Tensor, runs: Sequence[slice]
+) -> Iterable[object]:
+    if not isinstance(field, np.ndarray) or field.dtype.kind not in _NUMERIC_KINDS:
+        return map(partial(convert_arrays, convert), views_of(field, runs))
+    array = _shareable(field)
+    return split(array, runs) if split else map(convert, views_of(array, runs))
 
 
 def _converted(convert: Callable[[Array], Tensor], leaf: object) -> object:
@@ -103,16 +106,14 @@ def _converted(convert: Callable[[Array], Tensor], leaf: object) -> object:
     return leaf
 
 
-def _is_shareable(array: Array) -> bool:
+def _shareable(array: Array) -> Array:
     """Frameworks share an array's memory, and misread or refuse any but the usual arrangement."""
     flags = array.flags
     # NumPy calls an array contiguous even if an axis of length 1 has a negative stride.
     runs_backwards = 1 in array.shape and min(array.strides) < 0
-    return flags.c_contiguous and flags.writeable and array.dtype.isnative and not runs_backwards
-
-
-def _shareable(array: Array) -> Array:
-    return array if _is_shareable(array) else array.astype(array.dtype.newbyteorder("="), order="C")
+    if flags.c_contiguous and flags.writeable and array.dtype.isnative and not runs_backwards:
+        return array
+    return array.astype(array.dtype.newbyteorder("="), order="C")
 
 
 class DeviceScaling:

@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
 
@@ -76,9 +76,14 @@ class _EpochSetter:
 def _delivery(device: object) -> Delivery:
     place = None if device is None else _place_of(device)
     if place is None or place.is_cpu_place():
-        return delivery_in_place(BRIDGE.tensor)
+        return delivery_in_place(BRIDGE.tensor, _split)
     mover = _Mover(place)
     return Delivery(mover.stage, mover.finish, to_device=True)
+
+
+def _split(array: Array, runs: Sequence[slice]) -> list[Tensor]:
+    """Paddle copies a small piece out of a tensor ten times as fast as it makes a tensor of an array."""
+    return list(paddle.split(BRIDGE.tensor(array), [run.stop - run.start for run in runs]))
 
 
 def _place_of(device: Any) -> Any:

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice, tee
 from typing import Any
 
-from unidata.loading.joining import ConverterFor, read_joined
+from unidata.loading.joining import Cut, read_joined, views_of
 from unidata.loading.prefetch import Prefetch, ReadAhead, Stage
 from unidata.loading.reader import Reader, StepReader
 from unidata.loading.subset import Subset
@@ -37,8 +37,8 @@ class Delivery:
     """The part that runs on the caller's thread."""
     to_device: bool = False
     """Whether the batch leaves the CPU's memory, so that it pays to send pixels unscaled."""
-    converter_for: ConverterFor | None = None
-    """All of the delivery, a field at a time. One with a `finish` and no `stage` has it."""
+    cut: Cut = views_of
+    """Takes the place of `finish` where several batches are read at once, which needs a delivery without a `stage`."""
 
 
 class Loader[Batch = Any]:
@@ -62,7 +62,7 @@ class Loader[Batch = Any]:
         self._finish = delivery.finish
         if reader.steps_per_read > 1 and delivery.stage is None:
             self._read_ahead = partial(
-                read_joined, self._read_ahead, reader.read, reader.steps_per_read, delivery.converter_for
+                read_joined, self._read_ahead, reader.read, reader.steps_per_read, delivery.cut
             )
             self._finish = None
 

@@ -17,7 +17,7 @@ _HOLDS_ANY_IMAGES = re.compile(
     r"(all|raw|jpe?g)?[-_ ]?(images?|imgs?|photos|pictures|pics|jpe?gs?|pngs?|data|dataset|files)",
     re.IGNORECASE,
 )
-_NUMBERED_PART = re.compile(r"(.*[-_ ])?(images?|imgs?|part|batch|shard|chunk|fold)[-_ ]?\d+", re.IGNORECASE)
+NUMBERED_PART = re.compile(r"(.*[-_ ])?(images?|imgs?|part|batch|shard|chunk|fold)[-_ ]?\d+", re.IGNORECASE)
 _NUMBERED_CLASS = re.compile(r"(character|char|class|category|label|species)[-_ ]?\d+", re.IGNORECASE)
 _NAME_OF_A_SET = re.compile(r"image|img|jpe?g|png|data|set|split|\d{4}", re.IGNORECASE)
 _IMAGES_FOLDER = re.compile("(jpeg)?(image|img)s?([-_ ].*)?", re.IGNORECASE)
@@ -257,7 +257,7 @@ def _require_only_classes(tree: Tree, branch: _Branch) -> None:
             "labels= as a function of the path, such as lambda path: path.parent.name.",
             tree.excluding([prefix + name for name in classes[1:]]),
         )
-    if all(map(_NUMBERED_PART.fullmatch, classes)):
+    if all(map(NUMBERED_PART.fullmatch, classes)):
         raise DataError(
             f"The folders {listed(classes)} in {tree.root / prefix} look like parts of a download, not like "
             "classes. Give labels= as a dict or a function of the path, such as lambda path: path.parent.name."

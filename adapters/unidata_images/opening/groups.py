@@ -1,15 +1,19 @@
 """Which image files must stay in one split."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from statistics import median
 
 import numpy as np
 
 from unidata.plugin import FEWEST_GROUPS, SPLIT_NAMES, Array, DataError
 from unidata_images.labels.class_map import Labels
+from unidata_images.opening.folders import NUMBERED_PART
 from unidata_images.opening.listing import Listing
 
 _PERSON = re.compile(r"(?<![a-z])(?:patient|person|subject)[ _-]?\d+", re.IGNORECASE)
+_ID = re.compile(r"(?=.*\d).{3,}")  # shorter names, such as "0a", only spread the files over folders
 _NAMES_IN_A_GLANCE = 64
 
 
@@ -17,7 +21,7 @@ def groups_of(listing: Listing, labels: Labels, may_infer: bool) -> Array | None
     """The given groups, or those in the names. A file that is listed twice is one too, or it could be parted."""
     given = listing.groups
     if given is None and may_infer:
-        given = _people(listing, labels)
+        given = _inferred(listing, labels)
     if given is not None:
         paths = listing.path_list(full=False)
         groups = [group or path for group, path in zip(given, paths, strict=True)]
@@ -36,28 +40,30 @@ def groups_of(listing: Listing, labels: Labels, may_infer: bool) -> Array | None
     return np.array(groups)
 
 
-def _people(listing: Listing, labels: Labels) -> list[str | None] | None:
-    """The person of each file, if paths such as `person7_2.jpg` or `8863/benign/1.jpg` give several images of one."""
-    glance = np.linspace(0, len(listing) - 1, _NAMES_IN_A_GLANCE).astype(np.int64)
-    paths = listing.paths.relative(glance)
-    if any(map(_person_in, paths)):
-        person_in = _person_in
-    elif all(map(_id_above_class, paths)) and _are_parents_the_classes(paths, labels.ids[glance]):
-        person_in = _id_above_class
+def _inferred(listing: Listing, labels: Labels) -> Sequence[str | None] | None:
+    """The group of each file, if its path has a person or else a numbered folder, and those hold several images."""
+    glance = listing.paths.relative(np.linspace(0, len(listing) - 1, _NAMES_IN_A_GLANCE).astype(np.int64))
+    if any(map(_person_in, glance)):
+        what = "people"
+        groups = list(map(_person_in, listing.path_list(full=False)))
+        are_the_classes = len(set(groups) - {None}) <= len(labels.names)  # as in a set of faces
+    elif (depth := _depth_of_numbered_folders(glance, set(labels.names))) is not None:
+        what = "numbered folders"
+        groups = [_folder_at(depth, path) for path in listing.path_list(full=False)]
+        are_the_classes = _usual_count_in_a_class(groups, labels) < FEWEST_GROUPS
     else:
         return None
-    people = [person_in(path) for path in listing.path_list(full=False)]
-    if len(set(people) - {None}) <= len(labels.names):  # they are the classes, as in a set of faces
+    if are_the_classes:
         return None
     if listing.splits is not None:  # published splits often number their people anew
         splits = [SPLIT_NAMES[number] for number in listing.splits]
-        people = [person and f"{person} of {split}" for person, split in zip(people, splits, strict=True)]
-    named = [person for person in people if person]
+        groups = [group and f"{group} of {split}" for group, split in zip(groups, splits, strict=True)]
+    named = [group for group in groups if group]
     count = len(set(named))
     if not FEWEST_GROUPS <= count < len(named):
         return None
-    listing.inferences.choose("groups", f"{count} people in the paths of the files")
-    return people
+    listing.inferences.choose("groups", f"{count} {what} in the paths of the files")
+    return groups
 
 
 def _person_in(path: str) -> str | None:
@@ -65,14 +71,21 @@ def _person_in(path: str) -> str | None:
     return found[0].lower() if found else None
 
 
-def _id_above_class(path: str) -> str | None:
-    """The folder above the file's own, if its name has a number."""
-    folders = path.split("/")[:-2]
-    return folders[-1] if folders and any(map(str.isdigit, folders[-1])) else None
+def _folder_at(depth: int, path: str) -> str | None:
+    folders = path.split("/")[:-1]
+    return folders[depth] if depth < len(folders) else None
 
 
-def _are_parents_the_classes(paths: Sequence[str], ids: Array) -> bool:
-    """Whether the folders' names and the labels go together one to one."""
-    parents = [path.split("/")[-2] for path in paths]
-    labels = list(map(tuple, ids.tolist()))
-    return 1 < len(set(parents)) == len(set(labels)) == len(set(zip(parents, labels, strict=True)))
+def _depth_of_numbered_folders(paths: Sequence[str], classes: set[str]) -> int | None:
+    """The first level whose folders look like the ids of patients, slides or videos."""
+    for depth in range(min(path.count("/") for path in paths)):
+        names = {path.split("/")[depth] for path in paths}
+        are_ids = all(_ID.fullmatch(name) and not NUMBERED_PART.fullmatch(name) for name in names)
+        if are_ids and len(names) >= FEWEST_GROUPS and not names <= classes:
+            return depth
+    return None
+
+
+def _usual_count_in_a_class(groups: Sequence[str | None], labels: Labels) -> float:
+    pairs = set(zip(labels.ids[:, 0].tolist(), groups, strict=True))
+    return median(Counter(label for label, _ in pairs).values())

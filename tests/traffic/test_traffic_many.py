@@ -308,3 +308,16 @@ def test_options_and_sources_that_contradict_each_other():
     dated, counted = (pd.DataFrame({"unique_id": "a", "ds": times, "y": 1.5}) for times in (DAYS, range(200)))
     with pytest.raises(DataError, match="counts its steps in another"):
         TrafficDataset([dated, counted], independent=True)
+
+
+@pytest.mark.parametrize("features", [1, 3])
+@pytest.mark.parametrize(
+    "options", [{}, {"column_wise": True, "scale_targets": True}, {"input_dim": 1}], ids=str
+)
+@pytest.mark.parametrize("single", [False, True])
+def test_a_further_field_changes_neither_x_nor_y(features, options, single):
+    series = [np.random.default_rng(n).normal(n, 3, (40 + n, features)) for n in range(5)]
+    data = TrafficDataset(series, 9, 4, independent=True, single=single)
+    plain = whole(data.preprocess(**options))
+    masked = whole(data.reset_preprocessing().preprocess(mask=True, **options))
+    np.testing.assert_equal([plain.x, plain.y, plain.series], [masked.x, masked.y, masked.series])

@@ -77,14 +77,31 @@ class Batcher:
         if not self._options.mask and self.series.incomplete.any():
             coverage = windows.coverage(None, back=-self.y_steps[0], ahead=windows.horizon)
             targets.require_observed(coverage > 0)
+        batch_type = cast(type[TrafficBatch], named_tuple("TrafficBatch", self._names))
+        is_plain = self._names == ("x", "y", "series") and inputs.are_only_scaled
+        if is_plain and (targets.are_only_scaled or targets.are_the_series):
+            return lambda indices, context: batch_type(*self._plain_fields(windows.origins(indices), context))
         read_inputs = _prepared(inputs.read, windows.steps, inputs.values_per_step)
         read_targets: _FieldReader = self._read_series
         if not targets.are_the_series:
             read_targets = _prepared(targets.read, windows.steps, targets.values_per_step)
-        batch_type = cast(type[TrafficBatch], named_tuple("TrafficBatch", self._names))
         return lambda indices, context: batch_type(
             *self._fields(windows.origins(indices)[:, None], read_inputs, read_targets, context)
         )
+
+    def _plain_fields(self, origins: Indices, context: Context) -> list[Array]:
+        """What `_fields` gives for many series that need nothing but scaling."""
+        from unidata_traffic.many.cutting import scaled_windows  # which loads Numba
+
+        values, lag = self.series.values, self.windows.lag
+        members = self.series.member_of(origins)
+        statistics = self.inputs.statistics.of_members(members[:, None])
+        offset, scale = statistics.offset, statistics.scale
+        x = scaled_windows(values, origins - lag, lag, offset, scale, context)
+        if self.targets.are_the_series:
+            offset, scale = np.zeros(1, np.float32), np.ones(1, np.float32)
+        y = scaled_windows(values, origins + self.y_steps[0], len(self.y_steps), offset, scale, context)
+        return [x, y, members]
 
     def _read_series(self, steps: Indices, context: Context) -> list[Array]:
         values = self.series.values

@@ -31,14 +31,15 @@ class Inputs:
         self._lacks_any = series.incomplete.any()
         self._filled_marker = series.marker if fill_marked else None
         self._is_scaled = options.method is not None
-        self._statistics = _StatisticsOfSteps(statistics, series, range(sensor_count), range(feature_count))
+        self.statistics = StatisticsOfSteps(statistics, series, range(sensor_count), range(feature_count))
         self._times = calendar.features(series.clock, options.times_in_x) if options.times_in_x else None
         self.values_per_step = sensor_count * (feature_count + len(options.times_in_x))
+        self.are_only_scaled = self._is_scaled and not self._lacks_any and self._times is None
 
     def read(self, steps: Indices, context: Context) -> list[Array]:
         """`x`, as `[*steps.shape, sensors, features]`."""
         x = self._series.take(steps, context)
-        statistics = self._statistics.at(steps)
+        statistics = self.statistics.at(steps)
         if self._lacks_any and self._series.incomplete[steps].any():
             np.copyto(x, statistics.mean, where=unobserved(x, self._filled_marker))
         if self._is_scaled:
@@ -79,12 +80,14 @@ class Targets:
         self._is_every_feature = features == tuple(range(feature_count))
         self._is_masked = options.mask
         self._is_scaled = options.scale_targets
-        self._statistics = _StatisticsOfSteps(statistics, series, sensors, features)
+        self._statistics = StatisticsOfSteps(statistics, series, sensors, features)
         self._times = calendar.features(clock, options.times_in_y) if options.times_in_y else None
         self.time_feature_count = len(options.times_in_y)
         self.values_per_step = len(sensors) * (len(features) + self.time_feature_count)
-        is_changed = self._is_masked or self._is_scaled or self._times is not None
-        self.are_the_series = self._is_every_feature and self._sensors is None and not is_changed
+        is_extended = self._is_masked or self._times is not None
+        is_whole = self._is_every_feature and self._sensors is None and not is_extended
+        self.are_the_series = is_whole and not self._is_scaled
+        self.are_only_scaled = is_whole and self._is_scaled
 
     def read(self, steps: Indices, context: Context) -> list[Array]:
         """`y`, and its mask if that was asked for, each `[*steps.shape, sensors, targets]`."""
@@ -165,7 +168,7 @@ class Targets:
         return steps.compress(steps >= firsts)
 
 
-class _StatisticsOfSteps:
+class StatisticsOfSteps:
     """The statistics of some sensors and features, in a shape that suits their values at any steps."""
 
     def __init__(
@@ -185,7 +188,11 @@ class _StatisticsOfSteps:
         """`steps` is one axis of any steps, or has a row for each window."""
         if not self._go_by_series:
             return self._statistics
-        members = self._series.member_of(steps if steps.ndim == 1 else steps[:, :1])
+        return self.of_members(self._series.member_of(steps if steps.ndim == 1 else steps[:, :1]))
+
+    def of_members(self, members: Indices) -> Statistics:
+        if not self._go_by_series:
+            return self._statistics
         return Statistics(*(own.take(members, 0) for own in self._statistics))
 
 

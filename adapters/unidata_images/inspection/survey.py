@@ -1,6 +1,7 @@
 """One pass over every image, which keeps what `check` needs of each."""
 
 from collections.abc import Callable
+from itertools import chain
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from unidata.plugin import Array, Indices, duplicates, files, thread_map, tracke
 from unidata_images.reading.sources import Preview, Source
 
 _IMAGES_AT_A_TIME = 32
+_TINY_UP_TO = 64 * 64  # pixels
 _MOST_BLANK_SPREAD = 0.02  # of the brightest value, which leaves room for JPEG's ripples
 
 
@@ -28,8 +30,8 @@ class Survey:
         """Whether it has more than 8 bits."""
 
         chunks = np.split(np.arange(count), range(_IMAGES_AT_A_TIME, count, _IMAGES_AT_A_TIME))
-        remote_threads = max(map(files.requests_at_once, source.folders), default=0)
-        done = thread_map(self._look_at, chunks, remote_threads or None)
+        first = self._look_at(chunks[0])
+        done = chain([first], thread_map(self._look_at, chunks[1:], _threads_for(source, self.sizes[first])))
         for _ in tracked(done, "Reading the images", count, len):
             pass
 
@@ -49,6 +51,13 @@ class Survey:
         if shown:
             self.thumbnails[list(shown)] = duplicates.thumbnails_of(list(shown.values()))
         return chunk
+
+
+def _threads_for(source: Source, sizes: Array) -> int | None:
+    """Tiny images are decoded so quickly that threads would spend their time passing the GIL around."""
+    if remote_threads := max(map(files.requests_at_once, source.folders), default=0):
+        return remote_threads
+    return 0 if np.median(sizes.prod(axis=1)) <= _TINY_UP_TO else None
 
 
 def _is_blank(pixels: Array, brightest: float) -> bool:

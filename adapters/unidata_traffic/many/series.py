@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from unidata.plugin import Array, Cache, Context, DataError, Indices, JsonObject, Store, digest, listed
+from unidata.plugin import Array, Cache, DataError, Indices, JsonObject, Store, digest, listed
 from unidata_traffic.many import storing
 from unidata_traffic.many.gathering import ById
 from unidata_traffic.opening.clock import Clock, Pace
@@ -75,15 +75,6 @@ class ManySeries(Series):
     def shares_a_clock(self) -> bool:
         """Whether the series' times can be compared, because they have dates or a column that counts steps."""
         return self.clock.dated or (self.clock.instants is not None and self.clock.local is None)
-
-    def take(self, steps: Indices, context: Context) -> Array:
-        if steps.ndim == 1:
-            return super().take(steps, context)
-        # A step has so few values that it pays to copy each window in one piece.
-        values = self.values
-        shape = (len(values) - steps.shape[1] + 1, steps.shape[1], *values.shape[1:])
-        windows: Array = np.ndarray(shape, values.dtype, values, strides=(values.strides[0], *values.strides))
-        return np.asarray(windows[steps[:, 0]])
 
     def member_of(self, steps: Indices) -> Indices:
         return self._runs.of(steps)

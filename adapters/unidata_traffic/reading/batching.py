@@ -9,6 +9,7 @@ import numpy as np
 from unidata.plugin import Array, Context, DataError, Indices, listed, named_tuple, thread_map, to_tensor
 from unidata_traffic.batches import LatestBatch, TrafficBatch
 from unidata_traffic.many.series import ManySeries
+from unidata_traffic.opening.copying import steps_on_device
 from unidata_traffic.opening.series import Series
 from unidata_traffic.opening.windows import Windows
 from unidata_traffic.options import TrafficOptions
@@ -106,7 +107,7 @@ class Batcher:
     def _read_series(self, steps: Indices, context: Context) -> list[Array]:
         values = self.series.values
         fits = values.nbytes <= _MOST_PREPARED_BYTES
-        return [context.take_on_device(values, steps) if fits else self.series.take(steps, context)]
+        return [steps_on_device(values, steps, context) if fits else self.series.take(steps, context)]
 
     def latest_origins(self, spans_gaps: bool) -> Indices:
         """The step after the last reading of a target. Of many series, each that has enough steps has one."""
@@ -187,4 +188,4 @@ def _prepared(read: _FieldReader, steps: int, values_per_step: int) -> _FieldRea
             whole[start:stop] = chunk
 
     list(thread_map(fill, range(0, steps, steps_at_a_time)))
-    return lambda wanted, context: [context.take_on_device(whole, wanted) for whole in whole_fields]
+    return lambda wanted, context: [steps_on_device(whole, wanted, context) for whole in whole_fields]

@@ -448,3 +448,8 @@ def test_white_or_black_could_be_unchanged_among_colours(tmp_path):
         ChangeDataset(tmp_path, **choice).get_batch().mask[0, :3, 0] for choice in refusal(tmp_path).choices
     ]
     assert np.array_equal(readings, [[-100, 1, 0], [0, 2, 1]])
+
+
+def test_folders_may_be_an_array(tmp_path):
+    write_pair(tmp_path, 0, "x/0.png", "y/0.png", "z/0.png")
+    assert pairs_in(ChangeDataset(tmp_path, folders=np.array(["x", "y", "z"]))) == {"all": [0]}

@@ -154,7 +154,12 @@ def test_a_manifest_an_archive_and_a_query_on_a_web_server(folder, web):
 @pytest.mark.parametrize("name", ["t.pkl", "t.feather", "t.h5", "t.parquet"])
 def test_a_server_that_fails_is_not_blamed_on_the_file(folder, web, name):
     frame = pd.DataFrame({"flow": np.arange(50.0) % 7})
-    writers = {"pkl": frame.to_pickle, "feather": frame.to_feather, "h5": partial(frame.to_hdf, key="t"), "parquet": frame.to_parquet}
+    writers = {
+        "pkl": frame.to_pickle,
+        "feather": frame.to_feather,
+        "h5": partial(frame.to_hdf, key="t"),
+        "parquet": frame.to_parquet,
+    }
     writers[name.removeprefix("t.")](folder / name)
     web.failures = {"GET": [403] * 20}
     with pytest.raises(ConnectionError):

@@ -47,6 +47,8 @@ def _inferred(listing: Listing, labels: Labels) -> Sequence[str | None] | None:
         what = "people"
         groups = list(map(_person_in, listing.path_list(full=False)))
         are_the_classes = len(set(groups) - {None}) <= len(labels.names)  # as in a set of faces
+    elif listing.contents is not None:  # the first folder of such a path is a shard
+        return None
     elif (depth := _depth_of_numbered_folders(glance, set(labels.names))) is not None:
         what = "numbered folders"
         groups = [_folder_at(depth, path) for path in listing.path_list(full=False)]

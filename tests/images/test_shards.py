@@ -421,3 +421,12 @@ def test_a_tar_that_is_replaced_by_one_of_the_same_layout_is_an_error(tmp_path, 
     write_tar(tmp_path / "new", contents, mode).replace(tmp_path / name)
     with pytest.raises(DataError, match="has changed since"):
         data.get_batch()
+
+
+def test_numbered_shards_are_no_groups(folder, tmp_path):
+    samples, names = samples_in(folder)
+    for shards in (
+        write_webdataset(tmp_path / "tars", samples, 12),
+        write_parquet(tmp_path / "parquet", dataset_of(samples, names), 12),
+    ):
+        assert ImageDataset(shards).group_codes is None

@@ -46,7 +46,8 @@ def frame_of(batcher: Batcher, pieces: Iterable[Forecasts]) -> pd.DataFrame:
 def _actual(batcher: Batcher, steps: Indices) -> Array:
     """It is NaN where nothing was observed, and beyond the end of the series."""
     length = batcher.windows.steps
-    raw = batcher.targets.raw(steps.clip(max=length - 1), Context.outside_loader())
+    by_step = batcher.targets.raw(steps.clip(max=length - 1).ravel(), Context.outside_loader())
+    raw = by_step.reshape(*steps.shape, *by_step.shape[1:])
     is_unknown = batcher.targets.are_unobserved(raw) | (steps >= length)[..., None, None]
     return np.where(is_unknown, np.float32(np.nan), raw)
 

@@ -57,5 +57,5 @@ def splits_of_keys(argument: str, keys: Iterable[object]) -> list[str]:
     for name in names:
         one_of(f"a key of {argument}", name, SPLIT_NAMES)
     if len(set(names)) < len(names):
-        raise ValueError(f"{argument} names a split twice. Name each only once.")
+        raise ValueError(f"{argument}= names a split twice. Name each only once.")
     return names

@@ -17,7 +17,10 @@ class FillValues:
 
     def counted(self, date: Array) -> Array:
         """The date itself."""
-        sampled = date[::_SAMPLED_EVERY, ::_SAMPLED_EVERY].astype(np.float32)
+        top, left = (
+            min(side, _SAMPLED_EVERY) // 2 for side in date.shape[:2]
+        )  # an edge would count too much
+        sampled = date[top::_SAMPLED_EVERY, left::_SAMPLED_EVERY].astype(np.float32)
         lowest, highest = sampled.min(axis=2), sampled.max(axis=2)
         flat = lowest[lowest == highest]
         self._shares_by_date.append(

@@ -56,6 +56,7 @@ from unidata.support.inference import Inferences, Reading, ambiguity
 from unidata.support.jit import kernel
 from unidata.support.memory_maps import SharedArray, temporary_zeros
 from unidata.support.messages import differences, listed, printable, quoted
+from unidata.support.probes import evenly_spaced
 from unidata.support.progress import tracked
 from unidata.support.types import Array, Indices, JsonObject, PathLike, Tensor
 
@@ -116,6 +117,7 @@ __all__ = [
     "differences",
     "digest",
     "duplicates",
+    "evenly_spaced",
     "fields_by_name",
     "files",
     "framework_of",

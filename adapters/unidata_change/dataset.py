@@ -1,6 +1,6 @@
 """`ChangeDataset`. `opening` makes its index and schema, and `reading` makes its batches."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import EllipsisType as Unset
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast, overload
@@ -258,15 +258,16 @@ class ChangeDataset(vision.VisionDataset[ChangeBatch]):
 
     def fit(self) -> JsonObject:
         """Each band's mean and standard deviation over both dates of train, if `normalize` needs them."""
-        fill_values = FillValues()
 
-        def dates_of(indices: Indices) -> Iterator[Array]:
-            return map(fill_values.counted, self._pixels.dates(self._index.tiles.take(indices)))
+        def dates_of(indices: Indices) -> Iterable[Array]:
+            return self._pixels.dates(self._index.tiles.take(indices))
 
-        statistics = self.fit_images(dates_of)
         is_nodata_stated = any(part.decoding.nodata is not None for part in self._index.parts)
-        if self._schema.bands.dtype != "uint8" and not is_nodata_stated:  # in a photo, 0 is black
-            fill_values.require_none()
+        if is_nodata_stated or self._schema.bands.dtype == "uint8":  # in a photo, 0 is black
+            return self.fit_images(dates_of)
+        fill_values = FillValues()
+        statistics = self.fit_images(lambda indices: map(fill_values.counted, dates_of(indices)))
+        fill_values.require_none(dates_of, self.fit_indices)
         return statistics
 
     def trained_on(self, indices: Indices) -> Indices:

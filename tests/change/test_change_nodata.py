@@ -218,6 +218,14 @@ def test_a_fill_value_without_a_tag_is_asked_about(tmp_path, dtype, value):
     assert as_data.mean == pytest.approx(pixels.mean(axis=(0, 1), dtype=float), rel=1e-4)
 
 
+@pytest.mark.parametrize("normalize", [None, ([500] * 3, [100] * 3)])
+def test_a_fill_value_is_asked_about_also_if_nothing_is_fitted(tmp_path, normalize):
+    pixels = with_gap(land(dtype="i2"), -9999)
+    write_pair(tmp_path, pixels, pixels, mask=blobs())
+    with pytest.raises(unidata.DataError, match="nodata=-9999"):
+        ChangeDataset(tmp_path, 32).preprocess(normalize=normalize).get_batch()
+
+
 def test_black_in_a_photo_is_data_and_is_reported(tmp_path):
     data = ChangeDataset(write_pair(tmp_path, with_gap(land(), 0), mask=blobs()), 32).preprocess(
         normalize="fit"

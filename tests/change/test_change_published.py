@@ -144,3 +144,11 @@ def test_bandon_whose_splits_give_255_different_meanings(tmp_path):
     for name in "abc":
         save(tmp_path / f"train/label/{name}.png", np.repeat(np.uint8([0, 1, 1, 255]), 16).reshape(8, 8))
     assert "if the folders differ" in str(refusal(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "form", ["{}/im1.bmp, {}/im2.bmp, {}/gt.bmp", "{}/before.png, {}/after.png, {}/mask.png"]
+)
+def test_sites_may_lie_at_two_depths(tmp_path, form):
+    write_form(tmp_path, form, ["rome", "paris/1", "paris/2", "oslo/1", "oslo/2"])
+    assert pairs_in(ChangeDataset(tmp_path)) == {"all": [0, 1, 2, 3, 4]}

@@ -59,6 +59,14 @@ def test_one_counter_alone_numbers_the_scenes(tmp_path, form):
     assert opened(tmp_path, map(form.format, range(6))).info["scenes"] == 6
 
 
+def test_a_run_in_another_light_stays_with_its_plain_form(tmp_path):
+    runs = [f"hall_{hall}/run_0{light}" for hall in range(4) for light in ("", "_dark", "_dust")]
+    data = opened(tmp_path, [f"{run}/{frame}" for run in runs for frame in range(2)])
+    for fold in data.kfold(4):
+        assert len({data.names[index].partition("/")[0] for index in fold.validation_indices}) == 1
+    assert data.info["scenes"] == 4
+
+
 def test_stray_names_do_not_make_one_scene_of_the_others(tmp_path):
     assert opened(tmp_path, ["demo", "extra", *map("img_{}".format, range(8))]).info["scenes"] == 10
 

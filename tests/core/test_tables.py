@@ -398,6 +398,11 @@ def test_a_stray_quote_never_swallows_rows(read, later):
         read("\n".join(lines).replace("\t", ","))
 
 
+def test_another_fault_does_not_turn_sound_quotes_into_text(read):
+    with pytest.raises(DataError, match="line"):
+        read('"name"\t"two\twords"\n"a"\t1\t2\n"b"\t"3\t4"\n"c"\t"5\t6"\n')
+
+
 def test_a_column_of_short_years_stays_in_one_century(tmp_path):
     (tmp_path / "t.csv").write_text(
         "year,month,day,flow\n" + "".join(f"{year},1,1,2.5\n" for year in range(66, 72))

@@ -238,6 +238,21 @@ def test_no_patient_is_in_both_the_support_and_the_query(later):
     assert len(seen) == len(table)
 
 
+def test_a_patient_of_two_classes_is_in_one_split():
+    labels = np.arange(12).repeat(4)
+    patients = np.arange(48)
+    patients[4::8] = patients[::8]  # each even class shares one with the next
+    data = EpisodeDataset(ArrayDataset(patients, labels, groups=patients), ways=2)
+    for seed in range(5):
+        data.shuffle_split(0.5, 0.5, seed=seed)
+        train, validation = (
+            patients[np.isin(labels, data.indices(name))] for name in ("train", "validation")
+        )
+        assert not set(train) & set(validation)
+    with pytest.raises(ValueError, match="would leak"):
+        data.set_split([0, 2, 3], [1, 4, 5])
+
+
 def test_a_class_whose_patients_cannot_fill_both_sets_is_small_unless_it_has_only_one():
     table, labels = scans([[20, 1], [9], [4, 4]])
     data = EpisodeDataset(ArrayDataset(table, labels, groups=table[:, 2]), ways=2)

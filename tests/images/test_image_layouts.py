@@ -549,10 +549,70 @@ def test_numbered_folders_beside_the_classes_stay_whole(tmp_path, form, labels):
 @pytest.mark.parametrize("form", ["images_00{n}/{label}", "{label}/{n}a", "{label}/{label}20{half}"])
 def test_parts_of_a_download_and_a_few_folders_of_a_class_are_no_groups(tmp_path, form):
     names = [
-        f"{form.format(n=n, label=label, half=n // 2)}/{n}_{m}.png"
+        f"{form.format(n=n, label=label, half=n // 2)}/{n}{m}.png"
         for n in range(4)
         for label in "xy"
-        for m in "ab"
+        for m in range(2)
     ]
     data = ImageDataset(write_images(tmp_path, names), lambda path: "x" if "x" in path.parts[-3:-1] else "y")
     assert data.group_codes is None
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ["{label}/IM-{id:04}-0001-{shot:04}.png"],
+        ["{label}/{id:08}_{shot:03}.png"],
+        ["{label}/SOB_B_A-14-225{id}AB-40-{shot:03}.png"],
+        ["{label}/{id}_left.png", "{label}/{id}_right.png"],
+        ["{label}/img{id}.png", "{label}/img{id}_flipped.png", "{label}/img{id} - Copy.png"],
+        ["{label}/scan{id:03}_jpg.rf.{shot}f3a.png"],
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("beside_people", [False, True])
+def test_files_whose_names_begin_with_one_id_stay_in_one_split(tmp_path, forms, beside_people):
+    id_of = {
+        form.format(label="ab"[id % 2], id=id, shot=shot): id
+        for id in range(10, 30)
+        for shot in range(3)
+        for form in forms
+    }
+    if beside_people:
+        id_of |= {f"c/person{id}_{shot}.png": id for id in range(6) for shot in range(2)}
+    data = ImageDataset(write_images(tmp_path, list(id_of)))
+    ids = [id_of[Path(path).relative_to(tmp_path).as_posix()] for path in data.paths]
+    assert len(set(zip(ids, data.group_codes, strict=True))) == len(set(ids)) == len(set(data.group_codes))
+
+
+def test_ids_that_start_again_in_each_folder_are_told_apart(tmp_path):
+    names = [
+        f"{label}/{track:05}_{frame:05}.png" for label in "ab" for track in range(4) for frame in range(3)
+    ]
+    assert np.bincount(ImageDataset(write_images(tmp_path, names)).group_codes).tolist() == [3] * 8
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{label}/n0144076{label}_{n}.png",
+        "{label}/{n:03}.png",
+        "{label}/202{third}-01-{label}-{n}.png",
+        "{label}/{third}_{label}_{n}.png",
+        "{label}/holiday 10{label} ({n}).png",
+    ],
+)
+def test_classes_counters_and_years_in_names_are_no_groups(tmp_path, form):
+    names = [form.format(label=label, n=n, third=n % 3) for label in range(4) for n in range(12)]
+    assert ImageDataset(write_images(tmp_path, names)).group_codes is None
+
+
+def test_lists_of_numbered_images_are_named_with_those_that_have_the_labels(tmp_path):
+    write_images(tmp_path, ["images/0034309.png", "images/1025794.png"])
+    for split, image in [("train", "0034309"), ("test", "1025794")]:
+        (tmp_path / f"images_{split}.txt").write_text(f"{image}\n")
+        (tmp_path / f"images_variant_{split}.txt").write_text(f"{image} 707-320\n")
+    with pytest.raises(
+        unidata.DataError, match=r"lists 'images_variant_test.txt', 'images_variant_train.txt'"
+    ):
+        ImageDataset(tmp_path)

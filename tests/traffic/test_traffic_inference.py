@@ -25,6 +25,7 @@ WIDE = pd.DataFrame({"time": HOURS, "north": READINGS[:, 0], "NO": READINGS[:, 1
         ("closed", HOURS.asi8 // 10**6 + 3_599_999, "further columns about the time"),
         ("decimal", 2024.1639 + np.arange(48) / 8784, "further columns about the time"),
         ("Q_north", [0, 0, 9] * 16, "quality flags of other columns"),
+        ("north_ATTRIBUTES", list(range(24)) * 2, "quality flags of other columns"),
         ("north_flag", [0, 1] * 24, "quality flags of other columns"),
         ("year", HOURS.year, "further columns about the time"),
         ("until", HOURS + pd.Timedelta("1h"), "further columns about the time"),

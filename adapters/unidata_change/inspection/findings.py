@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, Array, Finding, thread_map, tracked
+from unidata.plugin import SPLIT_NAMES, Array, Finding, evenly_spaced, thread_map, tracked
 from unidata_change.inspection import copies, description
 from unidata_change.inspection.registration import shift_of
 from unidata_change.opening.index import Index
@@ -71,10 +71,8 @@ def _of_gaps(index: Index, pixels: PixelReader) -> Iterator[Finding]:
         yield Finding("note", "nodata", message, names, indices=empty.tolist())
     if any(part.decoding.nodata is False for part in index.parts):
         return
-    sampled = np.unique(np.linspace(0, len(index.tiles) - 1, _TILES_SAMPLED_FOR_FILL, dtype=np.int64))
-    fill_values = FillValues()
-    for date in pixels.dates(index.tiles.take(sampled)):
-        fill_values.counted(date)
+    sampled = evenly_spaced(len(index.tiles), _TILES_SAMPLED_FOR_FILL)
+    fill_values = FillValues(pixels.dates(index.tiles.take(sampled)))
     for value, share in fill_values.suspects().items():
         message = f"About {share:.0%} of the pixels are {value} in every band, and count as data."
         yield Finding("warning", "untagged nodata", message, (), f"If they are empty, pass nodata={value}.")

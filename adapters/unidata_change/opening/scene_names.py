@@ -112,7 +112,10 @@ def _ever_coarser(names: list[str]) -> list[list[str]]:
 
 
 def _without_a_counter(name: str) -> str:
-    match = _LAST_COUNTER.fullmatch(name) or _ATTACHED_COUNTER.fullmatch(name)
+    """Words after the counter go with it, as they mark a form of what it counts: `run_3_dark`."""
+    with_words = _WORDS_AFTER_A_COUNTER.fullmatch(name)
+    counted = with_words[1] if with_words else name
+    match = _LAST_COUNTER.fullmatch(counted) or _ATTACHED_COUNTER.fullmatch(counted)
     if match is None or split_named(match[1]):  # `train_7` is a scene, and `train` is none
         return name
     return match[1]

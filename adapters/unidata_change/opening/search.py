@@ -4,7 +4,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from unidata.plugin import files, splits_named
 from unidata_change.opening import layouts, proposals
@@ -98,9 +98,23 @@ def _seems_to_fit(matcher: Matcher, base: str, layout: Layout) -> bool:
 def _fits_of_likely(matcher: Matcher, base: str, candidates: Iterable[Layout]) -> Iterator[Fit]:
     for layout in candidates:
         if _seems_to_fit(matcher, base, layout):
+            layout = _with_deeper_sites(matcher, base, layout)
             masks = [mask for mask in layout.masks if matcher.seems_to_match(base, mask)]
             longer = [_with_more_words(matcher, base, layout, mask) for mask in masks]
             yield from _fits(matcher, base, layout, [*masks, *filter(None, longer)])
+
+
+def _with_deeper_sites(matcher: Matcher, base: str, layout: Layout) -> Layout:
+    """Some sites may lie a level further down than the others, as `paris/1` and `paris/2` do beside `rome`."""
+
+    def deepened(pattern: str) -> str:
+        return f"{pattern}|*/{pattern}" if pattern.startswith("*/") else pattern
+
+    has_sites = layout.before.startswith("*/") and "|" not in layout.before
+    if not has_sites or not matcher.seems_to_match(base, f"*/{layout.before}"):
+        return layout
+    masks = list(map(deepened, layout.masks))
+    return replace(layout, before=deepened(layout.before), after=deepened(layout.after), masks=masks)
 
 
 def _with_more_words(matcher: Matcher, base: str, layout: Layout, masks: str) -> str | None:

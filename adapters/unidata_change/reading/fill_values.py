@@ -1,25 +1,29 @@
 """Noticing empty pixels that no tag marks. They have one of a few usual values in every band."""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 
-from unidata.plugin import Array, DataError
+from unidata.plugin import Array, DataError, Indices, evenly_spaced
 
 _USUAL_VALUES = (0, -9999, -32768, 65535)
 _MOST_REAL_SHARE = 0.02
+_TILES_READ_ONLY_TO_COUNT = 32
 _SAMPLED_EVERY = 8  # pixels each way
 
 
 class FillValues:
     """Counts those values in the dates that pass through it, on any number of threads."""
 
-    def __init__(self) -> None:
+    def __init__(self, dates: Iterable[Array] = ()) -> None:
         self._shares_by_date: list[list[float]] = []
+        for date in dates:
+            self.counted(date)
 
     def counted(self, date: Array) -> Array:
         """The date itself."""
-        top, left = (
-            min(side, _SAMPLED_EVERY) // 2 for side in date.shape[:2]
-        )  # an edge would count too much
+        # An edge would count too much, so the samples begin half a step from it.
+        top, left = (min(side, _SAMPLED_EVERY) // 2 for side in date.shape[:2])
         sampled = date[top::_SAMPLED_EVERY, left::_SAMPLED_EVERY].astype(np.float32)
         lowest, highest = sampled.min(axis=2), sampled.max(axis=2)
         flat = lowest[lowest == highest]
@@ -35,7 +39,11 @@ class FillValues:
         shares = zip(_USUAL_VALUES, np.mean(self._shares_by_date, axis=0).tolist(), strict=True)
         return {value: share for value, share in shares if share > _MOST_REAL_SHARE}
 
-    def require_none(self) -> None:
+    def require_none(self, dates_of: Callable[[Indices], Iterable[Array]], train: Indices) -> None:
+        """Refuse any suspect. If no date has passed through, a few tiles of train are read for this."""
+        if not self._shares_by_date:
+            for date in dates_of(train[evenly_spaced(len(train), _TILES_READ_ONLY_TO_COUNT)]):
+                self.counted(date)
         for value, share in self.suspects().items():
             raise DataError(
                 f"About {share:.0%} of the pixels to train on are {value} in every band, and no tag marks them as "

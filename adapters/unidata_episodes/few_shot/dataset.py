@@ -122,6 +122,14 @@ class FewShotDataset(BaseDataset[EpisodeBatch]):
         """Each class's number of samples."""
         return self._members.sizes
 
+    def split_groups(self) -> Array | None:
+        """Classes that share a group of the labelled dataset, such as a patient, stay in one split."""
+        groups = self._source.group_codes
+        if groups is None:
+            return None
+        leaders = self._members.linked_by(groups)
+        return self._members.names[leaders] if len(np.unique(leaders)) < len(self) else None
+
     def set_split(
         self,
         train: ClassSelection | None = None,

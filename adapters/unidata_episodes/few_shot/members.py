@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array, BaseDataset, DataError, Indices, split_of_each_sample
+from unidata.plugin import Array, BaseDataset, DataError, Indices, linked, split_of_each_sample
 
 _LABEL_FIELDS = ("labels", "label", "y", "targets", "target", "classes")
 
@@ -36,16 +36,28 @@ class Members(NamedTuple):
     def sizes(self) -> Indices:
         return np.diff(self.starts)
 
+    @property
+    def class_of_each(self) -> Indices:
+        """The class of each of `samples`."""
+        return np.arange(len(self.names)).repeat(self.sizes)
+
     def samples_of(self, classes: Indices) -> Indices:
         """All the samples of some classes, sorted."""
         is_chosen = np.isin(np.arange(len(self.names)), classes)
         return np.sort(self.samples[is_chosen.repeat(self.sizes)])
 
+    def linked_by(self, groups: Indices) -> Indices:
+        """For each class, the first one that it is joined to by groups with samples in both."""
+        own_groups = groups[self.samples]
+        _, first_rows, group_of_row = np.unique(own_groups, return_index=True, return_inverse=True)
+        classes = self.class_of_each
+        links = np.unique(np.column_stack([classes[first_rows][group_of_row], classes]), axis=0)
+        return linked(len(self.names), map(tuple, links.tolist()))
+
     def given_splits(self, data: BaseDataset) -> dict[str, Indices] | None:
         """The classes of each of the dataset's own splits, or None if those share a class."""
-        class_of_sample = np.arange(len(self.names)).repeat(self.sizes)
         split_of_sample = np.array(split_of_each_sample(data))[self.samples]
-        splits = {name: np.unique(class_of_sample[split_of_sample == name]) for name in data.split_sizes}
+        splits = {name: np.unique(self.class_of_each[split_of_sample == name]) for name in data.split_sizes}
         splits = {name: classes for name, classes in splits.items() if len(classes)}
         every = [number for classes in splits.values() for number in classes.tolist()]
         return splits if len(set(every)) == len(every) else None

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from unidata.plugin import SPLIT_COLOURS, Array, Indices, printable
+from unidata.plugin import SPLIT_COLOURS, Array, Indices, evenly_spaced, printable
 from unidata_episodes.batch import EpisodeBatch
 from unidata_episodes.opening.table import TaskTable
 from unidata_episodes.options import EpisodeOptions
@@ -52,7 +52,7 @@ def draw(
 
 
 def _draw_task_sizes(axes: Axes, rows: Indices, splits: Sequence[str | None], needed: int | None) -> None:
-    ranks = np.unique(np.linspace(0, len(rows) - 1, _MOST_BARS, dtype=np.int64))
+    ranks = evenly_spaced(len(rows), _MOST_BARS)
     order = np.argsort(-rows, kind="stable")[ranks]
     edges = np.append(ranks, len(rows)) + 0.5
     sorted_splits = np.array(splits)[order]

@@ -12,6 +12,7 @@ from unidata.plugin import (
     DataError,
     Reading,
     ambiguity,
+    evenly_spaced,
     listed,
     quoted,
     split_named,
@@ -63,7 +64,7 @@ def cells_of(table: tables.Table, name: str) -> list[str | None]:
 def path_column(table: tables.Table, given: str | None, locators: Iterable[Locator]) -> PathColumn | None:
     """The column whose cells name the most files, under the first of the `locators` that finds any."""
     named = table.require(given, "path_column") if given else table.find("path")
-    rows = np.unique(np.linspace(0, len(table) - 1, _PROBED_ROWS).astype(int))
+    rows = evenly_spaced(len(table), _PROBED_ROWS)
     names = [named] if named else [name for name in table.names if name and table.names.count(name) == 1]
     probes = {name: table.columns[name].take(rows).to_pylist() for name in names}
     for locator in locators:

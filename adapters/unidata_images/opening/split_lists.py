@@ -17,6 +17,7 @@ from unidata_images.reading.contents import is_image_name
 
 _MOST_LISTS_IN_A_FOLDER = 40  # more may be one for each image, and too many to open
 _FILES_TRIED = 5  # in such a folder
+_LISTS_NAMED = 16
 _LINES_TRIED = 5  # a count and a header may stand above the first image
 
 
@@ -50,11 +51,12 @@ def with_split_lists(listing: Listing, tree: Tree, needs_labels: bool) -> Listin
     if split_of is None and has_labels and plain and _only_repeat(tree, lists, plain, locator):
         lists, split_of = plain, _split_of_each(tree, plain, locator)
     if not has_labels or split_of is None or len(split_of) < len(images):
-        plain_first = dict.fromkeys([*plain, *lists])
+        labelled = [] if has_labels else [path for path in lists if _has_second_field(tree, path, locator)]
+        best_first = dict.fromkeys([*labelled, *plain, *lists])
         raise DataError(
-            f"{tree.root} has the lists {listed(plain_first)}, which name its images and may hold their labels or "
-            "splits. Open those instead, with the images' folder as root=, as in ImageDataset({'train': ..., "
-            "'test': ...}); or leave them out with exclude=.",
+            f"{tree.root} has the lists {listed(best_first, _LISTS_NAMED)}, which name its images and may hold their "
+            "labels or splits. Open those instead, with the images' folder as root=, as in ImageDataset({'train': "
+            "..., 'test': ...}); or leave them out with exclude=.",
             tree.excluding(lists),
         )
     listing.inferences.take_back(NO_IMAGES, lists)
@@ -176,8 +178,13 @@ def _names_images(tree: Tree, path: str, locator: Among) -> bool:
         return False
     if any(is_image_name(word) and locator.find(word) for line in lines for word in line.split()):
         return True
-    # A number at the start of a line of boxes may be an image's name by chance.
-    return any(_named(line, locator) for line in lines if not re.match(r"\s*\d+\s+\S", line))
+    # A short number at the start of a line of boxes may be an image's name by chance.
+    return any(_named(line, locator) for line in lines if not re.match(r"\s*\d{1,4}\s+\S", line))
+
+
+def _has_second_field(tree: Tree, path: str, locator: Among) -> bool:
+    lines = islice(text.lines(tree.root / path), _LINES_TRIED)
+    return any(_named(line, locator) and not locator.find(line.strip()) for line in lines)
 
 
 def _split_of_each(tree: Tree, lists: list[str], locator: Among) -> dict[str, str] | None:

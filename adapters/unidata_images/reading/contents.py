@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Array, Cache, Indices, JsonObject, Paths, Records, files, vision
+from unidata.plugin import Array, Cache, Indices, JsonObject, Paths, Records, evenly_spaced, files, vision
 
 _FILES_TO_ESTIMATE_FROM = 32
 
@@ -73,7 +73,7 @@ class FileContents(Contents):
         if cache is None or not self.names.requests_at_once:
             return Fetcher(self._read)
         names = self.names
-        probes = np.linspace(0, len(names) - 1, _FILES_TO_ESTIMATE_FROM).astype(np.int64)
+        probes = evenly_spaced(len(names), _FILES_TO_ESTIMATE_FROM)
         total = max(int(names.sizes(probes).mean() * len(names)), 1)
         kept = Records(cache, "bytes", (), names, np.uint8, source_bytes=total)
 

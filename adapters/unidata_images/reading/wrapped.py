@@ -7,7 +7,17 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from unidata.plugin import Array, Cache, DataError, Indices, JsonObject, listed, stop_if_abandoned, vision
+from unidata.plugin import (
+    Array,
+    Cache,
+    DataError,
+    Indices,
+    JsonObject,
+    evenly_spaced,
+    listed,
+    stop_if_abandoned,
+    vision,
+)
 from unidata_images.labels.class_map import Labels
 from unidata_images.labels.parsing import parse_labels
 from unidata_images.reading.pixel_range import EIGHT_BITS, Extremes, require_within
@@ -81,7 +91,7 @@ class Wrapped(Source):
         return all(_as_rgb(image).dtype == np.uint8 for image in self._probed_images())
 
     def _probed_images(self) -> Iterator[object]:
-        for index in np.unique(np.linspace(0, len(self) - 1, _RANGE_PROBES).astype(int)).tolist():
+        for index in evenly_spaced(len(self), _RANGE_PROBES).tolist():
             yield self._item(index).image
 
     def _resized(self, image: object, resizing: vision.Resizing) -> Array:
@@ -157,7 +167,7 @@ class Wrapped(Source):
             return None
         if getattr(self._dataset, "target_transform", None) is not None:
             return None
-        probes = np.linspace(0, len(self) - 1, _PROBES).astype(int).tolist()
+        probes = evenly_spaced(len(self), _PROBES).tolist()
         agree = all(np.array_equal(self._item(index).label, targets[index]) for index in probes)
         return targets if agree else None
 

@@ -10,7 +10,7 @@ from typing import Protocol, Self, TypeGuard
 import numpy as np
 import pyarrow as pa
 
-from unidata.plugin import Array, Cache, DataError, Indices, JsonObject, Paths, digest, files
+from unidata.plugin import Array, Cache, DataError, Indices, JsonObject, Paths, digest, evenly_spaced, files
 from unidata_images.reading.contents import Contents, Fetcher
 from unidata_images.shards import features
 
@@ -59,7 +59,7 @@ class DatasetContents(Contents):
 
     def identity(self) -> JsonObject:
         """Reading every image would take too long, so some that are spread evenly stand for all."""
-        probes = np.unique(np.linspace(0, len(self.names) - 1, _IMAGES_IN_AN_IDENTITY).astype(np.int64))
+        probes = evenly_spaced(len(self.names), _IMAGES_IN_AN_IDENTITY)
         checksums = [zlib.crc32(self.names.content(index)) for index in probes.tolist()]
         return {"source": "Dataset", "some images": digest(np.array(checksums))}
 

@@ -31,7 +31,7 @@ _NUMBER_OF_A_PLACE = re.compile(
 )
 _INDEX = re.compile(r"|index|Unnamed: \d+|__index_level_\d+__")
 _COUNTER = re.compile(r"(row|record|s\.?|sr\.?|sl\.?)?(no\.?|nr|num|number|index|idx)?|n|#")
-_QUALITY = "(?:q|qc|qf|flag|quality|qc_flag|quality_flag)"
+_QUALITY = "(?:q|qc|qf|flag|quality|qc_flag|quality_flag|attributes|qa)"
 _QUALITY_OF = re.compile(f"{_QUALITY}[ _-](.+)|(.+?)[ _-]{_QUALITY}", re.IGNORECASE)
 _QUALITY_LEVEL = re.compile(r"(q[cfn]|quality(flag|code))(\d+|flag|code|level)?")
 _COORDINATE = re.compile("lat(itude)?|lon(g|gitude)?|lng|elev(ation)?|altitude")

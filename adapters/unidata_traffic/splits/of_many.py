@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unidata.plugin import Array, Indices, listed, require_shares
+from unidata.plugin import Array, Indices, evenly_spaced, listed, require_shares
 from unidata_traffic.many.series import ManySeries
 from unidata_traffic.opening.windows import Windows
 from unidata_traffic.splits.by_time import TimeOf, by_borders
@@ -17,7 +17,7 @@ def by_shares(windows: Windows, series: ManySeries, shares: Sequence[float]) -> 
     given = f"train_pct, val_pct and test_pct are {listed(shares)}"
     require_shares(shares)
     time_of = progress(windows, series)
-    probes = np.linspace(0, len(windows) - 1, min(len(windows), MOST_PROBES)).astype(np.int64)
+    probes = evenly_spaced(len(windows), MOST_PROBES)
     borders = borders_at(time_of(windows.origins(probes)), np.cumsum(shares))
     masks = by_borders(windows, time_of, borders, keep_all=False)
     if any(share and not mask.any() for share, mask in zip(shares, masks, strict=True)):

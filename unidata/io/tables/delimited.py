@@ -1,7 +1,7 @@
 """CSV and its relatives."""
 
 import csv
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -40,6 +40,8 @@ def read(path: Location, options: TableOptions, hints: Hints, only_sample: bool 
     try:
         return read_with("doubled")
     except DataError:
+        if _has_sound_quotes(path, separator, options.encoding, "doubled"):
+            raise
         quoting = _other_quoting(path, separator, options.encoding)
         if quoting is None:
             raise
@@ -48,15 +50,7 @@ def read(path: Location, options: TableOptions, hints: Hints, only_sample: bool 
 
 def _other_quoting(path: Location, separator: str, encoding: str | None) -> text.Quoting | None:
     """Databases write a backslash before a quote in a cell, and many files with tabs quote nothing at all."""
-
-    def quotes_pair_up(quoting: text.Quoting) -> bool:
-        try:
-            deque(text.rows(path, separator, encoding, strict=True, quoting=quoting), maxlen=0)
-        except DataError:
-            return False
-        return True
-
-    if not quotes_pair_up("doubled") and quotes_pair_up("backslash"):
+    if _has_sound_quotes(path, separator, encoding, "backslash"):
         return "backslash"
     return "none" if separator == "\t" and _is_each_line_a_row(path, separator, encoding) else None
 
@@ -110,6 +104,14 @@ def _require_sound_quotes(
             f"{path}, line {first_lines_of_long_rows[0]} opens a quote that closes only in a later line, but those "
             "lines look like rows of their own. Close the quote there, or remove it."
         )
+
+
+def _has_sound_quotes(path: Location, separator: str, encoding: str | None, quoting: text.Quoting) -> bool:
+    try:
+        _require_sound_quotes(path, separator, encoding, quoting)
+    except DataError:
+        return False
+    return True
 
 
 def _may_be_misquoted(column: Column) -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from unidata.support.errors import DataError
+from unidata.support.probes import evenly_spaced
 from unidata.support.types import Array
 from unidata.vision import decode
 from unidata.vision.rasters import gdal, stacks
@@ -118,7 +119,7 @@ def _has_alpha(scene: "DatasetReader") -> bool:
     """GDAL calls any fourth 8-bit band alpha, also the near infrared of aerial photos. So its values decide."""
     if scene.count == 1 or scene.colorinterp[-1].name != "alpha" or np.dtype(scene.dtypes[0]).kind != "u":
         return False
-    rows = np.unique(np.linspace(0, scene.height - 1, _ROWS_SAMPLED_FOR_ALPHA, dtype=int))
+    rows = evenly_spaced(scene.height, _ROWS_SAMPLED_FOR_ALPHA)
     length = min(scene.width, _BLOCK_SIDE)
     lefts = np.linspace(0, scene.width - length, len(rows), dtype=int)
     windows = [Window(row, left, 1, length) for row, left in zip(rows.tolist(), lefts.tolist(), strict=True)]

@@ -14,6 +14,7 @@ from unidata.plugin import (
     files,
     listed,
     split_named,
+    splits_named,
 )
 from unidata_change.opening import folders, groups, leftovers, list_choice, one_pair, search
 from unidata_change.opening.faults import gathered_in
@@ -191,7 +192,7 @@ def _no_layout(matcher: Matcher, root: Location, named: Sequence[str] | None) ->
     dates = [
         name for name in subfolders if name not in masks and matcher.seems_to_match(os.fspath(root), name)
     ]
-    if len(dates) == len(IMAGE_ROLES) and len(masks) <= 1 and not any(map(split_named, dates)):
+    if len(dates) == len(IMAGE_ROLES) and len(masks) <= 1 and not splits_named(dates):
         readings = [
             Reading(f"{before!r} before {after!r}", {"folders": (before, after, *masks)})
             for before, after in permutations(dates)
@@ -199,5 +200,6 @@ def _no_layout(matcher: Matcher, root: Location, named: Sequence[str] | None) ->
         return ambiguity(f"{root}, whose folders do not say which date is the earlier,", readings)
     return DataError(
         f"{root} has no pair of folders such as A and B, t1 and t2 or 2012 and 2016, no files such as x_pre and "
-        "x_post, and no list of paths. Name them with folders=('before', 'after', 'mask'), or give a list file."
+        "x_post, and no list of paths. Name them with folders=('before', 'after', 'mask'), give a list file, "
+        "or give the files of one pair, as in ('before.tif', 'after.tif')."
     )

@@ -109,7 +109,8 @@ class Inference:
             found = "a list" if label.is_list else listed(label.words, 3)
             raise DataError(
                 f"The label {self.label!r} must be one number a row, not {found}. "
-                "Convert it, or name another with label=."
+                "Name another with label=, or pass a DataFrame that has it as numbers, such as "
+                f"frame.assign(label=frame[{self.label!r}] == ...) for 0 and 1."
             )
         label.require_filled()
         require_a_filling((self.surveys[name] for name in self.features), self.request)

@@ -165,7 +165,8 @@ def label_columns(
     readings = []
     if len(flags) > 1:
         readings.append(Reading("one class for each of those columns", {"label_column": flags}))
-    for name in (likely or candidates or rest)[:_MOST_READINGS]:
+    offered = sorted(likely or candidates or rest, key=lambda name: not _could_label_every_row(table, name))
+    for name in offered[:_MOST_READINGS]:
         readings.append(Reading(f"labelled as {listed(table.values(name)[:1])}", {"label_column": name}))
     readings.append(Reading("without labels", {"label_column": []}))
     raise ambiguity(f"{table.source}, which has no column 'label' ({table.listed_names()}),", readings)
@@ -207,6 +208,10 @@ def _looks_like_classes(table: tables.Table, name: str) -> bool:
     if _ID_COLUMN.fullmatch(name):
         return False
     return len(table) < _LEAST_ROWS_TO_REPEAT or 2 * len(set(map(str, table.values(name)))) <= len(table)
+
+
+def _could_label_every_row(table: tables.Table, name: str) -> bool:
+    return not table.columns[name].null_count and _looks_like_classes(table, name)
 
 
 def _holds_flags(table: tables.Table, name: str) -> bool:

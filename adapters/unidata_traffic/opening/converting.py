@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Allocate, Array, Indices, JsonObject, listed, tracked
+from unidata.plugin import Allocate, Array, Indices, JsonObject, listed, thread_map, tracked
 from unidata_traffic.opening import clock
 from unidata_traffic.opening.joining import joined
 from unidata_traffic.opening.marking import markers_for
@@ -58,6 +58,12 @@ class Facts(NamedTuple):
         if self.columns is None:
             return list(self.source_sensors)
         return [self.source_sensors[column] for column in self.columns]
+
+
+class _Chunk(NamedTuple):
+    first_step: int
+    borders: Indices
+    rows: Array
 
 
 def convert(
@@ -124,10 +130,14 @@ def _write_values(
     source_values = int(borders[-1]) * whole.sensor_count * whole.feature_count
     steps_at_a_time = max(_VALUES_AT_A_TIME * steps // source_values, 1)
     starts = range(0, steps, steps_at_a_time)
-    for start in tracked(starts, "Converting the series", len(starts)):
+
+    def read(start: int) -> _Chunk:
+        own_borders = borders[start : start + steps_at_a_time + 1]
+        return _Chunk(start, own_borders, whole.rows(int(own_borders[0]), int(own_borders[-1])))
+
+    def store(chunk: _Chunk) -> None:
+        start, own_borders, rows = chunk
         stop = start + steps_at_a_time
-        own_borders = borders[start : stop + 1]
-        rows = whole.rows(int(own_borders[0]), int(own_borders[-1]))
         if sensor_order is not None:
             rows = rows[:, sensor_order]
         if feature_order:
@@ -138,6 +148,10 @@ def _write_values(
             rows = _averaged(rows, own_borders, marker)
         values[start:stop] = rows
         incomplete[start:stop] = unobserved(values[start:stop], marker).any(axis=(1, 2))
+
+    # The source is read in order on this thread, while others store the chunks before.
+    for _ in tracked(thread_map(store, map(read, starts)), "Converting the series", len(starts)):
+        pass
 
 
 def _write_times(whole: Part, resample: int | None, first_rows: Indices, allocate: Allocate) -> None:

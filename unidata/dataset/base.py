@@ -486,7 +486,10 @@ class BaseDataset[Batch = Any](Hooks[Batch]):
             raise ValueError(f"{path} holds the state of {saved.kind!r} data, but this is {self.kind!r}.")
         loaded = copy.copy(self)  # so that an error on the way leaves this dataset as it is
         if split:
-            loaded._restore_split(saved, path)
+            inferred_anew = self.inferred_since_version_1 if saved.version == 1 else ()
+            saved.require_same_data(self._whole_identity(), inferred_anew, path)
+            restored = self._splitter().restored(saved.split, str(path))
+            loaded._set_state(replace(self._state.with_split(restored), seed=saved.seed))
         schema = saved.schema
         if saved.version == 1:
             schema = loaded.schema_from_version_1(schema, saved.identity, saved.statistics)
@@ -501,18 +504,6 @@ class BaseDataset[Batch = Any](Hooks[Batch]):
     def _restore_statistics(self, statistics: JsonObject, outlive_splits: bool) -> None:
         kept = KeptStatistics(statistics, self.options.for_statistics()) if outlive_splits else None
         self._set_state(replace(self._state, statistics=statistics, kept_statistics=kept))
-
-    def _restore_split(self, saved: saving.SavedState, path: PathLike) -> None:
-        identity = self._whole_identity()
-        if saved.version == 1:
-            identity |= {key: saved.identity.get(key) for key in self.inferred_since_version_1}
-        if changes := differences(saved.identity, identity):
-            raise ValueError(
-                f"The data has changed since {path} was saved: {changes}. Restore the data, or pass "
-                "split=False to take only the preprocessing and statistics."
-            )
-        split = self._splitter().restored(saved.split, str(path))
-        self._set_state(replace(self._state.with_split(split), seed=saved.seed))
 
     def _restore_preprocessing(self, saved: saving.SavedState, path: PathLike) -> None:
         # Equal options stay as they are, which is how a user's callable gets back in.

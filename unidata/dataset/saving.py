@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from unidata.splits.groups import Grouping
 from unidata.splits.split import Split, checked_indices, checked_parts
 from unidata.support.arguments import whole_number
 from unidata.support.json_values import to_json
-from unidata.support.types import JsonObject
+from unidata.support.messages import differences
+from unidata.support.types import JsonObject, PathLike
 
 FORMAT = "unidata-state"
 VERSION = 2
@@ -45,6 +47,15 @@ class SavedState:
     split: Split
     version: int = VERSION
     """That of the file. Version 1 had less in its schema, which only the kind can make up for."""
+
+    def require_same_data(self, identity: JsonObject, inferred_anew: Iterable[str], path: PathLike) -> None:
+        """Refuse data of another identity. It may differ in the keys that are `inferred_anew`."""
+        identity = identity | {key: self.identity.get(key) for key in inferred_anew}
+        if changes := differences(self.identity, identity):
+            raise ValueError(
+                f"The data has changed since {path} was saved: {changes}. Restore the data, or pass "
+                "split=False to take only the preprocessing and statistics."
+            )
 
 
 def write(state: SavedState, path: Path) -> None:

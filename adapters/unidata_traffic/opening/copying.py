@@ -8,7 +8,7 @@ _LONG_STEP_FROM = 1 << 13  # bytes, from which on a step is copied at full speed
 _LARGE_BATCH_FROM = 1 << 24  # bytes, from which on only recycled memory avoids page faults
 
 
-def steps_of(values: Array, steps: Indices, context: Context) -> Array:
+def copied_steps(values: Array, steps: Indices, context: Context) -> Array:
     """`values[steps]`. Where `steps` has a row for each window, each of those runs on one by one."""
     step_bytes = values.nbytes // len(values)
     is_large = step_bytes >= _LONG_STEP_FROM or step_bytes * steps.size >= _LARGE_BATCH_FROM
@@ -23,5 +23,5 @@ def steps_of(values: Array, steps: Indices, context: Context) -> Array:
 
 
 def steps_on_device(values: Array, steps: Indices, context: Context) -> Array:
-    """As `steps_of`, for a field that nothing changes afterwards. A device cuts that by itself."""
-    return context.take_on_device(values, steps) if context.unscaled else steps_of(values, steps, context)
+    """As `copied_steps`, for a field that nothing changes afterwards. A device cuts that by itself."""
+    return context.take_on_device(values, steps) if context.unscaled else copied_steps(values, steps, context)

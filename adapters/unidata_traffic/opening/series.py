@@ -24,7 +24,7 @@ from unidata.plugin import (
 from unidata_traffic.opening import converting, parts
 from unidata_traffic.opening.clock import Clock
 from unidata_traffic.opening.converting import Facts
-from unidata_traffic.opening.copying import steps_of
+from unidata_traffic.opening.copying import copied_steps
 from unidata_traffic.opening.missing import Marker, Markers, MissingValue
 from unidata_traffic.opening.parts import FileOptions, Part
 from unidata_traffic.opening.schema import Schema
@@ -119,7 +119,7 @@ class Series:
 
     def take(self, steps: Indices, context: Context) -> Array:
         """`values[steps]`. Where `steps` has a row for each window, each of those runs on one by one."""
-        return steps_of(self.values, steps, context)
+        return copied_steps(self.values, steps, context)
 
     def member_of(self, steps: Indices) -> Indices:
         """The position of each step's member."""

@@ -1,5 +1,6 @@
 """The state of passes that a foreign loader drives through our parts, as Accelerate's does."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -33,7 +34,7 @@ class ForeignPasses:
         self._lookahead: Lookahead | None = None
         self._last_turn: _Turn | None = None
         self._asked_epoch: int | None = None
-        self._epochs_left_early: list[int] = []  # since the last pass that ran to its end
+        self._early_ends: Counter[int] = Counter()  # by epoch, since the last pass that ran to its end
         self._first_epoch = 0  # what the trainer's epoch 0 stands for
 
     def __getstate__(self) -> dict[str, object]:
@@ -63,11 +64,10 @@ class ForeignPasses:
         finally:  # also after a break, which drops this generator
             if self._lookahead is lookahead:
                 self._lookahead = None
-            if current.is_confirmed:
-                is_left_early = current.position != plan.schedule.end_position
-                self._epochs_left_early = (
-                    [*self._epochs_left_early, current.start.epoch] if is_left_early else []
-                )
+            if current.is_confirmed and current.position == plan.schedule.end_position:
+                self._early_ends.clear()
+            elif current.is_confirmed:
+                self._early_ends[current.start.epoch] += 1
             lookahead.close()
             tracker.end(current)
 
@@ -81,9 +81,10 @@ class ForeignPasses:
 
     def _require_progress(self, epoch: int) -> None:
         """Accelerate counts an epoch only if its loader runs to the end, so a loop with a `break` never moves on."""
-        self._epochs_left_early = [own for own in self._epochs_left_early if own == epoch]
-        if len(self._epochs_left_early) >= _MOST_STARTS_OF_AN_EPOCH and self._plan.schedule.varies_by_epoch:
-            self._epochs_left_early = []
+        if epoch not in self._early_ends:
+            self._early_ends.clear()
+        if self._early_ends[epoch] >= _MOST_STARTS_OF_AN_EPOCH and self._plan.schedule.varies_by_epoch:
+            self._early_ends.clear()
             raise RuntimeError(
                 f"Epoch {epoch} is begun again and again, so training would see the same batches each time. Accelerate "
                 "does not count an epoch that you leave early: call loader.set_epoch(epoch) before each."

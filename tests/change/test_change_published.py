@@ -152,3 +152,12 @@ def test_bandon_whose_splits_give_255_different_meanings(tmp_path):
 def test_sites_may_lie_at_two_depths(tmp_path, form):
     write_form(tmp_path, form, ["rome", "paris/1", "paris/2", "oslo/1", "oslo/2"])
     assert pairs_in(ChangeDataset(tmp_path)) == {"all": [0, 1, 2, 3, 4]}
+
+
+def test_matlab_files_are_refused_by_their_format(tmp_path):
+    paths = [tmp_path / "mat" / f"bay_{year}.mat" for year in (2013, 2014)]
+    paths[0].parent.mkdir()
+    for path in paths:
+        path.write_bytes(b"MATLAB 5.0 MAT-file")
+    for source in (tmp_path, tuple(paths)):
+        assert "in a format that is not read" in str(refusal(source))

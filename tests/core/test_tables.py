@@ -403,6 +403,12 @@ def test_another_fault_does_not_turn_sound_quotes_into_text(read):
         read('"name"\t"two\twords"\n"a"\t1\t2\n"b"\t"3\t4"\n"c"\t"5\t6"\n')
 
 
+def test_text_among_the_numbers_of_a_frame_is_read_as_in_a_file():
+    table = tables.read_table(pd.DataFrame({"code": [85123, "85123A", None], "flow": [1.5, "***", 2]}))
+    assert table.values("code") == ["85123", "85123A", None]
+    assert np.array_equal(tables.numbers(table, "flow"), [1.5, np.nan, 2], equal_nan=True)
+
+
 def test_a_column_of_short_years_stays_in_one_century(tmp_path):
     (tmp_path / "t.csv").write_text(
         "year,month,day,flow\n" + "".join(f"{year},1,1,2.5\n" for year in range(66, 72))

@@ -110,7 +110,7 @@ def test_the_vocabulary_is_trains_and_is_saved(tmp_path):
         (FRAME.assign(tags=[[1], [2, 3], [4], [None]]), ["tags"], "row 3 has no value in 'tags'"),
         (FRAME.assign(shop=["a", None, "a", "a"]), ["price"], "row 1 has no value in 'shop'"),
         (FRAME.assign(sold="yes"), ["price"], "must be one number"),
-        (FRAME.assign(town=[1, "a", 2, 3]), ["town"], "mixes types"),
+        (FRAME.assign(town=[1, [2], 2, 3]), ["town"], "mixes types"),
         (FRAME[:0], ["price"], "no rows"),
     ],
 )

@@ -616,3 +616,14 @@ def test_lists_of_numbered_images_are_named_with_those_that_have_the_labels(tmp_
         unidata.DataError, match=r"lists 'images_variant_test.txt', 'images_variant_train.txt'"
     ):
         ImageDataset(tmp_path)
+
+
+@pytest.mark.parametrize("names", [["train_list.mat", "test_list.mat"], ["meta/splits.json"], ["setid.mat"]])
+def test_splits_in_a_format_that_is_not_read_are_never_dropped_in_silence(tmp_path, names):
+    write_images(tmp_path, ["Images/cat/1.png", "Images/dog/2.png"])
+    (tmp_path / "meta").mkdir()
+    for name in [*names, "test_results.txt"]:
+        (tmp_path / name).write_text("{}")
+    with pytest.raises(unidata.DataError, match="may hold the splits") as doubt:
+        ImageDataset(tmp_path)
+    assert ImageDataset(tmp_path, **doubt.value.choices[0]).class_names == ["cat", "dog"]

@@ -371,3 +371,13 @@ def test_small_negative_markers_are_a_doubt():
     assert doubt.value.choices[0] == {"missing_value": {"days": -1, "sdev": -9.99}}
     batch = TrafficDataset(frame, 1, 1, **doubt.value.choices[0]).preprocess(mask=True).get_batch()
     assert batch.mask[[0, 20]].reshape(2, 3).tolist() == [[False, False, True], [True, True, True]]
+
+
+def test_a_column_for_each_month_is_not_taken_for_twelve_sensors():
+    months = pd.date_range("2000", periods=12, freq="MS").strftime("%b")
+    frame = pd.DataFrame(np.random.default_rng(0).random((30, 12)), columns=months).assign(
+        Year=range(1980, 2010)
+    )
+    with pytest.raises(DataError, match="a row for each month") as doubt:
+        TrafficDataset(frame, 2, 1)
+    assert TrafficDataset(frame, 2, 1, **doubt.value.choices[0]).sensors == list(months)

@@ -12,7 +12,9 @@ from unidata.support.errors import DataError
 
 __all__ = ["NO_VALUE", "folded", "lines"]
 
-NO_VALUE = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "--", "?", "."})
+NO_VALUE = frozenset(
+    {"na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "--", "---", "?", ".", "..", "***", "****"}
+)
 """The usual spellings of an empty cell, in lower case."""
 
 _EXCELS_ENCODINGS = ({"encoding": "utf-16"}, {"encoding": "cp1252"})

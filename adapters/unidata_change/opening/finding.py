@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import permutations
+from itertools import chain, permutations
 
 from unidata.plugin import (
     DataError,
@@ -174,14 +174,10 @@ def _require_named_folders(home: Location, fits: Sequence[search.Fit], named: Se
 
 
 def _no_layout(matcher: Matcher, root: Location, named: Sequence[str] | None) -> DataError:
-    if unread := [
-        name
-        for name in matcher.entries(os.fspath(root)).files
-        if name.lower().endswith(leftovers.OTHER_RASTERS)
-    ]:
-        return DataError(
-            f"{root} has {listed(unread)}, in a format that is not read. Save each date and mask as a TIFF."
-        )
+    here = matcher.glance(os.fspath(root))
+    below = (matcher.glance(files.join(root, name)).files for name in here.folders)
+    nearby = [*here.files, *chain.from_iterable(below)]
+    leftovers.require_no_other_rasters(root, here.files if any(map(is_image, nearby)) else nearby)
     if named:
         return DataError(f"{root} has no images in {named[0]!r} and {named[1]!r}. Check folders=.")
     if lists := list_choice.path_lists(root):

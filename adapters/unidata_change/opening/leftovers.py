@@ -2,10 +2,10 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from unidata.plugin import DataError, files, listed, splits_named
+from unidata.plugin import DataError, Location, files, listed, splits_named
 from unidata_change.opening import list_choice
 from unidata_change.opening.pairs import Found, is_image
 from unidata_change.opening.search import Fit
@@ -100,6 +100,14 @@ def _with_each_as_masks(leftovers: Leftovers, fits: Sequence[Fit]) -> Iterator[t
         parent, name = files.parent(full), os.path.basename(full)
         if parent in unlabelled and is_image(paths[0]):
             yield (*unlabelled[parent].patterns.values(), "|".join([name, *masks_elsewhere]))
+
+
+def require_no_other_rasters(root: Location, names: Iterable[str]) -> None:
+    """Refuse the arrays among these files, which no reader of images takes."""
+    if unread := [name for name in names if name.lower().endswith(OTHER_RASTERS)]:
+        raise DataError(
+            f"{root} has {listed(unread)}, in a format that is not read. Save each date and mask as a TIFF."
+        )
 
 
 def _is_raster(name: str) -> bool:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 
 from unidata.plugin import DataError, Inferences, PathLike, files, listed, quoted
+from unidata_change.opening.leftovers import require_no_other_rasters
 from unidata_change.opening.pairs import (
     IMAGE_ROLES,
     LABEL_MAP_ROLES,
@@ -37,6 +38,7 @@ def found_in(paths: Sequence[PathLike], request: Request) -> Found:
     storage = files.Storage()
     located = [os.fspath(files.existing(path, storage)) for path in paths]
     root = files.common_folder(map(files.parent, located))
+    require_no_other_rasters(root, map(os.path.basename, located))
     found = Found(root, inferences=Inferences({"layout": "one pair"}), owns_root=False)
     by_role = {
         role: _files_of(path, request, found)

@@ -94,7 +94,7 @@ class LabelTables:
         if not adding:
             return None
         part_by_file: dict[str, Listing] = {}
-        for found in sorted(self._found, key=lambda found: (found.split != "train", found not in adding)):
+        for found in sorted(self._found, key=lambda found: _precedence(found, adding)):
             rows = replace(found.manifest.rows(found.split or self._split, label_of_train), tree=self._tree)
             label_of_train = label_of_train or rows.label_column
             part = rows.listing(rows.files(must_exist))
@@ -330,6 +330,12 @@ class LabelTables:
                 self._tree.excluding(unsplit) if unsplit else (),
             )
         return [self._with_splits(part, "train") for part in parts]
+
+
+def _precedence(found: _Found, adding: Sequence[_Found]) -> tuple[bool, bool, int]:
+    """The first table settles the label column. Of several without a split, the longest is likeliest to have it."""
+    rows = 0 if found.split else len(found.manifest.table)
+    return found.split != "train", found not in adding, -rows
 
 
 def _without_labels(found: Sequence[_Found], label_names: Sequence[str]) -> list[_Found]:

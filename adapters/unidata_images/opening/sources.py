@@ -31,7 +31,7 @@ from unidata_images.opening.options import OpeningOptions
 from unidata_images.opening.path_lists import LIST_SUFFIXES, is_list, read_list
 from unidata_images.opening.published import list_published
 from unidata_images.opening.shard_sets import Shards
-from unidata_images.opening.split_lists import with_split_lists
+from unidata_images.opening.split_lists import require_no_unread_splits, with_split_lists
 from unidata_images.opening.tree import Tree
 from unidata_images.reading.contents import is_image_name
 
@@ -227,6 +227,8 @@ class Lister:
             listing = with_split_lists(listing, tree, self.needs_labels)
         if self.needs_labels and self.split in (None, "train") and not self.options.targets:
             _require_no_unread_labels(listing, tree, self.options)
+        if self.split is None and listing.splits is None:
+            require_no_unread_splits(tree)
         used_options = (listing.used_options - {"root"}) | {"exclude"}
         return replace(
             listing, used_options=used_options, exclusions=frozenset(tree.excluded), has_order=False

@@ -35,6 +35,7 @@ _QUALITY = "(?:q|qc|qf|flag|quality|qc_flag|quality_flag|attributes|qa)"
 _QUALITY_OF = re.compile(f"{_QUALITY}[ _-](.+)|(.+?)[ _-]{_QUALITY}", re.IGNORECASE)
 _QUALITY_LEVEL = re.compile(r"(q[cfn]|quality(flag|code))(\d+|flag|code|level)?")
 _COORDINATE = re.compile("lat(itude)?|lon(g|gitude)?|lng|elev(ation)?|altitude")
+_MONTH = re.compile("(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*")
 _REMARKS = re.compile("(remark|comment|note)s?")
 
 
@@ -76,6 +77,10 @@ def may_count_rows(heading: str) -> bool:
 
 def is_coordinate(heading: str) -> bool:
     return _COORDINATE.fullmatch(text.folded(heading)) is not None
+
+
+def is_a_month(heading: str) -> bool:
+    return _MONTH.fullmatch(text.folded(heading)) is not None
 
 
 def is_for_remarks(heading: str) -> bool:

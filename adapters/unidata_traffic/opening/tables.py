@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from unidata.plugin import Array, DataError, Tensor, listed, tables
-from unidata_traffic.opening import sensor_column
+from unidata_traffic.opening import headings, sensor_column
 from unidata_traffic.opening.graphs.formats import named_ends
 from unidata_traffic.opening.long_tables import of_long
 from unidata_traffic.opening.parts import WIDE_TABLE, FileOptions, Part, of_array
@@ -19,6 +19,9 @@ _EDGE_COLUMNS = 3  # the start, the end and the length
 def of_source(source: Tensor, options: FileOptions, resample: int | None) -> Part:
     """Read a table's file or folder, a DataFrame or a pandas Series."""
     return part_of(*with_roles(source, options), options, resample)
+
+
+_MONTHS_IN_A_YEAR = 12
 
 
 def with_roles(source: Tensor, options: FileOptions) -> tuple[tables.Table, Roles]:
@@ -46,11 +49,22 @@ def _require_series(table: tables.Table) -> None:
     if tables.type_of(table.with_columns({"headings": pa.array(table.names)}), "headings") == "time":
         raise DataError(
             f"{table.source} has a column for each time, such as {listed(table.names[-1:])}. Transpose it, so "
-            "that it has a row for each time."
+            "that it has a row for each time: frame.set_index(the columns that name a series).T."
+        )
+
+
+def _require_no_year_by_month(table: tables.Table, roles: Roles, options: FileOptions) -> None:
+    months = [name for name in roles.names if headings.is_a_month(name)]
+    if len(months) == _MONTHS_IN_A_YEAR and not options.value_columns:
+        raise DataError(
+            f"{table.source} has a column for each month, so it looks like one series with a row for each year. "
+            "Give it a row for each month, with pandas' melt(). To keep the months apart, name them in value_columns=.",
+            [{"value_columns": months}],
         )
 
 
 def _of_wide(table: tables.Table, roles: Roles, options: FileOptions) -> Part:
+    _require_no_year_by_month(table, roles, options)
     readings = roles.readings
     sensors = roles.names if table.has_header else None
     if roles.times is not None:

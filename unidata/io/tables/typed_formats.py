@@ -2,6 +2,7 @@
 
 import json
 import re
+from numbers import Real
 
 import pandas as pd
 import pyarrow as pa
@@ -77,15 +78,21 @@ def series_of(frame: pd.DataFrame | pd.Series) -> list[tuple[str, pd.Series | pd
     return [("" if level.name is None else str(level.name), level) for level in own_levels] + columns
 
 
+def _column_of(source: str, name: str, values: pd.Series | pd.Index) -> pa.Array:
+    """Text among numbers, as `read_excel` leaves it, makes the column text, which it would be in a file."""
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError) as error:
+        types = set(map(type, values.dropna()))
+        if str in types and all(issubclass(own, str | Real) for own in types):
+            return pa.array(values.map(str, na_action="ignore"), from_pandas=True)
+        raise DataError(
+            f"{source}: the column {quoted(name)} mixes types ({quoted(error)}). Give it one."
+        ) from None
+
+
 def of_series(source: str, series: list[tuple[str, pd.Series | pd.Index]], options: TableOptions) -> Table:
-    columns = []
-    for name, values in series:
-        try:
-            columns.append(pa.array(values, from_pandas=True))
-        except (pa.ArrowException, OverflowError) as error:
-            raise DataError(
-                f"{source}: the column {quoted(name)} mixes types ({quoted(error)}). Give it one."
-            ) from None
+    columns = [_column_of(source, name, values) for name, values in series]
     return of_arrow(source, pa.table(columns, names=[name for name, _ in series]), options)
 
 

@@ -161,3 +161,8 @@ def test_matlab_files_are_refused_by_their_format(tmp_path):
         path.write_bytes(b"MATLAB 5.0 MAT-file")
     for source in (tmp_path, tuple(paths)):
         assert "in a format that is not read" in str(refusal(source))
+
+
+def test_the_mask_beside_a_lone_pair_is_offered_by_its_name(tmp_path):
+    write_pair(tmp_path, 0, "river_before.png", "river_after.png", "lake.png")
+    assert pairs_in(ChangeDataset(tmp_path, **refusal(tmp_path).choices[0])) == {"all": [0]}

@@ -403,6 +403,8 @@ def test_minus_one_among_ratings_may_mean_not_rated():
 
     with pytest.raises(unidata.DataError, match="may mean that they have none"):
         opened_with([7, -1, 10, 1])
+    with pytest.raises(unidata.DataError, match="is 0 or 1, but is -1"):
+        opened_with([0, -1, 1, 1])
     assert opened_with([7, -1, 10, 1], dense=["rating"]).task_positives.tolist() == [3]
     assert opened_with([1, -1, 1, -1]).task_positives.tolist() == [2]
     assert opened_with([3, -1, 0, 1]).task_positives.tolist() == [2]

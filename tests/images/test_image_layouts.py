@@ -562,6 +562,7 @@ def test_parts_of_a_download_and_a_few_folders_of_a_class_are_no_groups(tmp_path
     "forms",
     [
         ["{label}/IM-{id:04}-0001-{shot:04}.png"],
+        ["{label}/UID_H{id}_{shot}_1_hem.png", "{label}/UID_H{id}_{shot}_100_hem.png"],
         ["{label}/{id:08}_{shot:03}.png"],
         ["{label}/SOB_B_A-14-225{id}AB-40-{shot:03}.png"],
         ["{label}/{id}_left.png", "{label}/{id}_right.png"],

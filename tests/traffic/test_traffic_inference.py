@@ -381,3 +381,18 @@ def test_a_column_for_each_month_is_not_taken_for_twelve_sensors():
     with pytest.raises(DataError, match="a row for each month") as doubt:
         TrafficDataset(frame, 2, 1)
     assert TrafficDataset(frame, 2, 1, **doubt.value.choices[0]).sensors == list(months)
+
+
+def test_numeric_dates_without_a_heading_may_fall_but_not_give_way_to_years(tmp_path):
+    months = pd.date_range("2020", periods=36, freq="MS")
+    rows = [f"{month:%Y%m},{number**2},{number % 5}.5" for number, month in enumerate(months)]
+
+    def opened(*lines):
+        (tmp_path / "factors.csv").write_text("\n".join([",market,size", *lines]))
+        return TrafficDataset(tmp_path / "factors.csv", 2, 1, cache=False)
+
+    newest_first = opened(*reversed(rows))
+    assert np.array_equal(newest_first.timestamps, months)
+    assert newest_first.values[:3, 0, 0].tolist() == [0, 1, 4]
+    with pytest.raises(DataError, match="line 38: 2020 is no date"):
+        opened(*rows, "2020,7,1.5", "2021,8,2.5")

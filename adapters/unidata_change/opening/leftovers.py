@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from unidata.plugin import DataError, Location, files, listed, splits_named
 from unidata_change.opening import list_choice
-from unidata_change.opening.pairs import Found, is_image
+from unidata_change.opening.pairs import Found, is_image, stem
 from unidata_change.opening.search import Fit
 from unidata_change.opening.words import MASK_MARK
 
@@ -96,8 +96,10 @@ def _with_each_as_masks(leftovers: Leftovers, fits: Sequence[Fit]) -> Iterator[t
     unlabelled = {fit.base: fit for fit in fits if not fit.is_labelled}
     masks_elsewhere = dict.fromkeys(fit.patterns["mask"] for fit in fits if "mask" in fit.patterns)
     for folder, paths in leftovers.data.items():
-        full = files.join(leftovers.root, folder)
+        full = files.normalized(files.join(leftovers.root, folder))
         parent, name = files.parent(full), os.path.basename(full)
+        if full in unlabelled:  # the image lies beside the dates' own files
+            parent, name = full, stem(os.path.basename(paths[0]))
         if parent in unlabelled and is_image(paths[0]):
             yield (*unlabelled[parent].patterns.values(), "|".join([name, *masks_elsewhere]))
 

@@ -103,13 +103,13 @@ class Survey:
             raise empty_cell_error(self.first_empty, self.name)
 
     def require_no_marker(self) -> None:
-        """Raise DataError if -1 stands apart from a scale that begins at 1, as it does for "not rated"."""
-        is_a_scale = (
-            self.kind == "whole number" and not self.has_zero and self.high >= _FEWEST_STEPS_OF_A_SCALE
-        )
-        if is_a_scale and self.low == -1:
+        """Raise DataError if -1 stands apart from 0 and 1 or from ratings, as it does for "not rated"."""
+        are_ratings = not self.has_zero and self.high >= _FEWEST_STEPS_OF_A_SCALE
+        are_flags = self.has_zero and self.high == 1
+        if self.kind == "whole number" and self.low == -1 and (are_ratings or are_flags):
+            usual = "is 0 or 1" if are_flags else f"runs from 1 to {self.high}"
             raise DataError(
-                f"The label {self.name!r} runs from 1 to {self.high}, but is -1 in some rows, which may mean that "
+                f"The label {self.name!r} {usual}, but is -1 in some rows, which may mean that "
                 f"they have none. Drop those rows, or pass dense=[{self.name!r}] to keep -1 as a label."
             )
 

@@ -1,7 +1,7 @@
 """The ids of patients, slides or videos in the paths of image files."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
@@ -15,8 +15,9 @@ from unidata_images.opening.listing import Listing
 
 _PERSON = re.compile(r"(?<![a-z])(?:patient|person|subject)[ _-]?\d+", re.IGNORECASE)
 _FOLDER_ID = re.compile(r"(?=.*\d).{3,}")  # shorter names, such as "0a", only spread the files over folders
-# Up to the first word with a long number, as in `IM-0501-0002`, or with the only number, as in `10_left`.
-_NAME_ID = re.compile(r".*?\d{3}[^-_. (]*|\D*\d+(?=[-_. (]\D*$|$)")
+_COARSE_ID = re.compile(r"[^\W\d_]\D*\d[^-_. (]*")  # a word and the first number, as in `UID_11_10_1`
+# Up to the first word with a long number, as in `B-14-22549-40`, or with the only number, as in `10_left`.
+_FINE_ID = re.compile(r".*?\d{3}[^-_. (]*|\D*\d+(?=[-_. (]\D*$|$)")
 _ENDS_IN_A_YEAR = re.compile(r"(?<!\d)(19|20)\d\d$")
 _LEAST_SHARE = 0.1  # of the files; fewer may have something in common by chance
 _RUNS_IN_A_GLANCE = 128
@@ -110,26 +111,28 @@ def _shared_names(files: _Files) -> PathIds | None:
 def _shared_name_ids(files: _Files) -> Ids:
     """The id of each file that shares one with a file of another name."""
     names = [path.rpartition("/")[2] for path in files.paths]
-    start_again_in_each_folder = len(set(names)) < (1 - _LEAST_SHARE) * len(names)
-    ids: Ids = []
-    names_of: defaultdict[str, set[str]] = defaultdict(set)
-    for path, name in zip(files.paths, names, strict=True):
-        found = _NAME_ID.match(name.rpartition(".")[0])
-        folder = path.removesuffix(name) if start_again_in_each_folder else ""
-        own = found and folder + found[0]
-        ids.append(own)
-        if own:
-            names_of[own].add(name)
-    shared = {own for own, own_names in names_of.items() if len(own_names) > 1}
-    shared -= _naming_a_class(ids, files.classes)
-    return [own if own in shared else None for own in ids]
+    folders = [""] * len(names)
+    if len(set(names)) < (1 - _LEAST_SHARE) * len(names):  # the ids start again in each folder
+        folders = [path.removesuffix(name) for path, name in zip(files.paths, names, strict=True)]
+
+    def ids_by(pattern: re.Pattern[str], most_share: float) -> Ids:
+        matches = (pattern.match(name.rpartition(".")[0]) for name in names)
+        ids = [found and folder + found[0] for found, folder in zip(matches, folders, strict=True)]
+        too_large = _filling_a_class(ids, files.classes, most_share)
+        return [None if own in too_large else own for own in ids]
+
+    coarse_and_fine = zip(ids_by(_COARSE_ID, 1 / FEWEST_GROUPS), ids_by(_FINE_ID, 1 / 2), strict=True)
+    ids = [coarse or fine for coarse, fine in coarse_and_fine]
+    name_counts = Counter(own for own, _ in set(zip(ids, names, strict=True)))
+    return [own if name_counts[own] > 1 else None for own in ids]
 
 
-def _naming_a_class(ids: Ids, classes: list[int]) -> set[str | None]:
-    """The ids that occur in one class alone and have half of it or more, as `n01440764` does in ImageNet."""
+def _filling_a_class(ids: Ids, classes: list[int], most_share: float) -> set[str | None]:
+    """The ids that have more of their main class than that, as `n01440764` does in ImageNet."""
     class_sizes = Counter(classes)
     id_sizes = Counter(ids)
-    in_classes = Counter(zip(ids, classes, strict=True))
     return {
-        own for (own, label), count in in_classes.items() if count == id_sizes[own] >= class_sizes[label] / 2
+        own
+        for (own, label), count in Counter(zip(ids, classes, strict=True)).items()
+        if count > most_share * class_sizes[label] and 2 * count >= id_sizes[own]
     }

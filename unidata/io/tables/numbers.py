@@ -47,6 +47,10 @@ def numbers(table: Table, name: str, otherwise: str = "") -> Array:
     row = first_true(pc.invert(matches(cells, spellings.number_with(mark))))
     if row is not None:
         cell = column[row].as_py()
+        if cell == name:
+            raise DataError(
+                f"{table.where(row)} repeats the header, so another table may begin there. Keep one table."
+            )
         with_mark = f" with decimal={mark!r}" if any(map(str.isdecimal, cell)) else ""
         raise DataError(
             f"{table.where(row)}: {quoted(cell)} in the column {quoted(name)} is not a number{with_mark}. "

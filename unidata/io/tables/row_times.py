@@ -164,7 +164,7 @@ def _as_text(column: Column) -> Column:
 
 
 def _unnamed(table: Table) -> RowTimes | None:
-    """Times whose headings say nothing: only numbers that rise as nothing but a clock does."""
+    """Times whose headings say nothing: only numbers that move as nothing but a clock does."""
     if len(table) < _FEWEST_ROWS_OF_PROOF:
         return None
     for start, name in enumerate(table.names[:2]):  # the first column may count the rows
@@ -174,11 +174,28 @@ def _unnamed(table: Table) -> RowTimes | None:
         steps = np.diff(values)
         if _lie_in(values, _RANGES["year"]) and np.isin(steps, (0, 1)).all():
             return _unnamed_calendar(table, table.names[start:-1])
-        is_even = steps.min() > 0 and np.mean(steps == np.median(steps)) > 0.5
+        usual_step = np.median(steps)
+        is_even = usual_step != 0 and np.mean(steps == usual_step) > 0.5
         if is_even and values[0] >= _SMALLEST_NUMERIC_DATE and len(table.names) > 1:
-            found = times(table, name)
-            return None if found.clock is None else RowTimes(found, [name])
+            return _numeric_dates(table, name, values)
     return None
+
+
+def _numeric_dates(table: Table, name: str, values: Array) -> RowTimes | None:
+    """The column's times, if its numbers spell any. Where they stop doing so, another table may begin."""
+    is_too_small = values < _SMALLEST_NUMERIC_DATE
+    leading = next(table.chunks(int(is_too_small.argmax()))) if is_too_small.any() else table
+    if len(leading) < _FEWEST_ROWS_OF_PROOF:
+        return None
+    found = times(leading, name)
+    if found.clock is None:
+        return None
+    if len(leading) < len(table):
+        raise DataError(
+            f"{table.where(len(leading))}: {values[len(leading)]:.0f} is no date like those above it. If another table "
+            "begins there, cut it off. If the column holds no dates, name the right one with time_column=."
+        )
+    return RowTimes(found, [name])
 
 
 def _unnamed_calendar(table: Table, names: list[str]) -> RowTimes | None:

@@ -44,7 +44,7 @@ from unidata.sampling.orders import Order, Repeated
 from unidata.sampling.randomness import derive_key
 from unidata.splits.assigning import require_shares
 from unidata.splits.groups import FEWEST_GROUPS, linked
-from unidata.splits.names import SPLIT_NAMES, split_named, splits_named, splits_of_keys
+from unidata.splits.names import SPLIT_NAMES, split_named, splits_named, splits_of_keys, unread_split_files
 from unidata.statistics.scaler import Scaler
 from unidata.statistics.scores import BaseScores
 from unidata.statistics.summary import Summary
@@ -157,6 +157,7 @@ __all__ = [
     "to_numpy",
     "to_tensor",
     "tracked",
+    "unread_split_files",
     "vision",
     "whole_number",
     "worker_batches",

@@ -166,3 +166,9 @@ def test_matlab_files_are_refused_by_their_format(tmp_path):
 def test_the_mask_beside_a_lone_pair_is_offered_by_its_name(tmp_path):
     write_pair(tmp_path, 0, "river_before.png", "river_after.png", "lake.png")
     assert pairs_in(ChangeDataset(tmp_path, **refusal(tmp_path).choices[0])) == {"all": [0]}
+
+
+def test_splits_in_a_format_that_is_not_read_are_never_dropped_in_silence(tmp_path):
+    write_form(tmp_path, "A/{}.png, B/{}.png, label/{}.png", ["x", "y"])
+    (tmp_path / "splits.json").write_text('{"train": ["x"], "test": ["y"]}')
+    assert pairs_in(ChangeDataset(tmp_path, **refusal(tmp_path).choices[0])) == {"all": [0, 1]}

@@ -6,12 +6,13 @@ import os
 import pickle
 import random
 import shutil
+import socket
 import sys
 import tarfile
 import threading
 import types
 import zipfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import PureWindowsPath
@@ -231,3 +232,33 @@ def test_paths_from_several_buckets_and_stores(folders, common):
     urls = [files.absolute(f"{folder}/1.png") for folder in folders]
     paths = unidata.plugin.Paths.of(urls)
     assert paths.root == common and paths.full(np.arange(2)) == urls
+
+
+@pytest.mark.parametrize("source", ["", "labels.csv"])
+def test_links_beside_local_images_are_not_followed(tmp_path, source):
+    write_images(tmp_path, ["images/Normal-1.png", "images/Covid-2.png"])
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        host = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        rows = ["name,label,url", f"NORMAL-1,well,{host}/1.png", f"COVID-2,ill,{host}/cases/"]
+        (tmp_path / "labels.csv").write_text("\n".join(rows))
+        callers = []
+
+        def hang_up_on_callers():
+            with suppress(OSError):
+                while True:
+                    callers.append(listener.accept()[0].close())
+
+        threading.Thread(target=hang_up_on_callers, daemon=True).start()
+        data = ImageDataset(tmp_path / source)
+        listener.shutdown(socket.SHUT_RDWR)
+    assert [data.class_names[label] for label in data.labels] == ["well", "ill"]
+    assert not callers
+
+
+def test_a_manifest_of_nothing_but_addresses_is_followed(folder, web, tmp_path_factory):
+    images = sorted(
+        path.relative_to(folder).as_posix() for path in folder.rglob("*.*") if path.suffix != ".csv"
+    )
+    manifest = tmp_path_factory.mktemp("elsewhere") / "links.csv"
+    manifest.write_text("\n".join(["link,label", *(f"{web.url}/photos/{image},cat" for image in images)]))
+    assert len(ImageDataset(manifest).preprocess(8).get_batch().images) == len(images)

@@ -41,9 +41,7 @@ PUBLISHED = (
     ),
     Layout("DSIFN", "t1", "t2"),
     Layout("SYSU-CD or CLCD", "time1", "time2"),
-    Layout(
-        "S2Looking", "Image1", "Image2", unused={"new and demolished buildings apart": ["label1", "label2"]}
-    ),
+    Layout("S2Looking", "Image1", "Image2", unused={"further labels beside the mask": ["label1", "label2"]}),
     Layout("SECOND", "im1", "im2", label_maps=["label1", "label2"]),
     Layout(
         "WHU-CD",

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from unidata.plugin import DataError, Location, files, listed, splits_named
+from unidata.plugin import DataError, Location, files, listed, splits_named, unread_split_files
 from unidata_change.opening import list_choice
 from unidata_change.opening.pairs import Found, is_image, stem
 from unidata_change.opening.search import Fit
@@ -24,13 +24,14 @@ class Leftovers(NamedTuple):
     """The files that look like data, by the topmost folder that has no used file, or else by their own."""
     split_lists: dict[str, str]
     """The lists that are named for a split, by that."""
+    no_images: list[str]
 
 
 def record(found: Found, root: str, explained: Collection[str], is_labelled: bool) -> Leftovers:
     """Put each file below `root` that is not `explained` into the record, and return those that matter."""
     holders = {files.parent(path) for path in explained}
     in_use = _with_ancestors(holders)
-    leftovers = Leftovers(root, defaultdict(list), {})
+    leftovers = Leftovers(root, defaultdict(list), {}, [])
     for prefix, names in files.walk(root):
         folder = files.normalized(files.join(root, prefix))
         unused = [name for name in names if files.join(folder, name) not in explained]
@@ -40,6 +41,7 @@ def record(found: Found, root: str, explained: Collection[str], is_labelled: boo
         others = [prefix + name for name in unused if not _is_raster(name)]
         found.inferences.leave_out("images of no pair", images)
         found.inferences.leave_out(NO_IMAGES, others)
+        leftovers.no_images.extend(name for name in images + others if not is_image(name))
         for name, split in list_choice.splits_of_lists(unused).items():
             leftovers.split_lists[split] = prefix + name
 
@@ -88,6 +90,12 @@ def unused_lists(leftovers: Leftovers) -> Iterator[DataError]:
             f"{leftovers.root} has {listed(leftovers.split_lists.values())}, which may list its splits. "
             f"Pass lists={lists}, or lists=False to leave them out.",
             [{"lists": lists}, {"lists": False}],
+        )
+    elif unread := unread_split_files(leftovers.no_images):
+        yield DataError(
+            f"{listed(unread)} in {leftovers.root} may hold its splits, in a format that is not read. Write each "
+            "split's names into a text file, and give those as lists=; or pass lists=False to split anew.",
+            [{"lists": False}],
         )
 
 

@@ -1,7 +1,7 @@
 """Which columns of a table name the images, and which hold their labels."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +18,9 @@ from unidata.plugin import (
     split_named,
     tables,
     text,
+    vision,
 )
-from unidata_images.opening.locating import Locator
+from unidata_images.opening.locating import FromFolder, Locator
 from unidata_images.reading.contents import is_image_name
 
 USUAL_PATH_COLUMNS = ("path", "file_name", "image", "image_id", "id")
@@ -38,6 +39,11 @@ _ID_COLUMN = re.compile(r".*([-_ .][iI]|[a-z]I)[dD]")
 _LEAST_ROWS_TO_REPEAT = 20  # in a longer table, labels show by coming again
 _PROBED_ROWS = 32  # which choose the column; every row must then name a file
 _MOST_READINGS = 8
+_HAS_AN_IMAGE_SUFFIX = re.compile(
+    rf"({'|'.join(map(re.escape, vision.IMAGE_SUFFIXES))})($|[?:])", re.IGNORECASE
+)
+
+type _Probes = dict[str, list[object]]
 
 
 class PathColumn(NamedTuple):
@@ -61,14 +67,21 @@ def cells_of(table: tables.Table, name: str) -> list[str | None]:
     return [None if cell is None else str(cell) for cell in cells]
 
 
-def path_column(table: tables.Table, given: str | None, locators: Iterable[Locator]) -> PathColumn | None:
-    """The column whose cells name the most files, under the first of the `locators` that finds any."""
+def path_column(
+    table: tables.Table, given: str | None, locators: Iterable[Locator], is_the_source: bool = False
+) -> PathColumn | None:
+    """The column whose cells name the most files, under the first of the `locators` that finds any.
+
+    Tables often link to where their images came from. So an address is contacted only if the user named its column,
+    or gave the table as the source and it has no other way to name its images.
+    """
     named = table.require(given, "path_column") if given else table.find("path")
     rows = evenly_spaced(len(table), _PROBED_ROWS)
     names = [named] if named else [name for name in table.names if name and table.names.count(name) == 1]
     probes = {name: table.columns[name].take(rows).to_pylist() for name in names}
-    for locator in locators:
-        found = {name: _files_named(cells, locator) for name, cells in probes.items()}
+    follows_addresses = bool(given or (named and is_the_source))
+    for locator, own_probes in _tries(probes, locators, follows_addresses, is_the_source):
+        found = {name: _files_named(cells, locator) for name, cells in own_probes.items()}
         # Class ids can name files too, if those are numbered, but they name few different ones.
         counts = {name: len(set(paths) - {None}) for name, paths in found.items()}
         fitting = [name for name in names if named or _name_images(probes[name], found[name])]
@@ -89,6 +102,25 @@ def path_column(table: tables.Table, given: str | None, locators: Iterable[Locat
             )
         return PathColumn(best[0], locator, twins=best[1:])
     return None
+
+
+def _tries(
+    probes: _Probes, locators: Iterable[Locator], follows_addresses: bool, is_the_source: bool
+) -> Iterator[tuple[Locator, _Probes]]:
+    """Each locator with the cells that it may look up. The addresses of images come last, if at all."""
+    last_tries = []
+    for locator in locators:
+        if follows_addresses or not isinstance(locator, FromFolder):
+            yield locator, probes
+            continue
+        yield locator, _only(probes, locator.is_near)
+        if is_the_source:
+            last_tries.append((locator, _only(probes, _HAS_AN_IMAGE_SUFFIX.search)))
+    yield from last_tries
+
+
+def _only(probes: _Probes, is_kept: Callable[[str], object]) -> _Probes:
+    return {name: [cell if is_kept(str(cell)) else None for cell in cells] for name, cells in probes.items()}
 
 
 def require_no_pixels(table: tables.Table) -> None:

@@ -37,6 +37,10 @@ class FromFolder:
         """The path just as it is written."""
         return files.resolved(written.replace("\\", "/"), self.folder, self._storage)
 
+    def is_near(self, written: str) -> bool:
+        """Whether it can be looked up without contacting any other place than the folder's."""
+        return "://" not in written or written.startswith(("file://", files.join(self.folder, "")))
+
     def expect(self, cells: Sequence[str | None]) -> None:
         """Ask a store about all these files at once."""
         if cells and cells[0] and files.requests_at_once(self.path(cells[0])):
@@ -80,12 +84,14 @@ class Among:
         found: dict[str, list[str]] = {}
         for path in self._images:
             for spelling in _spellings(path.rpartition("/")[2]):
-                found.setdefault(spelling, []).append(path)
+                found.setdefault(spelling.casefold(), []).append(path)
         return found
 
     def find(self, written: str) -> list[str]:
         folders, _, name = _composed(written).replace("\\", "/").removeprefix("./").rpartition("/")
-        paths = self._paths_by_name.get(name, [])
+        paths = self._paths_by_name.get(name.casefold(), [])
+        if len(paths) > 1:  # another letter case counts only if no name has the written one
+            paths = [path for path in paths if name in _spellings(path.rpartition("/")[2])] or paths
         found = [files.join(self.folder, path) for path in paths]
         if not folders:
             return found

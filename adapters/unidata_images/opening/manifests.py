@@ -80,7 +80,9 @@ def list_manifest(
     table = read_table(source, options)
     file = source if isinstance(source, Location) else None
     folder = options.root or (file.parent if file else Path.cwd())
-    path = columns.path_column(table, options.path_column, locators(file, options.root, split))
+    path = columns.path_column(
+        table, options.path_column, locators(file, options.root, split), is_the_source=True
+    )
     if path is None:
         columns.require_no_pixels(table)
         named = table.find(options.path_column or "path")

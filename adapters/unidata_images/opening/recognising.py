@@ -54,6 +54,6 @@ def _names_images(path: Location) -> bool:
     if any(isinstance(cell, str) and is_image_name(cell) for cell in first_row):
         return True
     try:
-        return columns.path_column(table, None, manifests.locators(path, root=None)) is not None
+        return columns.path_column(table, table.find("path"), manifests.locators(path, root=None)) is not None
     except DataError:  # several columns name images
         return True

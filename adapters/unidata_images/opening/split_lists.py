@@ -8,15 +8,13 @@ from itertools import compress, groupby, islice
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, DataError, files, listed, split_named, text
+from unidata.plugin import SPLIT_NAMES, DataError, files, listed, split_named, text, unread_split_files
 from unidata_images.opening.listing import Listing, split_numbers
 from unidata_images.opening.locating import Among, split_in
 from unidata_images.opening.path_lists import LIST_SUFFIXES
 from unidata_images.opening.tree import NO_IMAGES, Tree
 from unidata_images.reading.contents import is_image_name
 
-_UNREAD_FORMATS = (".mat", ".json", ".npy", ".npz", ".pkl", ".pickle")
-_OF_ALL_SPLITS = re.compile("split|setid|partition", re.IGNORECASE)
 _MOST_LISTS_IN_A_FOLDER = 40  # more may be one for each image, and too many to open
 _FILES_TRIED = 5  # in such a folder
 _LISTS_NAMED = 16
@@ -68,12 +66,7 @@ def with_split_lists(listing: Listing, tree: Tree, needs_labels: bool) -> Listin
 
 def require_no_unread_splits(tree: Tree) -> None:
     """For images without splits. A new split would mix the published test set into train."""
-    unread = [path for path in tree.other_paths() if path.lower().endswith(_UNREAD_FORMATS)]
-    of_one_split = [path for path in unread if _split_of_list(path)]
-    suspects = [path for path in unread if _OF_ALL_SPLITS.search(os.path.basename(path))]
-    if len(set(map(_split_of_list, of_one_split))) > 1:
-        suspects = list(dict.fromkeys([*of_one_split, *suspects]))
-    if suspects:
+    if suspects := unread_split_files(tree.other_paths()):
         raise DataError(
             f"{listed(suspects)} in {tree.root} may hold the splits of its images, in a format that is not read. "
             "Leave such files out with exclude=. To keep their splits, load them yourself, and call set_split() "

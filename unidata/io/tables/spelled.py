@@ -95,7 +95,7 @@ def _names(source: str, top: Top, columns: list[Column]) -> list[str]:
     if any(names[len(columns) :]) or not all(map(_is_empty, columns[len(names) :])):
         raise DataError(
             f"{source}, line {line} names {len(names)} columns, but the rows below have {len(columns)} cells. "
-            "Name each column, and quote cells that hold the separator."
+            "Name each column and quote cells that hold the separator, or pass header=False to number the columns."
         )
     return names[: len(columns)]
 

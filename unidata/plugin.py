@@ -20,6 +20,7 @@ from unidata.dataset.likeness import Likeness
 from unidata.dataset.options import Options
 from unidata.dataset.planning import OrderName
 from unidata.dataset.predictions import Predicted, Predictions, Samples, indices_of, predicted
+from unidata.dataset.split_files import unread_split_files
 from unidata.frameworks import framework_of, to_numpy, to_tensor
 from unidata.frameworks._seeds import seed_from_torch
 from unidata.inspection.colours import SPLIT_COLOURS
@@ -44,7 +45,7 @@ from unidata.sampling.orders import Order, Repeated
 from unidata.sampling.randomness import derive_key
 from unidata.splits.assigning import require_shares
 from unidata.splits.groups import FEWEST_GROUPS, linked
-from unidata.splits.names import SPLIT_NAMES, split_named, splits_named, splits_of_keys, unread_split_files
+from unidata.splits.names import SPLIT_NAMES, split_named, splits_in, splits_named, splits_of_keys
 from unidata.statistics.scaler import Scaler
 from unidata.statistics.scores import BaseScores
 from unidata.statistics.summary import Summary
@@ -142,6 +143,7 @@ __all__ = [
     "seed_from_torch",
     "split_named",
     "split_of_each_sample",
+    "splits_in",
     "splits_named",
     "splits_of_keys",
     "stop_if_abandoned",

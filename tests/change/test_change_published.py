@@ -172,3 +172,8 @@ def test_splits_in_a_format_that_is_not_read_are_never_dropped_in_silence(tmp_pa
     write_form(tmp_path, "A/{}.png, B/{}.png, label/{}.png", ["x", "y"])
     (tmp_path / "splits.json").write_text('{"train": ["x"], "test": ["y"]}')
     assert pairs_in(ChangeDataset(tmp_path, **refusal(tmp_path).choices[0])) == {"all": [0, 1]}
+
+
+def test_a_folder_inside_a_site_is_no_site(tmp_path):
+    write_form(tmp_path, "{}/im1.png, {}/im2.png, {}/ref.png", ["rome", "oslo", "oslo/previews"])
+    assert "belong to no pair" in str(refusal(tmp_path))

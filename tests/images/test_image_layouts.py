@@ -628,3 +628,9 @@ def test_splits_in_a_format_that_is_not_read_are_never_dropped_in_silence(tmp_pa
     with pytest.raises(unidata.DataError, match="may hold the splits") as doubt:
         ImageDataset(tmp_path)
     assert ImageDataset(tmp_path, **doubt.value.choices[0]).class_names == ["cat", "dog"]
+
+
+def test_a_saved_state_may_lie_beside_its_images(tmp_path):
+    data = ImageDataset(write_images(tmp_path, ["cat/1.png", "dog/2.png"])).set_split([0], [1])
+    data.save_state(tmp_path / "split.json")
+    assert ImageDataset(tmp_path).load_state(tmp_path / "split.json").split_sizes == data.split_sizes

@@ -18,8 +18,6 @@ _SPELLINGS = {
     "test": "test",
     "testing": "test",
 }
-_UNREAD_FORMATS = (".mat", ".json", ".npy", ".npz", ".pkl", ".pickle")
-_OF_ALL_SPLITS = re.compile("split|setid|partition", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 
@@ -53,22 +51,9 @@ def splits_named(names: Iterable[str]) -> dict[str, str]:
     return {name: found[name] for name in names if name in found}
 
 
-def unread_split_files(paths: Iterable[str]) -> list[str]:
-    """The files that seem to hold splits in a format that is not read, as `splits.json` and `test_list.mat` do.
-
-    One that is named for a split counts only beside one for another, since `test_results.json` holds none.
-    """
-    names = {path: path.rpartition("/")[2] for path in paths if path.lower().endswith(_UNREAD_FORMATS)}
-    words_of = {path: [word.lower() for word in _WORD.findall(name)] for path, name in names.items()}
-    splits_of = {
-        path: {_SPELLINGS[word] for word in words if word in _SPELLINGS} for path, words in words_of.items()
-    }
-    are_several = len(set().union(*splits_of.values())) > 1
-    return [
-        path
-        for path, name in names.items()
-        if _OF_ALL_SPLITS.search(name) or (are_several and splits_of[path])
-    ]
+def splits_in(name: str) -> set[str]:
+    """The splits of which the words of a name speak, as `test_list.mat` does of test."""
+    return set(filter(None, map(split_named, _WORD.findall(name))))
 
 
 def splits_of_keys(argument: str, keys: Iterable[object]) -> list[str]:

@@ -25,6 +25,7 @@ class Leftovers(NamedTuple):
     split_lists: dict[str, str]
     """The lists that are named for a split, by that."""
     no_images: list[str]
+    """All those that are in no format of images."""
 
 
 def record(found: Found, root: str, explained: Collection[str], is_labelled: bool) -> Leftovers:
@@ -91,7 +92,7 @@ def unused_lists(leftovers: Leftovers) -> Iterator[DataError]:
             f"Pass lists={lists}, or lists=False to leave them out.",
             [{"lists": lists}, {"lists": False}],
         )
-    elif unread := unread_split_files(leftovers.no_images):
+    elif unread := unread_split_files(leftovers.root, leftovers.no_images):
         yield DataError(
             f"{listed(unread)} in {leftovers.root} may hold its splits, in a format that is not read. Write each "
             "split's names into a text file, and give those as lists=; or pass lists=False to split anew.",

@@ -113,6 +113,10 @@ def _with_deeper_sites(matcher: Matcher, base: str, layout: Layout) -> Layout:
     has_sites = layout.before.startswith("*/") and "|" not in layout.before
     if not has_sites or not matcher.seems_to_match(base, f"*/{layout.before}"):
         return layout
+    holders = {name.partition("/")[0] for name in matcher.matches(base, f"*/{layout.before}").by_name}
+    sites = {name.partition("/")[0] for name in matcher.matches(base, layout.before).by_name}
+    if holders & sites:  # a folder inside a site holds previews or other forms of it
+        return layout
     masks = list(map(deepened, layout.masks))
     return replace(layout, before=deepened(layout.before), after=deepened(layout.after), masks=masks)
 

@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Protocol
 
-from unidata.plugin import Location, files, split_named
+from unidata.plugin import Location, files, splits_in
 from unidata_images.opening.tree import Tree
 from unidata_images.reading.contents import is_image_name
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HOLDS_IMAGES = re.compile("image|img|jpe?g|png|tif|photo|pic|data", re.IGNORECASE)
 _LONGEST_PATH = 4096
 
@@ -122,7 +121,7 @@ def images_near(folder: Location, table_name: str) -> list[str]:
 
 def split_in(name: str) -> str | None:
     """The split of which a name such as `train_images` or `Test.csv` speaks, if it is only one."""
-    splits = set(filter(None, map(split_named, _WORD.findall(name))))
+    splits = splits_in(name)
     return splits.pop() if len(splits) == 1 else None
 
 

@@ -66,7 +66,7 @@ def with_split_lists(listing: Listing, tree: Tree, needs_labels: bool) -> Listin
 
 def require_no_unread_splits(tree: Tree) -> None:
     """For images without splits. A new split would mix the published test set into train."""
-    if suspects := unread_split_files(tree.other_paths()):
+    if suspects := unread_split_files(tree.root, tree.other_paths()):
         raise DataError(
             f"{listed(suspects)} in {tree.root} may hold the splits of its images, in a format that is not read. "
             "Leave such files out with exclude=. To keep their splits, load them yourself, and call set_split() "

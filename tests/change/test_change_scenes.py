@@ -26,6 +26,7 @@ def opened(folder, names, **options):
         "P000{number}__1024__{row}___{column}",
         "{city}_2019_{row}_{column}",
         "{city}/{tile}",
+        "{city}/01/e{tile}f{number}ab",
         "{number}_{tile}",
         "{number}_{row}_{column}",
         "train_{number}_{tile}",

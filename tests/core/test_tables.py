@@ -409,6 +409,10 @@ def test_text_among_the_numbers_of_a_frame_is_read_as_in_a_file():
     assert np.array_equal(tables.numbers(table, "flow"), [1.5, np.nan, 2], equal_nan=True)
 
 
+def test_the_null_of_a_database_dump_is_no_value(read):
+    assert np.isnan(tables.numbers(read("user,age\nu1,30\nu2,\\N\n"), "age")).tolist() == [False, True]
+
+
 def test_a_column_of_short_years_stays_in_one_century(tmp_path):
     (tmp_path / "t.csv").write_text(
         "year,month,day,flow\n" + "".join(f"{year},1,1,2.5\n" for year in range(66, 72))

@@ -634,3 +634,10 @@ def test_a_saved_state_may_lie_beside_its_images(tmp_path):
     data = ImageDataset(write_images(tmp_path, ["cat/1.png", "dog/2.png"])).set_split([0], [1])
     data.save_state(tmp_path / "split.json")
     assert ImageDataset(tmp_path).load_state(tmp_path / "split.json").split_sizes == data.split_sizes
+
+
+def test_a_lone_folder_that_is_named_for_its_images_is_no_class(tmp_path):
+    assert (
+        ImageDataset(write_images(tmp_path, ["resized_images/1.png", "resized_images/2.png"])).class_names
+        == []
+    )

@@ -13,7 +13,24 @@ from unidata.support.errors import DataError
 __all__ = ["NO_VALUE", "folded", "lines"]
 
 NO_VALUE = frozenset(
-    {"na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "--", "---", "?", ".", "..", "***", "****"}
+    {
+        "na",
+        "n/a",
+        "#n/a",
+        "nan",
+        "null",
+        "none",
+        "<na>",
+        "-",
+        "--",
+        "---",
+        "?",
+        ".",
+        "..",
+        "***",
+        "****",
+        "\\n",
+    }
 )
 """The usual spellings of an empty cell, in lower case."""
 

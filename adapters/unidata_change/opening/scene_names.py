@@ -35,11 +35,31 @@ class NamedScenes(NamedTuple):
 
 def infer(names: Sequence[str], is_test: Sequence[bool]) -> NamedScenes | None:
     """The coarsest scenes that leave enough to split, or None if each name is a scene of its own."""
+    named = _by_counters(names, is_test)
+    if named and (named.are_certain or len(set(named.scenes)) <= len(names) / 2):
+        return named
+    return _by_folders(names, is_test) or named
+
+
+def _by_folders(names: Sequence[str], is_test: Sequence[bool]) -> NamedScenes | None:
+    """Tiles whose own names say nothing, as hashes do, may lie in a folder for each scene."""
+    for depth in range(1, min((name.count("/") for name in names), default=0) + 1):
+        scenes = ["/".join(name.split("/")[:depth]) for name in names]
+        if _joins(scenes, names) and _can_be_split(_outside_test(scenes, is_test)):
+            return NamedScenes(scenes, are_certain=False)
+    return None
+
+
+def _outside_test(scenes: Sequence[str], is_test: Sequence[bool]) -> list[str]:
+    return [scene for scene, held_out in zip(scenes, is_test, strict=True) if not held_out]
+
+
+def _by_counters(names: Sequence[str], is_test: Sequence[bool]) -> NamedScenes | None:
     originals = _without_spans(_originals(names))
     counted = _with_counters_last(originals)
     lone_scene = None
     for scenes in reversed(_ever_coarser(counted)):
-        outside_test = [scene for scene, held_out in zip(scenes, is_test, strict=True) if not held_out]
+        outside_test = _outside_test(scenes, is_test)
         if tiles := _as_rows_and_columns(counted, scenes):
             cut_scenes = {tile["scene"] for tile in tiles}.intersection(outside_test)
             if len(cut_scenes) > 1 or _are_offsets(tiles):

@@ -14,7 +14,7 @@ from unidata_images.opening.tree import Folder, Tree
 
 _NO_CLASS_IF_HELD_OUT = re.compile("image|img|unknown|unlabel|^(test|val)(_|$)", re.IGNORECASE)
 _HOLDS_ANY_IMAGES = re.compile(
-    r"(all|raw|jpe?g)?[-_ ]?(images?|imgs?|photos|pictures|pics|jpe?gs?|pngs?|data|dataset|files)",
+    r"(all|raw|jpe?g)?[-_ ]?(images?|imgs?|photos|pictures|pics|jpe?gs?|pngs?|data|dataset|files)|.+[-_ ](images|imgs)",
     re.IGNORECASE,
 )
 NUMBERED_PART = re.compile(r"(.*[-_ ])?(images?|imgs?|part|batch|shard|chunk|fold)[-_ ]?\d+", re.IGNORECASE)

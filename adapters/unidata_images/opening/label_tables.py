@@ -183,14 +183,15 @@ class LabelTables:
             if self._is_asked_for:
                 raise
             if self._needs_labels and not self._class_of:  # nothing else gives labels
-                raise DataError(
-                    f"{error} Or leave it out with exclude=.", [*error.choices, *self._tree.excluding([file])]
-                ) from None
+                raise self._or_excluded(error, file) from None
             return None
         given = self._options.path_column
         if given and not table.find(given):
             return None
-        path = columns.path_column(table, given, self._locators(file, split))
+        try:
+            path = columns.path_column(table, given, self._locators(file, split))
+        except DataError as error:
+            raise self._or_excluded(error, file) from None
         if path is not None:
             return _Found(file, Manifest(table, path, self._options), split)
         if not self._needs_labels:
@@ -206,6 +207,13 @@ class LabelTables:
                 self._tree.excluding([file]),
             )
         return None
+
+    def _or_excluded(self, error: DataError, file: str) -> DataError:
+        """The table at fault need not be the one that has the labels."""
+        choices = [*error.choices, *self._tree.excluding([file])]
+        return DataError(
+            f"{error} Or leave it out with exclude=, or open the table of the labels itself.", choices
+        )
 
     def _require_no_labels_by_folder(self, file: str, table: tables.Table) -> None:
         """A table may label whole folders, such as a study's. The folders above those are then no classes."""

@@ -565,6 +565,7 @@ def test_parts_of_a_download_and_a_few_folders_of_a_class_are_no_groups(tmp_path
         ["{label}/UID_H{id}_{shot}_1_hem.png", "{label}/UID_H{id}_{shot}_100_hem.png"],
         ["{label}/{id:08}_{shot:03}.png"],
         ["{label}/SOB_B_A-14-225{id}AB-40-{shot:03}.png"],
+        ["{label}/90016{id}L.png", "{label}/90016{id}R.png"],
         ["{label}/{id}_left.png", "{label}/{id}_right.png"],
         ["{label}/img{id}.png", "{label}/img{id}_flipped.png", "{label}/img{id} - Copy.png"],
         ["{label}/scan{id:03}_jpg.rf.{shot}f3a.png"],
@@ -619,7 +620,10 @@ def test_lists_of_numbered_images_are_named_with_those_that_have_the_labels(tmp_
         ImageDataset(tmp_path)
 
 
-@pytest.mark.parametrize("names", [["train_list.mat", "test_list.mat"], ["meta/splits.json"], ["setid.mat"]])
+@pytest.mark.parametrize(
+    "names",
+    [["train_list.mat", "test_list.mat"], ["meta/splits.json"], ["setid.mat"], ["list_eval_partition.csv"]],
+)
 def test_splits_in_a_format_that_is_not_read_are_never_dropped_in_silence(tmp_path, names):
     write_images(tmp_path, ["Images/cat/1.png", "Images/dog/2.png"])
     (tmp_path / "meta").mkdir()
@@ -641,3 +645,17 @@ def test_a_lone_folder_that_is_named_for_its_images_is_no_class(tmp_path):
         ImageDataset(write_images(tmp_path, ["resized_images/1.png", "resized_images/2.png"])).class_names
         == []
     )
+
+
+def test_labels_that_extend_each_other_may_be_lists_of_tags(tmp_path):
+    def opened_with(labels, **options):
+        write_images(tmp_path, [f"{number}.png" for number in range(len(labels))])
+        frame = pd.DataFrame({"path": [f"{number}.png" for number in range(len(labels))], "label": labels})
+        return ImageDataset(frame, root=tmp_path, **options)
+
+    tags = ["clear forest", "clear forest water", "clear forest road", "farm clear forest", "cloudy"]
+    with pytest.raises(unidata.DataError, match="label_separator=' '"):
+        opened_with(tags)
+    assert len(opened_with(tags, label_separator=" ").class_names) == 6
+    breeds = ["poodle", "toy poodle", "giant poodle", "fox terrier"]
+    assert opened_with(breeds).class_names == sorted(breeds)

@@ -10,19 +10,22 @@ from unidata.splits.names import splits_in
 from unidata.support.types import PathLike
 
 _UNREAD_FORMATS = (".mat", ".json", ".npy", ".npz", ".pkl", ".pickle")
+_TABLE_FORMATS = (".csv", ".tsv", ".txt")  # which may give the splits as numbers
 _OF_ALL_SPLITS = re.compile("split|setid|partition", re.IGNORECASE)
 _BYTES_UP_TO_THE_FORMAT = 64
 
 
 def unread_split_files(root: PathLike, paths: Iterable[str]) -> list[str]:
-    """Those of the paths from `root` that seem to hold splits, as `splits.json` and `test_list.mat` do.
+    """Those of the unused files below `root` that seem to hold splits, as `splits.json` and `test_list.mat` do.
 
     One that is named for a split counts only beside one for another, since `test_results.json` holds none.
     """
-    names = {path: os.path.basename(path) for path in paths if path.lower().endswith(_UNREAD_FORMATS)}
+    suffixes = (*_UNREAD_FORMATS, *_TABLE_FORMATS)
+    names = {path: os.path.basename(path) for path in paths if path.lower().endswith(suffixes)}
     of_all = dict.fromkeys(path for path, name in names.items() if _OF_ALL_SPLITS.search(name))
     suspects = [path for path in of_all if not _is_saved_state(files.join(root, path))]
-    splits_of = {path: splits for path, name in names.items() if (splits := splits_in(name))}
+    unread = [path for path in names if path.lower().endswith(_UNREAD_FORMATS)]
+    splits_of = {path: splits for path in unread if (splits := splits_in(names[path]))}
     if len(set().union(*splits_of.values())) > 1:
         suspects += [path for path in splits_of if path not in of_all]
     return suspects

@@ -94,7 +94,7 @@ def unused_lists(leftovers: Leftovers) -> Iterator[DataError]:
         )
     elif unread := unread_split_files(leftovers.root, leftovers.no_images):
         yield DataError(
-            f"{listed(unread)} in {leftovers.root} may hold its splits, in a format that is not read. Write each "
+            f"{listed(unread)} in {leftovers.root} may hold its splits, in a form that is not read. Write each "
             "split's names into a text file, and give those as lists=; or pass lists=False to split anew.",
             [{"lists": False}],
         )

@@ -13,6 +13,8 @@ _BRACKETED = re.compile(r"\[.*\]", re.DOTALL)
 _QUOTED_ITEM = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 _HTML_ENTITY = re.compile(r"&#?\w+;")
 _SEPARATORS = (";", "|", ",")
+_FEWEST_EXTENDING = 3
+_MOST_LABELS_COMPARED = 500  # each with each; more lists of tags show by having few words
 
 _NO_LABEL = frozenset({"n/a", "#n/a", "nan", "null", "<na>"})
 # Among codes or characters these are classes: Namibia, or a sign to recognise. "none" always is one.
@@ -110,7 +112,19 @@ def _separator(texts: Sequence[str], refuse: Callable[[str, str], NoReturn]) -> 
     for text in holders:
         if _SEVERAL_NUMBERS.fullmatch(text) or names.issuperset(text.split()) or len(texts) > 2 * len(words):
             refuse(text, " ")
+    if len(texts) <= _MOST_LABELS_COMPARED:
+        extending = _extending_another(texts)
+        if len(extending) >= _FEWEST_EXTENDING and 2 * len(extending) > len(holders):
+            refuse(extending[0], " ")
     return None
+
+
+def _extending_another(texts: Sequence[str]) -> list[str]:
+    """Those that have all the words of another and more. Lists of tags mostly do, and names seldom."""
+    words_of = {text: set(text.split()) for text in texts}
+    return [
+        text for text, own in words_of.items() if any(other < own for other in words_of.values() if other)
+    ]
 
 
 def _parts_labels(separator: str, holders: Sequence[str], texts: Sequence[str]) -> bool:

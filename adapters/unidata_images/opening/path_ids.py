@@ -18,6 +18,7 @@ _FOLDER_ID = re.compile(r"(?=.*\d).{3,}")  # shorter names, such as "0a", only s
 _COARSE_ID = re.compile(r"[^\W\d_]\D*\d[^-_. (]*")  # a word and the first number, as in `UID_11_10_1`
 # Up to the first word with a long number, as in `B-14-22549-40`, or with the only number, as in `10_left`.
 _FINE_ID = re.compile(r".*?\d{3}[^-_. (]*|\D*\d+(?=[-_. (]\D*$|$)")
+_SIDE = re.compile(r"(?<=\d{3})[^\W\d_]$")  # as in `9001695L` and `9001695R`
 _ENDS_IN_A_YEAR = re.compile(r"(?<!\d)(19|20)\d\d$")
 _LEAST_SHARE = 0.1  # of the files; fewer may have something in common by chance
 _RUNS_IN_A_GLANCE = 128
@@ -117,7 +118,9 @@ def _shared_name_ids(files: _Files) -> Ids:
 
     def ids_by(pattern: re.Pattern[str], most_share: float) -> Ids:
         matches = (pattern.match(name.rpartition(".")[0]) for name in names)
-        ids = [found and folder + found[0] for found, folder in zip(matches, folders, strict=True)]
+        ids = [
+            found and folder + _SIDE.sub("", found[0]) for found, folder in zip(matches, folders, strict=True)
+        ]
         too_large = _filling_a_class(ids, files.classes, most_share)
         return [None if own in too_large else own for own in ids]
 

@@ -227,8 +227,8 @@ class Lister:
             listing = with_split_lists(listing, tree, self.needs_labels)
         if self.needs_labels and self.split in (None, "train") and not self.options.targets:
             _require_no_unread_labels(listing, tree, self.options)
-        if self.split is None and listing.splits is None:
-            require_no_unread_splits(tree)
+        if self.split is None and listing.splits is None and self.options.split_column != "":
+            require_no_unread_splits(listing, tree)
         used_options = (listing.used_options - {"root"}) | {"exclude"}
         return replace(
             listing, used_options=used_options, exclusions=frozenset(tree.excluded), has_order=False

@@ -64,11 +64,12 @@ def with_split_lists(listing: Listing, tree: Tree, needs_labels: bool) -> Listin
     return replace(listing, splits=split_numbers(split_of[image] for image in images))
 
 
-def require_no_unread_splits(tree: Tree) -> None:
+def require_no_unread_splits(listing: Listing, tree: Tree) -> None:
     """For images without splits. A new split would mix the published test set into train."""
-    if suspects := unread_split_files(tree.root, tree.other_paths()):
+    used = listing.inferences.chosen.get("tables", ())
+    if suspects := unread_split_files(tree.root, (path for path in tree.other_paths() if path not in used)):
         raise DataError(
-            f"{listed(suspects)} in {tree.root} may hold the splits of its images, in a format that is not read. "
+            f"{listed(suspects)} in {tree.root} may hold the splits of its images, in a form that is not read. "
             "Leave such files out with exclude=. To keep their splits, load them yourself, and call set_split() "
             "with the places of their images in data.paths.",
             tree.excluding(suspects),

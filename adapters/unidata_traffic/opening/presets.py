@@ -164,7 +164,8 @@ def _table_folder(folder: Location) -> Location:
     _, names = files.children(folder)
     raise DataError(
         f"{folder} is a folder, with {listed(names) or 'no files'}. Give the series' file in it, or a list of "
-        "files in sequence."
+        "files that follow each other in time. If each file is a series of its own, such as a patient's, pass "
+        "independent=True and a dict of their DataFrames."
     )
 
 

@@ -17,6 +17,7 @@ _MOST_FIGURES_IN_TEXT = 0.05  # a column with a larger share of them holds readi
 _MOST_REMARKS = 0.5  # the share of rows that have one
 _FEWEST_COUNTED_ROWS = 10  # in fewer, readings could rise by one by chance
 _MOST_ID_CHANGES = 0.002  # the share of rows at which the id of a record's source may change
+_FEW_ID_CHANGES = 3  # which a short table may have too
 _MOST_QUALITY_CODES = 32  # some count the hours of a day that a reading rests on
 _NANOSECONDS_PER_YEAR = 365.2425 * 86_400 * 10**9
 _MOST_YEARS_OFF = 0.05
@@ -206,7 +207,10 @@ def _counts_rows(table: tables.Table, name: str, readings: dict[str, Array]) -> 
     if not np.isfinite(values).all() or (values % 1).any():
         return False
     if is_named:
-        is_lasting_id = headings.may_be_id(name) and np.count_nonzero(steps) <= _MOST_ID_CHANGES * len(steps)
+        most_changes = max(
+            _MOST_ID_CHANGES * len(steps), min(_FEW_ID_CHANGES, len(steps) // _FEWEST_COUNTED_ROWS)
+        )
+        is_lasting_id = headings.may_be_id(name) and np.count_nonzero(steps) <= most_changes
         return (len(steps) > 1 and bool((steps > 0).all())) or bool(is_lasting_id)
     if (
         pa.types.is_floating(table.columns[name].type)

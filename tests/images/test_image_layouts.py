@@ -659,3 +659,24 @@ def test_labels_that_extend_each_other_may_be_lists_of_tags(tmp_path):
     assert len(opened_with(tags, label_separator=" ").class_names) == 6
     breeds = ["poodle", "toy poodle", "giant poodle", "fox terrier"]
     assert opened_with(breeds).class_names == sorted(breeds)
+
+
+def test_names_give_the_splits_if_all_of_them_do(tmp_path):
+    write_images(tmp_path, ["glad/train_01.png", "sad/train_02.png", "sad/test_01.png"])
+    assert ImageDataset(tmp_path).split_sizes == {"train": 2, "test": 1}
+    assert not ImageDataset(tmp_path, split_column="").is_split
+    assert not ImageDataset(write_images(tmp_path, ["sad/z_03.png"])).is_split
+
+
+def test_crops_stay_with_the_image_that_they_were_cut_from(tmp_path):
+    forms = ["{}/{:03}.png", "{}/crops/{:03}_01.png", "{}/crops/{:03}_02.png"]
+    names = [form.format(label, number) for label in "ab" for number in range(4) for form in forms]
+    assert np.bincount(ImageDataset(write_images(tmp_path, names)).group_codes).tolist() == [3] * 8
+
+
+def test_a_table_with_a_row_for_each_image_is_never_left_out_in_silence(tmp_path):
+    write_images(tmp_path, [f"slide_{number % 4}/patch_x_{number}.png" for number in range(20)])
+    pd.DataFrame({"x": range(20), "tumor": [0, 1] * 10}).to_csv(tmp_path / "metadata.csv", index=False)
+    with pytest.raises(unidata.DataError, match="has a row for each image") as doubt:
+        ImageDataset(tmp_path)
+    assert len(ImageDataset(tmp_path, **doubt.value.choices[0]).class_names) == 4

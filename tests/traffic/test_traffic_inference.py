@@ -397,3 +397,13 @@ def test_numeric_dates_without_a_heading_may_fall_but_not_give_way_to_years(tmp_
     assert newest_first.values[:3, 0, 0].tolist() == [0, 1, 4]
     with pytest.raises(DataError, match="line 38: 2020 is no date"):
         opened(*rows, "2020,7,1.5", "2021,8,2.5")
+
+
+def test_the_end_of_each_period_and_a_fixed_place_are_no_sensors():
+    starts = pd.date_range("2023-12-31", periods=48, freq="h")
+    spelled = {
+        name: times.strftime("%Y%m%d%H%M").astype(int)
+        for name, times in [("timestamp", starts), ("until", starts + pd.Timedelta("1h"))]
+    }
+    frame = pd.DataFrame({**spelled, "Longitude (x)": -75.7, "heat": READINGS[:, 0]})
+    assert TrafficDataset(frame, 2, 1).sensors == ["heat"]

@@ -30,6 +30,7 @@ from unidata_images.reading.contents import is_image_name
 
 _MEANT_AS_LABELS = re.compile("metadata|label|train", re.IGNORECASE)
 _FEWEST_ROWS_PER_CLASS = 3
+_FEWEST_ROWS_TO_BE_ONE_EACH = 20  # fewer may be as many as the images by chance
 _MOST_COLUMNS_OFFERED = 5
 
 
@@ -204,6 +205,13 @@ class LabelTables:
             raise DataError(
                 f"{table.source} names images such as {quoted(named[0])}, but none of them is in "
                 f"{self._tree.root}. Open the table with their folder as root=, or leave it out with exclude=.",
+                self._tree.excluding([file]),
+            )
+        has_a_row_each = _FEWEST_ROWS_TO_BE_ONE_EACH <= len(table) == len(self._images)
+        if has_a_row_each and _is_meant_as_labels(file):
+            raise DataError(
+                f"{table.source} has a row for each image, so it may hold their labels, but no column names the files. "
+                "Load it as a DataFrame, add a column 'path' and pass that with root=; or leave it out with exclude=.",
                 self._tree.excluding([file]),
             )
         return None

@@ -32,6 +32,7 @@ from unidata_images.opening.listing import Listing
 from unidata_images.opening.options import OpeningOptions
 from unidata_images.opening.screening import unreadable
 from unidata_images.opening.sources import FileSource, Lister
+from unidata_images.opening.split_lists import with_splits_of_names
 from unidata_images.opening.valuing import Wanted
 from unidata_images.reading.contents import FileContents
 from unidata_images.reading.encoded import Encoded
@@ -130,6 +131,8 @@ def open_files(
     needs_labels = labels is None and (wanted.targets is None or wanted.target_columns is not None)
     listing = Lister(options, not skip, needs_labels, storage_with(cache), cache).listing(source)
     _require_options_apply(options, listing, has_given_labels=labels is not None)
+    if options.split_column is None:
+        listing = with_splits_of_names(listing)
     paths = listing.paths
     splits = listing.splits
     labeller = Labeller(options.label_separator, classes, listing.inferences)
@@ -196,6 +199,8 @@ def _require_options_apply(options: OpeningOptions, listing: Listing, has_given_
     applicable = set(listing.used_options)
     if options.group_column == "":  # it also stops groups being taken from the files' names
         applicable.add("group_column")
+    if options.split_column == "":  # and splits
+        applicable.add("split_column")
     if has_given_labels or listing.where is not None:
         applicable.add("label_separator")
     if has_given_labels and options.label_column:

@@ -112,14 +112,14 @@ def _shared_names(files: _Files) -> PathIds | None:
 def _shared_name_ids(files: _Files) -> Ids:
     """The id of each file that shares one with a file of another name."""
     names = [path.rpartition("/")[2] for path in files.paths]
-    folders = [""] * len(names)
-    if len(set(names)) < (1 - _LEAST_SHARE) * len(names):  # the ids start again in each folder
-        folders = [path.removesuffix(name) for path, name in zip(files.paths, names, strict=True)]
+    scopes = [""] * len(names)
+    if len(set(names)) < (1 - _LEAST_SHARE) * len(names):  # the ids start again in each class
+        scopes = [f" in class {label}" for label in files.classes]
 
     def ids_by(pattern: re.Pattern[str], most_share: float) -> Ids:
         matches = (pattern.match(name.rpartition(".")[0]) for name in names)
         ids = [
-            found and folder + _SIDE.sub("", found[0]) for found, folder in zip(matches, folders, strict=True)
+            found and _SIDE.sub("", found[0]) + scope for found, scope in zip(matches, scopes, strict=True)
         ]
         too_large = _filling_a_class(ids, files.classes, most_share)
         return [None if own in too_large else own for own in ids]

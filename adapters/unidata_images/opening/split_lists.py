@@ -15,6 +15,7 @@ from unidata_images.opening.path_lists import LIST_SUFFIXES
 from unidata_images.opening.tree import NO_IMAGES, Tree
 from unidata_images.reading.contents import is_image_name
 
+_WORD_AND_NUMBER = re.compile(r"(?P<word>[A-Za-z]+)[-_. ]?\d")
 _MOST_LISTS_IN_A_FOLDER = 40  # more may be one for each image, and too many to open
 _FILES_TRIED = 5  # in such a folder
 _LISTS_NAMED = 16
@@ -62,6 +63,22 @@ def with_split_lists(listing: Listing, tree: Tree, needs_labels: bool) -> Listin
     listing.inferences.take_back(NO_IMAGES, lists)
     listing.inferences.choose("split lists", lists)
     return replace(listing, splits=split_numbers(split_of[image] for image in images))
+
+
+def with_splits_of_names(listing: Listing) -> Listing:
+    """Take the splits from names such as `train_0001.jpg` and `test_0001.jpg`, if every file has such a name."""
+
+    def splits_of(paths: Iterable[str]) -> list[str | None]:
+        matches = (_WORD_AND_NUMBER.match(os.path.basename(path)) for path in paths)
+        return [match and split_named(match["word"]) for match in matches]
+
+    if listing.splits is not None or not all(splits_of(listing.paths.relative(np.array([0])))):
+        return listing
+    splits = splits_of(listing.path_list(full=False))
+    if not all(splits) or len(set(splits)) == 1:
+        return listing
+    listing.inferences.choose("splits from", "the names of the files")
+    return replace(listing, splits=split_numbers(map(str, splits)))
 
 
 def require_no_unread_splits(listing: Listing, tree: Tree) -> None:

@@ -34,7 +34,7 @@ _COUNTER = re.compile(r"(row|record|s\.?|sr\.?|sl\.?)?(no\.?|nr|num|number|index
 _QUALITY = "(?:q|qc|qf|flag|quality|qc_flag|quality_flag|attributes|qa)"
 _QUALITY_OF = re.compile(f"{_QUALITY}[ _-](.+)|(.+?)[ _-]{_QUALITY}", re.IGNORECASE)
 _QUALITY_LEVEL = re.compile(r"(q[cfn]|quality(flag|code))(\d+|flag|code|level)?")
-_COORDINATE = re.compile("lat(itude)?|lon(g|gitude)?|lng|elev(ation)?|altitude")
+_COORDINATE = re.compile(r"(lat(itude)?|lon(g|gitude)?|lng|elev(ation)?|altitude)(\(.*\))?")
 _MONTH = re.compile("(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*")
 _REMARKS = re.compile("(remark|comment|note)s?")
 

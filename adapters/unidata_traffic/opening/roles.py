@@ -21,6 +21,7 @@ _FEW_ID_CHANGES = 3  # which a short table may have too
 _MOST_QUALITY_CODES = 32  # some count the hours of a day that a reading rests on
 _NANOSECONDS_PER_YEAR = 365.2425 * 86_400 * 10**9
 _MOST_YEARS_OFF = 0.05
+_LEAST_NUMERIC_DATE = 19_000_101
 _LEAST_UNIX_SECONDS = 10**8
 _MOST_SECONDS_OFF = 32 * 86_400  # the longest usual period is a month
 
@@ -117,7 +118,11 @@ def _without_calendar(table: tables.Table, local: Array, readings: dict[str, Arr
     suspects = [name for name, values in readings.items() if not name.isdecimal() and values[0] % 1 == 0]
     first_year = float(_as_years(local[0]))
     years = [name for name, values in readings.items() if abs(values[0] - first_year) < _MOST_YEARS_OFF]
-    stamps = [name for name, values in readings.items() if _is_unix_time(values, local)]
+    stamps = [
+        name
+        for name, values in readings.items()
+        if _is_unix_time(values, local) or _is_numeric_date(values, local)
+    ]
     if not (suspects or years or stamps) or len(readings) == 1 or len(table) < _FEWEST_COUNTED_ROWS:
         return readings
     time = pd.DatetimeIndex(local)
@@ -159,6 +164,16 @@ def _is_unix_time(values: Array, local: Array) -> bool:
     seconds = local / 10**9
     gaps = (np.abs(values / per_second - seconds) for per_second in (1, 1e3, 1e6, 1e9))
     return any((gap < _MOST_SECONDS_OFF).all() for gap in gaps)
+
+
+def _is_numeric_date(values: Array, local: Array) -> bool:
+    """Such as 202401310030, which may be the end of its row's period."""
+    if not (values[0] > _LEAST_NUMERIC_DATE and np.isfinite(values).all()):
+        return False
+    digits_after_the_year = int(np.log10(values[0])) - 3
+    years = values.astype(np.float64) / 10**digits_after_the_year
+    months = np.rint(100 * (years - np.floor(years)))
+    return bool(((np.abs(years - _as_years(local)) < 1) & (months >= 1) & (months <= 12)).all())
 
 
 def _is_decimal_year(values: Array, local: Array) -> bool:

@@ -65,7 +65,8 @@ class Windows:
         has_windows = counts > 0
         if not has_windows.any():
             gaps = (
-                " between gaps (span_gaps=True ignores them)"
+                " between gaps (if the rows are of several sensors, pass sensor_column= and resample=; otherwise "
+                "span_gaps=True ignores the gaps)"
                 if (stretches.starts[1:] == stretches.stops[:-1]).any()
                 else ""
             )

@@ -433,7 +433,7 @@ def test_a_table_that_labels_folders_is_not_passed_over(tmp_path):
         ImageDataset(tmp_path)
 
 
-@pytest.mark.parametrize("column", ["patient_id", "Patient ID", "lesion_id"])
+@pytest.mark.parametrize("column", ["patient_id", "Patient ID", "lesion_id", "video_id"])
 def test_a_patient_stays_in_one_split(tmp_path, column):
     names = [f"{number}.png" for number in range(24)]
     patients = np.arange(24) // 3
@@ -566,6 +566,7 @@ def test_parts_of_a_download_and_a_few_folders_of_a_class_are_no_groups(tmp_path
         ["{label}/{id:08}_{shot:03}.png"],
         ["{label}/SOB_B_A-14-225{id}AB-40-{shot:03}.png"],
         ["{label}/90016{id}L.png", "{label}/90016{id}R.png"],
+        ["{label}/3d8b{id}cce9edc_{shot}.png"],
         ["{label}/{id}_left.png", "{label}/{id}_right.png"],
         ["{label}/img{id}.png", "{label}/img{id}_flipped.png", "{label}/img{id} - Copy.png"],
         ["{label}/scan{id:03}_jpg.rf.{shot}f3a.png"],
@@ -680,3 +681,9 @@ def test_a_table_with_a_row_for_each_image_is_never_left_out_in_silence(tmp_path
     with pytest.raises(unidata.DataError, match="has a row for each image") as doubt:
         ImageDataset(tmp_path)
     assert len(ImageDataset(tmp_path, **doubt.value.choices[0]).class_names) == 4
+
+
+def test_initials_above_the_classes_are_no_classes(tmp_path):
+    write_images(tmp_path, ["a/abbey/1.png", "a/alley/2.png", "c/church/indoor/3.png"])
+    with pytest.raises(unidata.DataError, match="are the initials"):
+        ImageDataset(tmp_path)

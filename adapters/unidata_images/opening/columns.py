@@ -27,7 +27,7 @@ USUAL_PATH_COLUMNS = ("path", "file_name", "image", "image_id", "id")
 """They show which row is the header."""
 
 _USUAL_LABEL_COLUMNS = ("label", "labels")
-_PATIENT_COLUMNS = ("patient_id", "patient", "subject_id", "lesion_id")
+_PATIENT_COLUMNS = ("patient_id", "patient", "subject_id", "lesion_id", "slide_id", "video_id")
 _PERSON_COLUMNS = ("subject", "participant", "participant_id", "driver", "driver_id")
 _LIKELY_LABEL_COLUMN = re.compile("(label|class|category|target)(s|es|name|id|index|idx)?")
 # Row counters, sizes, boxes, folds and captions, in `text.folded` spelling.

@@ -250,6 +250,11 @@ def _require_only_classes(tree: Tree, branch: _Branch) -> None:
             "classes too. Give labels= as a function of the path: lambda path: path.parent.parent.name for the "
             "upper folders, or lambda path: '/'.join(path.parts[-3:-1]) for the lower ones."
         )
+    if _are_initials(branch):
+        raise DataError(
+            f"{listed(classes)} in {tree.root / prefix} are the initials of the folders in them, which look like the "
+            "classes. Give labels= as a function of the path, such as lambda path: path.parent.name."
+        )
     if shared := _folders_in_every_class(branch):
         raise DataError(
             f"{listed(classes)} in {tree.root / prefix} hold the same folders {listed(shared)}, so either "
@@ -292,6 +297,16 @@ def _may_name_masks(packed_paths: str) -> bool:
     """A search for one letter is many times quicker than one for a word, and settles most numbered files."""
     names = packed_paths.lower()
     return any(all(letter in names for letter in word) and word in names for word in _MASK_WORDS)
+
+
+def _are_initials(branch: _Branch) -> bool:
+    """As in `a/abbey` and `b/bakery`."""
+    inner_names = (folder.name_at(branch.depth + 1) or "" for folder in branch.folders)
+    outer_names = (folder.name_at(branch.depth) or "" for folder in branch.folders)
+    return all(
+        outer.isalpha() and outer.lower() == inner[:1].lower() and inner[1:2].isalpha()
+        for outer, inner in zip(outer_names, inner_names, strict=True)
+    )
 
 
 def _folders_in_every_class(branch: _Branch) -> list[str]:

@@ -16,8 +16,8 @@ from unidata_images.opening.listing import Listing
 _PERSON = re.compile(r"(?<![a-z])(?:patient|person|subject)[ _-]?\d+", re.IGNORECASE)
 _FOLDER_ID = re.compile(r"(?=.*\d).{3,}")  # shorter names, such as "0a", only spread the files over folders
 _COARSE_ID = re.compile(r"[^\W\d_]\D*\d[^-_. (]*")  # a word and the first number, as in `UID_11_10_1`
-# Up to the first word with a long number, as in `B-14-22549-40`, or with the only number, as in `10_left`.
-_FINE_ID = re.compile(r".*?\d{3}[^-_. (]*|\D*\d+(?=[-_. (]\D*$|$)")
+# A hash; or up to the first word with a long number, as in `B-14-22549-40`, or with the only number, as in `10_left`.
+_FINE_ID = re.compile(r"[0-9a-f]{8,}(?=[-_. (])|.*?\d{3}[^-_. (]*|\D*\d+(?=[-_. (]\D*$|$)")
 _SIDE = re.compile(r"(?<=\d{3})[^\W\d_]$")  # as in `9001695L` and `9001695R`
 _ENDS_IN_A_YEAR = re.compile(r"(?<!\d)(19|20)\d\d$")
 _LEAST_SHARE = 0.1  # of the files; fewer may have something in common by chance

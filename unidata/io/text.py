@@ -29,7 +29,7 @@ NO_VALUE = frozenset(
         "..",
         "***",
         "****",
-        "\\n",
+        "\\n",  # the `\N` of database dumps
     }
 )
 """The usual spellings of an empty cell, in lower case."""

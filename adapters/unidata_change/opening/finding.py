@@ -174,8 +174,9 @@ def _require_named_folders(home: Location, fits: Sequence[search.Fit], named: Se
 
 
 def _no_layout(matcher: Matcher, root: Location, named: Sequence[str] | None) -> DataError:
-    here = matcher.glance(os.fspath(root))
-    below = (matcher.glance(files.join(root, name)).files for name in here.folders)
+    here = matcher.entries(os.fspath(root))
+    some_folders = matcher.glance(os.fspath(root)).folders
+    below = (matcher.glance(files.join(root, name)).files for name in some_folders)
     nearby = [*here.files, *chain.from_iterable(below)]
     leftovers.require_no_other_rasters(root, here.files if any(map(is_image, nearby)) else nearby)
     if named:
@@ -183,7 +184,7 @@ def _no_layout(matcher: Matcher, root: Location, named: Sequence[str] | None) ->
     if lists := list_choice.path_lists(root):
         message = f"{root} has the lists {listed(lists, 20)}. Give one of them, or name them with lists=."
         return DataError(message, [{"lists": name} for name in lists])
-    subfolders = matcher.entries(os.fspath(root)).folders
+    subfolders = here.folders
     masks = [name for name in subfolders if MASK_MARK.search(name)]
     dates = [
         name for name in subfolders if name not in masks and matcher.seems_to_match(os.fspath(root), name)

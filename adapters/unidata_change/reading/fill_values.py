@@ -17,6 +17,9 @@ class FillValues:
 
     def __init__(self, dates: Iterable[Array] = ()) -> None:
         self._shares_by_date: list[list[float]] = []
+        self._count(dates)
+
+    def _count(self, dates: Iterable[Array]) -> None:
         for date in dates:
             self.counted(date)
 
@@ -42,8 +45,8 @@ class FillValues:
     def require_none(self, dates_of: Callable[[Indices], Iterable[Array]], train: Indices) -> None:
         """Refuse any suspect. If no date has passed through, a few tiles of train are read for this."""
         if not self._shares_by_date:
-            for date in dates_of(train[evenly_spaced(len(train), _TILES_READ_ONLY_TO_COUNT)]):
-                self.counted(date)
+            sampled = train[evenly_spaced(len(train), _TILES_READ_ONLY_TO_COUNT)]
+            self._count(dates_of(sampled))
         for value, share in self.suspects().items():
             raise DataError(
                 f"About {share:.0%} of the pixels to train on are {value} in every band, and no tag marks them as "

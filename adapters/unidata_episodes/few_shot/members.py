@@ -56,8 +56,9 @@ class Members(NamedTuple):
 
     def given_splits(self, data: BaseDataset) -> dict[str, Indices] | None:
         """The classes of each of the dataset's own splits, or None if those share a class."""
+        classes_of_samples = self.class_of_each
         split_of_sample = np.array(split_of_each_sample(data))[self.samples]
-        splits = {name: np.unique(self.class_of_each[split_of_sample == name]) for name in data.split_sizes}
+        splits = {name: np.unique(classes_of_samples[split_of_sample == name]) for name in data.split_sizes}
         splits = {name: classes for name, classes in splits.items() if len(classes)}
         every = [number for classes in splits.values() for number in classes.tolist()]
         return splits if len(set(every)) == len(every) else None

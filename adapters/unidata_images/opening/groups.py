@@ -15,10 +15,13 @@ def groups_of(listing: Listing, labels: Labels, may_infer: bool) -> Array | None
     given = listing.groups
     if given is None and may_infer:
         given = _inferred(listing, labels)
-    if given is None and not listing.has_repeats:
+    if given is not None:
+        paths = listing.path_list(full=False)
+        groups = [group or path for group, path in zip(given, paths, strict=True)]
+    elif listing.has_repeats:
+        paths = groups = listing.path_list(full=True)  # in full, as `concat` joins groups of the same name
+    else:
         return None
-    paths = listing.path_list(full=given is None)  # in full, as `concat` joins groups of the same name
-    groups = paths if given is None else [group or path for group, path in zip(given, paths, strict=True)]
     _require_repeats_together(listing, paths, groups)
     return np.array(groups)
 

@@ -74,6 +74,14 @@ def cub(root):
     return {f"images/{name}": (split, name.split("/")[0]) for name, split in zip(names, splits, strict=True)}
 
 
+def nabirds(root):
+    write(root / "images.txt", "0a-1f 0295/0a1f.jpg", "0b-2e 0296/0b2e.jpg")
+    write(root / "image_class_labels.txt", "0a-1f 295", "0b-2e 296")
+    write(root / "train_test_split.txt", "0b-2e 0", "0a-1f 1")
+    write(root / "hierarchy.txt", "295 1", "296 1")
+    return {"images/0295/0a1f.jpg": ("train", "0295"), "images/0296/0b2e.jpg": ("test", "0296")}
+
+
 def gtsrb(root):
     signs = "Final_Training/Images"
     write(root / signs / "00000/GT-00000.csv", "Filename;Width;ClassId", "00000_00000.ppm;29;0")
@@ -87,6 +95,7 @@ MINIATURES = {
     "Tiny ImageNet": tiny_imagenet,
     "ImageNet, as Kaggle has it": imagenet_from_kaggle,
     "CUB-200-2011": cub,
+    "NABirds": nabirds,
 }
 
 

@@ -32,6 +32,7 @@ _MEANT_AS_LABELS = re.compile("metadata|label|train", re.IGNORECASE)
 _FEWEST_ROWS_PER_CLASS = 3
 _FEWEST_ROWS_TO_BE_ONE_EACH = 20  # fewer may be as many as the images by chance
 _MOST_COLUMNS_OFFERED = 5
+_FEWEST_FOLDERS_TO_SORT = 4
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ class LabelTables:
             file for file in files if os.path.dirname(file) not in class_folders or _is_meant_as_labels(file)
         ]
         self._found = [found for file in files if (found := self._read(file))]
+        tree.accounted_for.update(self.files)
         self._without_labels = _without_labels(self._found, options.label_names)
         self._found = [one for one in self._found if one not in self._without_labels]
 
@@ -200,6 +202,7 @@ class LabelTables:
         if not self._class_of:
             columns.require_no_pixels(table)
         self._require_no_labels_by_folder(file, table)
+        self._require_no_labels_of_class_folders(file, table)
         named = [str(column[0]) for column in table.columns.columns if is_image_name(str(column[0]))]
         if named and _is_meant_as_labels(file) and "://" not in named[0]:
             raise DataError(
@@ -232,6 +235,24 @@ class LabelTables:
             raise DataError(
                 f"{table.source} labels folders such as {quoted(first)}, and only labels of images are read. Give "
                 "them with labels=, as a function of each image's path, or leave the table out with exclude=.",
+                self._tree.excluding([file]),
+            )
+
+    def _require_no_labels_of_class_folders(self, file: str, table: tables.Table) -> None:
+        """A table that sorts numbered folders into a few kinds suggests that they are patients, not classes."""
+        folders = set(self._class_of.values())
+        if len(folders) < _FEWEST_FOLDERS_TO_SORT or not all(re.search(r"\d", name) for name in folders):
+            return
+        cells_of = {name: list(map(str, table.values(name))) for name in dict.fromkeys(table.names) if name}
+        names_folders = any(
+            2 * len(folders.intersection(cells)) > len(folders) for cells in cells_of.values()
+        )
+        kinds = [name for name, cells in cells_of.items() if 1 < len(set(cells)) <= len(folders) / 2]
+        if names_folders and kinds:
+            raise DataError(
+                f"{table.source} gives {listed(kinds)} for the folders {listed(sorted(folders), 3)}, so either "
+                "could be the labels. Give labels= as a function of each image's path, or leave the table out with "
+                "exclude= if the folders are the classes.",
                 self._tree.excluding([file]),
             )
 

@@ -64,15 +64,16 @@ IMAGENET_FROM_KAGGLE = Layout(
 
 _BIRD_SPLITS = Lookup(
     "train_test_split.txt",
-    r"(?P<key>\d+) (?P<value>[01])",
+    r"(?P<key>\S+) (?P<value>[01])",
     meanings={"1": "train", "0": "test"},
-    names_in=Lookup("images.txt", r"(?P<key>\d+) (?P<value>.+)"),
+    names_in=Lookup("images.txt", r"(?P<key>\S+) (?P<value>.+)"),
 )
 CUB_200 = Layout(
     "CUB-200-2011",
     marks=("images.txt", "image_class_labels.txt", "train_test_split.txt"),
     parts=(Part("images", _BIRD_SPLITS, has_class_folders=True),),
 )
+NABIRDS = CUB_200._replace(name="NABirds", marks=(*CUB_200.marks, "hierarchy.txt"))
 
 # Each real sign was filmed, and its 30 frames are called <track>_<frame>.ppm.
 _SIGN_TRACKS = Part("Final_Training/Images", "train", has_class_folders=True, group=r".*_")
@@ -94,4 +95,4 @@ GTSRB_WITH_TEST_LABELS = Layout(
     parts=(_SIGN_TRACKS, Part("Final_Test", "test", labels=_SIGN_CLASSES)),
 )
 
-LAYOUTS = (TINY_IMAGENET, IMAGENET_FROM_KAGGLE, CUB_200, GTSRB_WITH_TEST_LABELS, GTSRB)
+LAYOUTS = (TINY_IMAGENET, IMAGENET_FROM_KAGGLE, NABIRDS, CUB_200, GTSRB_WITH_TEST_LABELS, GTSRB)

@@ -24,7 +24,7 @@ from unidata.plugin import (
     tars,
     vision,
 )
-from unidata_images.opening import shard_sets
+from unidata_images.opening import mentions, shard_sets
 from unidata_images.opening.folders import FolderNames, read_folder_names
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.options import OpeningOptions
@@ -225,14 +225,27 @@ class Lister:
         listing = published or self._by_tables_or_names(tree)
         if self.split is None and published is None:
             listing = with_split_lists(listing, tree, self.needs_labels)
-        if self.needs_labels and self.split in (None, "train") and not self.options.targets:
-            _require_no_unread_labels(listing, tree, self.options)
-        if self.split is None and listing.splits is None and self.options.split_column != "":
-            require_no_unread_splits(listing, tree)
+        if published is None:
+            self._require_all_read(listing, tree)
         used_options = (listing.used_options - {"root"}) | {"exclude"}
         return replace(
             listing, used_options=used_options, exclusions=frozenset(tree.excluded), has_order=False
         )
+
+    def _require_all_read(self, listing: Listing, tree: Tree) -> None:
+        """Refuse an unused file that may hold what the images lack."""
+        takes_labels = self.needs_labels and not self.options.targets and self.options.label_column is None
+        is_unlabelled = all(label is None for label in listing.labels)
+        lacks_labels = takes_labels and is_unlabelled and self.split in (None, "train")
+        lacks_splits = self.split is None and listing.splits is None and self.options.split_column != ""
+        if lacks_labels:
+            _require_no_unread_labels(tree)
+        if lacks_splits:
+            require_no_unread_splits(listing, tree)
+        # Splits that share their class folders confirm them. Without splits, the folders may be anything.
+        doubts_folders = takes_labels and lacks_splits and listing.label_column is None
+        if lacks_labels or lacks_splits:
+            mentions.require_none_unread(listing, tree, needs_labels=lacks_labels or doubts_folders)
 
     def _by_tables_or_names(self, tree: Tree) -> Listing:
         table_paths = _tables_in(tree)
@@ -276,10 +289,8 @@ def _require_labels_of_list(train: Listing, source: object) -> None:
         )
 
 
-def _require_no_unread_labels(listing: Listing, tree: Tree, options: OpeningOptions) -> None:
+def _require_no_unread_labels(tree: Tree) -> None:
     """Images without any label are for prediction, unless a file that nothing reads seems to hold theirs."""
-    if options.label_column is not None or any(label is not None for label in listing.labels):
-        return
     if unread := list(filter(_UNREAD_LABELS.fullmatch, tree.other_paths())):
         raise DataError(
             f"The images in {tree.root} have no labels, but {listed(unread)} may hold them, in a format that is not "

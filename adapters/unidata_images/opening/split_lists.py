@@ -42,6 +42,7 @@ def with_split_lists(listing: Listing, tree: Tree, needs_labels: bool) -> Listin
     images = listing.path_list(full=True)
     locator = _among(tree, images)
     lists = _lists_among(tree, paths, locator)
+    tree.accounted_for.update(lists)
     if has_labels:
         lists = [path for path in lists if _split_of_list(path) or _parts_a_folder(tree, path, locator)]
     if not lists:

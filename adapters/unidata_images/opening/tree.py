@@ -53,6 +53,8 @@ class Tree:
     """The names of the files that are no images, by the prefix of their folder, such as "a/b/"."""
     excluded: dict[str, list[str]] = field(default_factory=dict)
     """The paths of the files that each entry of `exclude` left out."""
+    accounted_for: set[str] = field(default_factory=set)
+    """The paths of the other files that were read, whether or not they turned out to add anything."""
 
     @classmethod
     def of(cls, root: Location, exclude: Sequence[str] = ()) -> "Tree":
@@ -101,6 +103,7 @@ class Tree:
                 f"PNG or TIFF, or leave them out with exclude={patterns}.",
                 self.excluding(patterns),
             )
+        self.accounted_for.update(used_files)
         inferences = Inferences({"layout": layout})
         inferences.leave_out(NO_IMAGES, [path for path in others if path not in used_files])
         inferences.leave_out("files in exclude=", self.excluded_paths())

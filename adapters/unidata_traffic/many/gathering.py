@@ -15,7 +15,7 @@ from unidata_traffic.opening.parts import LONG_TABLE, FileOptions, Part
 from unidata_traffic.opening.sources import Source
 
 type ById = Mapping[str, Source] | Mapping[int, Source]
-"""An array or a DataFrame for each series, by its id or by its position."""
+"""An array, a DataFrame or a file for each series, by its id or by its position."""
 
 
 def gathered(given: Sequence[Source | ById], options: FileOptions) -> Collection:
@@ -78,17 +78,20 @@ def _of_source(source: Source | ById, options: FileOptions) -> Collection:
 def _by_id(given: ById, options: FileOptions) -> Collection:
     """The columns of each are its features."""
     members = {}
+    records = []
     features: list[str] | None = None
     for key, source in given.items():
         name = str(key)
-        if not sources.is_frame(source):
+        if not (sources.is_frame(source) or isinstance(source, Location)):
             options.require_no_table("an array")
             members[name] = Member(_as_readings(name, source))
             continue
-        part = joined([sources.open_part(source, options, None, ExitStack())])
-        if part.instants is None:
+        with ExitStack() as closing:
+            part = joined([sources.open_part(source, options, None, closing)])
+            values = part.rows(0, part.steps).reshape(part.steps, -1)
+        if part.instants is None and sources.is_frame(source):
             _require_plain_index(name, source)
-        values = part.rows(0, part.steps).reshape(part.steps, -1)
+        records.append(part.inferences)
         if part.sensor_count > 1 and part.sensors:
             features = features or part.sensors
             if sorted(features) != sorted(part.sensors):
@@ -98,7 +101,7 @@ def _by_id(given: ById, options: FileOptions) -> Collection:
             values = values[:, [part.sensors.index(feature) for feature in features]]
         members[name] = Member(values, part.instants, part.local)
     layout = UNNAMED if isinstance(next(iter(given), None), int) else BY_ID
-    return Collection("The source", layout, members, features, Inferences())
+    return Collection("The source", layout, members, features, Inferences.merged(records))
 
 
 def _require_plain_index(name: str, frame: Tensor) -> None:

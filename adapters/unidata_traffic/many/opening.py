@@ -30,11 +30,9 @@ def find_many(source: Source | Sequence[Source], root: PathLike | None, preset: 
         return Found([dict(enumerate(source))], None, None, is_preset_asked_for=False)
     if not isinstance(source, Mapping):
         return sources.find(source, root, preset=False)
-    by_id = {str(name): own for name, own in source.items()}
-    if len(by_id) < len(source) or any(map(sources.is_path, by_id.values())):
-        raise ValueError(
-            "source must have a different id for each series, and an array or a DataFrame under it."
-        )
+    by_id = {str(name): sources.located(own, root) for name, own in source.items()}
+    if len(by_id) < len(source):
+        raise ValueError("source has ids that are the same as text. Give each series one of its own.")
     return Found([by_id], None, None, is_preset_asked_for=False)
 
 

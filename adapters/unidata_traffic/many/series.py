@@ -1,6 +1,6 @@
 """`ManySeries`: independent series, held end to end as if they were one sensor's."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -41,7 +41,8 @@ class ManySeries(Series):
     ) -> "ManySeries":
         """As `Series.open`."""
         build = partial(storing.convert, sources, options, shaping, horizon)
-        store = Store(build, cache, "series", members_of(sources), (options, shaping, horizon))
+        ids = [list(source) for source in sources if isinstance(source, Mapping)]
+        store = Store(build, cache, "series", members_of(sources), (options, shaping, horizon, ids))
         facts = Facts(**store.facts["facts"])
         pace = Pace(*store.facts["pace"])
         clock = Clock(times_in(store, "instants"), times_in(store, "local"), facts.dated, days_per_week, pace)

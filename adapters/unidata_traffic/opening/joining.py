@@ -7,6 +7,7 @@ import numpy as np
 
 from unidata.plugin import Array, DataError, Inferences, listed
 from unidata_traffic.opening.parts import LONG_TABLE, Part, require_within_limits
+from unidata_traffic.opening.seams import require_one_series
 from unidata_traffic.opening.sources import blaming
 from unidata_traffic.opening.turns import steps_of, turns_of
 
@@ -42,6 +43,8 @@ def joined(parts: list[Part]) -> Part:
         _require_other_periods(stretches[-1].part if stretches else part, part)
         stretches.append(_Stretch(part, steps, steps + part.steps, _columns_in_order_of(first, part)))
         steps += part.steps
+
+    require_one_series(parts)
 
     whole = replace(
         first,

@@ -72,7 +72,7 @@ class FileOptions(NamedTuple):
         """All that the user named."""
         return [
             *self.time_column,
-            *self.sensor_columns,
+            *filter(None, self.sensor_columns),
             *self.value_columns,
             *self.covariate_columns,
         ]

@@ -165,7 +165,7 @@ def _table_folder(folder: Location) -> Location:
     raise DataError(
         f"{folder} is a folder, with {listed(names) or 'no files'}. Give the series' file in it, or a list of "
         "files that follow each other in time. If each file is a series of its own, such as a patient's, pass "
-        "independent=True and a dict of their DataFrames."
+        "independent=True and a dict of the files by their ids: {path.stem: path for path in paths}."
     )
 
 

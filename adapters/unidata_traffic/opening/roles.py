@@ -1,5 +1,7 @@
 """What each column of a table is for: the time, the sensor, readings, or nothing."""
 
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +54,8 @@ def roles_of(table: tables.Table, options: FileOptions) -> Roles:
 
     if options.sensor_column:
         sensor: str | None = table.require(options.sensor_column, "sensor_column")
+    elif options.sensor_columns:  # an empty name says that there is none
+        sensor = None
     else:
         sensor = sensor_column.found_among(table, times, [name for name in others if name not in chosen])
     others = [name for name in others if name != sensor]
@@ -66,6 +70,8 @@ def roles_of(table: tables.Table, options: FileOptions) -> Roles:
         if times is not None and times.clock is not None:
             readings = _without_calendar(table, times.clock, readings)
         readings = _without_places(table, sensor, readings)
+        if found is not None:
+            readings = _without_leading_ids(table, found.columns, readings)
         if sensor is not None:
             readings = sensor_column.without_labels(table, sensor, readings)
     if not readings:
@@ -151,6 +157,20 @@ def _without_places(table: tables.Table, sensor: str | None, readings: dict[str,
     fixed = [name for name in coordinates if len(np.unique(readings[name])) <= sensor_count < len(table)]
     table.inferences.leave_out("the places of the sensors", fixed)
     return {name: values for name, values in readings.items() if name not in fixed}
+
+
+def _without_leading_ids(
+    table: tables.Table, time_columns: Sequence[str], readings: dict[str, Array]
+) -> dict[str, Array]:
+    """A whole number that stands before the time and never changes names the station, whatever its heading."""
+    before_the_time = takewhile(lambda name: name not in time_columns, table.names)
+    fixed = [name for name in before_the_time if name in readings and np.ptp(readings[name]) == 0]
+    ids = [name for name in fixed if readings[name][0] > 0 and readings[name][0] % 1 == 0]
+    has_readings_after = any(name in readings for name in table.names[table.names.index(time_columns[0]) :])
+    if len(table) < _FEWEST_COUNTED_ROWS or not has_readings_after:
+        return readings
+    table.inferences.leave_out(headings.ROW_LABELS, ids)
+    return {name: values for name, values in readings.items() if name not in ids}
 
 
 def _as_years(local: Array) -> Array:

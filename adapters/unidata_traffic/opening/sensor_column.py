@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unidata.plugin import Array, DataError, Reading, ambiguity, listed, quoted, tables
+from unidata.plugin import Array, DataError, Reading, ambiguity, listed, quoted, tables, time_headings
 from unidata_traffic.opening import clock, headings
 from unidata_traffic.opening.parts import ID_SEPARATOR, FileOptions
 
@@ -16,6 +16,9 @@ _STEPS_IN_A_DAY = (24, 48, 96, 144, 288)
 _FIRST_STEPS = (0, 1, 100)  # the last is 01:00
 _NUMBER_AND_ZONE = re.compile(r"(?P<number>\d{1,4})( ?[A-Za-z]{1,4})?")
 _FEWEST_STEPS_OF_A_SERIES = 5
+_MOST_COLUMNS_OF_A_LONG_TABLE = 64
+_MOST_JITTER = 0.1  # of a step
+_LEAST_EVEN_SHARE = 0.5  # of the steps; the others may be gaps
 
 
 def found_among(table: tables.Table, times: tables.Times | None, names: list[str]) -> str | None:
@@ -37,7 +40,44 @@ def found_among(table: tables.Table, times: tables.Times | None, names: list[str
         )
         if is_named and 1 < len(pc.unique(table.columns[name])) <= len(table) / 2:
             return name
+    if times is not None:
+        _require_no_hidden_clocks(table, times.instants, names)
     return None
+
+
+def _require_no_hidden_clocks(table: tables.Table, instants: Array, names: list[str]) -> None:
+    """Whatever a column is called, it may tell sensors apart if only the rows of each of its values come evenly."""
+    if len(names) > _MOST_COLUMNS_OF_A_LONG_TABLE or _are_even(np.diff(np.sort(instants))):
+        return
+    for name in names:
+        column = table.columns[name]
+        ids = pc.unique(column)
+        are_few = 1 < len(ids) <= len(table) / _FEWEST_STEPS_OF_A_SERIES
+        if (
+            not are_few
+            or column.null_count
+            or time_headings.is_about_time(name)
+            or not _could_be_ids(table, name)
+        ):
+            continue
+        codes = pc.index_in(column, ids).to_numpy()
+        order = np.lexsort([instants, codes])
+        is_same_id = np.diff(codes[order]) == 0
+        if _are_even(np.diff(instants[order])[is_same_id]):
+            readings = [
+                Reading(f"the sensors {listed(ids.to_pylist(), 3)}", {"sensor_column": name}),
+                Reading("a single series with uneven steps", {"sensor_column": ""}),
+            ]
+            raise ambiguity(
+                f"{table.source}, whose times are even only for each value of {quoted(name)},", readings
+            )
+
+
+def _are_even(steps: Array) -> bool:
+    if not len(steps):
+        return True
+    usual = np.median(steps)
+    return bool((np.abs(steps - usual) <= _MOST_JITTER * usual).mean() > _LEAST_EVEN_SHARE)
 
 
 def with_joined_ids(table: tables.Table, options: FileOptions) -> tables.Table:

@@ -1,6 +1,6 @@
 """`Series`: the values that a dataset holds, with the names and times of their axes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -254,8 +254,9 @@ def _converted(
 
 def files_among(sources: Sequence[Source]) -> list[Location]:
     """The sources if all are files, and otherwise none, as the cache cannot tell whether a frame has changed."""
-    paths = [source for source in sources if isinstance(source, Location)]
-    return paths if len(paths) == len(sources) else []
+    items = [item for own in sources for item in (own.values() if isinstance(own, Mapping) else [own])]
+    paths = [item for item in items if isinstance(item, Location)]
+    return paths if len(paths) == len(items) else []
 
 
 def members_of(sources: Sequence[Source]) -> list[Location]:

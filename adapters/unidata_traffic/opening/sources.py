@@ -36,7 +36,7 @@ def find(source: Source | Sequence[Source], root: PathLike | None, preset: str |
     items: list[Tensor] = list(source) if isinstance(source, list | tuple) and source else [source]
     if not any(is_path(item) or is_frame(item) for item in items):
         items = [source]  # any other list holds the rows of one array
-    sources = [presets.locate(item, root) if is_path(item) else item for item in items]
+    sources = [located(item, root) for item in items]
     first_file = sources[0] if isinstance(sources[0], Location) else None
 
     if isinstance(preset, str):
@@ -45,6 +45,11 @@ def find(source: Source | Sequence[Source], root: PathLike | None, preset: str |
         return Found(sources, first_file, None, is_preset_asked_for=False)
     is_by_name = first_file != files.absolute(items[0], root or "")
     return Found(sources, first_file, presets.matching(first_file.stem), is_preset_asked_for=is_by_name)
+
+
+def located(source: Source, root: PathLike | None) -> Source:
+    """The file that a path or a preset's name stands for. Any other source stays as it is."""
+    return presets.locate(source, root) if is_path(source) else source
 
 
 def open_part(source: Source, options: FileOptions, resample: int | None, closing: ExitStack) -> Part:

@@ -75,7 +75,7 @@ def _of_wide(table: tables.Table, roles: Roles, options: FileOptions) -> Part:
 
     if table.is_spelled and table.options.header is None:
         _require_no_graph(table, readings)
-    if not options.value_columns:
+    if not (options.value_columns or options.sensor_columns):
         sensor_column.require_none_needed(table, roles.names, readings)
     if table.blank_rows:
         readings = _with_blank_rows(table, readings)

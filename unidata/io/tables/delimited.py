@@ -27,6 +27,7 @@ from unidata.support.inference import Reading, ambiguity
 _SEPARATORS = ("::", "\t", ";", "|", ",")  # on a tie the comma loses, as it may be a decimal comma
 _QUOTINGS_SHOWN = {"backslash": "escaped with a backslash", "none": "plain text"}
 _LEAST_AGREEMENT_OF_SPACES = 0.7
+_MOST_NUMBERS_IN_A_DATE = 3
 _SAMPLE_CHARACTERS = 1 << 21
 _FEWEST_SAMPLE_LINES = 20
 _BLOCK_BYTES = 1 << 24  # the longest line that Arrow takes
@@ -146,9 +147,12 @@ def _separator(path: Location, lines: list[str], hints: Hints) -> str:
 
 
 def _are_parted_by_spaces(lines: list[str]) -> bool:
-    """Words have spaces too, so nearly all lines must have as many cells, and the last must be a number."""
-    ends_in_number = type_of_cell(lines[-1].split()[-1]) == "number"
-    return ends_in_number and _agreement(lines, " ") > _LEAST_AGREEMENT_OF_SPACES * (len(lines) - 1)
+    """Words have spaces too, so nearly all lines must have as many cells, and end in a number or be mostly numbers."""
+    types = [type_of_cell(cell) for cell in lines[-1].split()]
+    has_numbers = types[-1] == "number" or types.count("number") > max(
+        len(types) / 2, _MOST_NUMBERS_IN_A_DATE
+    )
+    return has_numbers and _agreement(lines, " ") > _LEAST_AGREEMENT_OF_SPACES * (len(lines) - 1)
 
 
 def _agreement(lines: list[str], separator: str) -> int:

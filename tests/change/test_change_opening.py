@@ -453,3 +453,9 @@ def test_white_or_black_could_be_unchanged_among_colours(tmp_path):
 def test_folders_may_be_an_array(tmp_path):
     write_pair(tmp_path, 0, "x/0.png", "y/0.png", "z/0.png")
     assert pairs_in(ChangeDataset(tmp_path, folders=np.array(["x", "y", "z"]))) == {"all": [0]}
+
+
+def test_the_dates_in_a_folder_of_labels_are_no_pair(tmp_path):
+    write_form(tmp_path, "labels/maps/2018/{}.png, labels/maps/2020/{}.png, imagery/{}.png", NAMES)
+    with pytest.raises(unidata.DataError, match="has no pair of folders"):
+        ChangeDataset(tmp_path)

@@ -419,3 +419,14 @@ def test_a_column_of_short_years_stays_in_one_century(tmp_path):
     )
     years = TrafficDataset(tmp_path / "t.csv", 1, 1).timestamps.astype("M8[Y]").astype(str)
     assert years.tolist() == [str(year) for year in range(1966, 1972)]
+
+
+def test_quoted_lists_between_commas_do_not_decide_the_decimal_mark(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text('length,tags\n9000.0,"20,43"\n917.0,7\n')
+    assert tables.numbers(tables.read_table(path), "length").tolist() == [9000, 917]
+
+    path.write_text("length;tags\n90.5;20,43\n917;7,12\n")
+    with pytest.raises(DataError, match="other cells suggest ','") as error:
+        tables.numbers(tables.read_table(path), "length", ", or make it text")
+    assert error.value.choices == [{"decimal": "."}]

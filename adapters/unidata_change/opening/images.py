@@ -126,7 +126,7 @@ class Bands:
             each = [f"{path!r} has {sensor.bands} of {sensor.dtype}" for sensor, path in examples.items()]
             raise DataError(
                 f"The images differ in their bands: {' and '.join(each[:_MOST_SENSORS_SHOWN])}. "
-                "Make one dataset for each sensor."
+                "Make one dataset for each sensor. If the two dates of a pair differ, save both with the same bands."
             )
         (sensor,) = examples
         has_alpha = sensor.names is None and all(date.headers[0].alpha for date in dates)

@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 from unidata.plugin import files, splits_named
 from unidata_change.opening import layouts, proposals
@@ -15,6 +16,7 @@ from unidata_change.opening.words import DATE_MARK, MASK_WORDS, is_role_word
 
 _MOST_FOLDERS_TRIED = 100  # so that other kinds of data are ruled out quickly; `leftovers` sees all the rest
 _MOST_DEPTH = 5  # archives unpack into folders of their own, and splits' folders may be doubled
+_HOLDS_LABELS = re.compile("(label|mask|annotation|gt)s?", re.IGNORECASE)  # whose dates are maps, not images
 
 ImagesByRole = Mapping[str, Mapping[str, Files]]
 """For each role, each pair's files by its name."""
@@ -64,7 +66,9 @@ def fits_below(matcher: Matcher, root: str, folders: Sequence[str] | None = None
             names = dict.fromkeys(
                 [*splits_named(matcher.entries(base).folders), *matcher.glance(base).folders]
             )
-            waiting += [(files.join(base, name), depth + 1) for name in names]
+            waiting += [
+                (files.join(base, name), depth + 1) for name in filterfalse(_HOLDS_LABELS.fullmatch, names)
+            ]
     return sorted(found, key=lambda fit: files.located(fit.base).parts)
 
 

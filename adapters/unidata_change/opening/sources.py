@@ -161,8 +161,8 @@ def _require_complete(found: Found, skips_incomplete: bool) -> None:
     message = f"Incomplete pairs in {found.root}: {len(found.problems)}. {'; '.join(shown)}."
     if not found.pairs:
         raise DataError(
-            f"{message} Complete them. If the files of a pair have different names, open a text file that has a "
-            "line of `before after mask` paths for each pair."
+            f"{message} Each pair needs all its files, in one size. If they have different names, open a text "
+            "file that has a line of `before after mask` paths for each pair."
         )
     if not skips_incomplete:
         raise DataError(f"{message} Complete them, or pass missing='skip'.", [{"missing": "skip"}])

@@ -26,5 +26,6 @@ def _doubt(surveys: list[Survey], request: Request) -> DataError:
     ]
     facts = f"{surveys[0].first_empty} has no value in {names[0]!r}."
     return ambiguity(
-        f"{facts} Each of the columns {listed(names, 20)}, which are whole numbers with gaps,", readings
+        f"{facts} Each of the columns {listed(names, 20)}, which are flags or whole numbers with gaps,",
+        readings,
     )

@@ -51,6 +51,14 @@ def numbers(table: Table, name: str, otherwise: str = "") -> Array:
             raise DataError(
                 f"{table.where(row)} repeats the header, so another table may begin there. Keep one table."
             )
+        other_mark = spellings.other_mark(mark)
+        if not table.options.decimal and all_match(cells, spellings.number_with(other_mark)):
+            raise DataError(
+                f"{table.where(row)}: {quoted(cell)} in the column {quoted(name)} has the decimal mark {other_mark!r}, "
+                f"but other cells suggest {mark!r}. If those are no numbers, pass decimal={other_mark!r}. Otherwise "
+                "write all numbers with one mark.",
+                [{"decimal": other_mark}],
+            )
         with_mark = f" with decimal={mark!r}" if any(map(str.isdecimal, cell)) else ""
         raise DataError(
             f"{table.where(row)}: {quoted(cell)} in the column {quoted(name)} is not a number{with_mark}. "

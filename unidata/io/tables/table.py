@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -113,17 +113,20 @@ class Table:
         """The mark of most of those cells that are numbers with only one of the two, if there are any."""
         marked = [column for column in self.columns.columns if is_text(column) and may_hold(column, b".,")]
         first_rows = _CELLS_OF_FIRST_VOTE // max(len(marked), 1) + 1
+        voted = partial(_voted_mark, is_parted_by_commas=self.separator == ",")
         # Converting a column checks every cell against the mark, so the first rows will do if they show one.
-        return _voted_mark([column[:first_rows] for column in marked]) or _voted_mark(marked)
+        return voted([column[:first_rows] for column in marked]) or voted(marked)
 
 
-def _voted_mark(columns: list[Column]) -> str | None:
+def _voted_mark(columns: list[Column], is_parted_by_commas: bool) -> str | None:
     chunks = [chunk.cast(pa.large_string()) for column in columns for chunk in column.chunks]
     cells = pa.chunked_array(chunks, pa.large_string())
-    # Ids that passed through floats end in ".0", whichever mark the numbers have.
+    # Ids that passed through floats end in ".0", whichever mark the numbers have. But between commas, that
+    # counts for more than a quoted "20,43", which is more often a list.
     is_whole = matches(cells, r"\d+\.0")
     has_whole_floats = count(is_whole) > 0
-    cells = cells.filter(pc.invert(is_whole))
+    if not is_parted_by_commas:
+        cells = cells.filter(pc.invert(is_whole))
     votes = {}
     for mark in spellings.MARKS:
         own = cells.filter(pc.match_substring(cells, mark))

@@ -408,3 +408,21 @@ def test_minus_one_among_ratings_may_mean_not_rated():
     assert opened_with([7, -1, 10, 1], dense=["rating"]).task_positives.tolist() == [3]
     assert opened_with([1, -1, 1, -1]).task_positives.tolist() == [2]
     assert opened_with([3, -1, 0, 1]).task_positives.tolist() == [2]
+
+
+def test_the_times_may_lie_in_a_side_table():
+    rng = np.random.default_rng(0)
+    orders = pd.DataFrame({"order": rng.permutation(40), "day": pd.date_range("2024", periods=40)})
+    log = pd.DataFrame({"user": np.arange(40) % 4, "order": np.arange(40), "item": np.arange(40), "label": 1})
+
+    def items(table, **options):
+        data = EpisodeDataset(table, "user", "label", ["item"], order_by="day", **options).preprocess(shots=5)
+        batch = next(iter(data.loader("all", batch_size=4, training=False)))
+        return batch.support_x[..., 0].tolist()
+
+    merged = log.merge(orders).sort_values("day")
+    assert items(log, join={"order": orders}) == [
+        own["item"][:5].tolist() for _, own in merged.groupby("user")
+    ]
+    with pytest.raises(unidata.DataError, match="1 rows have no match"):
+        items(log, join={"order": orders[1:]}, unmatched="unknown")

@@ -52,10 +52,10 @@ class _Conversion:
         self._database = database
         self._inference, self._chunks = _opened(sources, request, saved, database)
         request = self._inference.request
-        main = self._chunks[MAIN]
 
         task_keys = TaskKeys(database, request.task)
-        self._time_keys = TimeKeys(database, request.order_by, main.rows) if request.order_by else None
+        timed_rows = self._chunks[self._inference.table_of_times].rows
+        self._time_keys = TimeKeys(database, request.order_by, timed_rows) if request.order_by else None
         join_keys = [
             JoinKeys(database, side.key, chunks.sources[0])
             for side, chunks in zip(sources.sides, self._chunks[1:], strict=True)
@@ -65,8 +65,6 @@ class _Conversion:
                 keys.observe_side(chunk.table)
         for chunk in self._surveyed(MAIN):
             task_keys.observe(chunk.table)
-            if self._time_keys:
-                self._time_keys.observe(chunk)
             for keys in join_keys:
                 keys.observe_main(chunk.table)
 
@@ -79,9 +77,27 @@ class _Conversion:
         for chunk in chunks.tracked("Reading the table"):
             for survey in surveys:
                 survey.observe(chunk.table)
+            if self._time_keys and table == self._inference.table_of_times:
+                self._time_keys.observe(chunk)
             yield chunk
         for survey in surveys:
             survey.finish(chunks.sources[0], chunks.rows)
+
+    def _times(self) -> list[Array]:
+        """The keys that put the main table's rows in the order of `order_by`."""
+        if self._time_keys is None:
+            return []
+        keys = self._time_keys.finish()
+        table = self._inference.table_of_times
+        if table == MAIN:
+            return keys
+        joined = self._joins[table - 1]
+        if joined.unmatched:
+            raise DataError(
+                f"{joined.unmatched} rows have no match in {self._chunks[table].sources[0]}, so order_by= gives them "
+                "no time. Drop those rows, or add theirs to that table."
+            )
+        return [key[joined.side_rows - 1] for key in keys]
 
     def _found_facts(self) -> Facts:
         """All but the checksums and the inferences, which `write` adds."""
@@ -120,8 +136,7 @@ class _Conversion:
         for first in range(0, len(bins), ROWS_AT_A_TIME):
             np.add.at(starts[1:], bins[first : first + ROWS_AT_A_TIME], 1)
         np.cumsum(starts, out=starts)
-        times = self._time_keys.finish() if self._time_keys else []
-        places = self._database.places([bins, *times])
+        places = self._database.places([bins, *self._times()])
 
         for table in facts.side_tables:
             self._write_side(table, allocate)

@@ -34,7 +34,7 @@ def home_of(name: str, header: tables.Table, sides: Sequence[SideHeader]) -> Hom
     ]
     if len(homes) > 1:
         full_names = [f"{sides[home.table - 1].key}.{name}" for home in homes]
-        raise DataError(f"Several side tables have {name!r}. Write one of {listed(full_names)} in features=.")
+        raise DataError(f"Several side tables have {name!r}. Write one of {listed(full_names)} instead.")
     if not homes:
         each = "; ".join(
             f"{one.source}: {one.listed_names()}" for one in (header, *(side.header for side in sides))

@@ -74,10 +74,14 @@ class Inference:
         self.homes = {name: home_of(name, header, sides) for name in self.features}
         """The table that each feature comes from."""
         keys = [side.key for side in sides]
-        own_columns = [*request.task, self.label, *filter(None, [request.order_by]), *keys]
+        own_columns = [*request.task, self.label, *keys]
         names_by_table = [{name: name for name in own_columns}, *({side.key: side.own_key} for side in sides)]
         for name, home in self.homes.items():
             names_by_table[home.table][name] = home.own_name
+        self.table_of_times = MAIN
+        if request.order_by:
+            self.table_of_times, own_name = home_of(request.order_by, header, sides)
+            names_by_table[self.table_of_times][request.order_by] = own_name
         self.wanted = [
             Wanted(
                 names=names,

@@ -108,6 +108,8 @@ class Facts:
         if table == MAIN:
             fields.append((LABEL_FIELD, self.stored_label_dtype, ()))
             fields += [(array_name(side), "int32", ()) for side in self.side_tables]
+        elif not fields:  # the table only gives the times, and NumPy cannot view records without a size
+            fields.append(("padding", "uint8", ()))
         return np.dtype(fields, align=True)
 
     def records_in(self, store: Store, table: int) -> Array:

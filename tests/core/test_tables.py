@@ -430,3 +430,11 @@ def test_quoted_lists_between_commas_do_not_decide_the_decimal_mark(tmp_path):
     with pytest.raises(DataError, match="other cells suggest ','") as error:
         tables.numbers(tables.read_table(path), "length", ", or make it text")
     assert error.value.choices == [{"decimal": "."}]
+
+
+def test_a_row_of_units_is_left_out_beside_a_column_of_text(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text(
+        "Year,Month,Extent,Source\nYYYY,MM,sq km,Where from\n1978,10,10.2,radar\n1978,11,10.4,ship\n"
+    )
+    assert tables.numbers(tables.read_table(path), "Extent").tolist() == [10.2, 10.4]

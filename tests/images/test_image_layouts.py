@@ -145,7 +145,9 @@ def test_classes_whose_names_hold_a_split_stay_classes(tmp_path):
 
 
 def test_flat_folders_with_longer_names_go_by_their_words_and_their_neighbours(tmp_path):
-    kaggle = ImageDataset(write_images(tmp_path / "a", ["train_images/1.png", "test_images/1.png"]))
+    kaggle = ImageDataset(
+        write_images(tmp_path / "a", ["train_images/1.png", "test_images/1.png"]), label_column=[]
+    )
     assert kaggle.split_sizes == {"train": 1, "test": 1}
     classes = ["road", "test_track", "train_track"]
     assert named(ImageDataset(write_images(tmp_path / "b", [f"{name}/1.png" for name in classes]))) == classes
@@ -475,7 +477,8 @@ def test_labels_in_a_format_that_is_not_read_are_an_error(tmp_path, folder):
     (tmp_path / "imagelabels.mat").touch()
     with pytest.raises(unidata.DataError, match="may hold them") as caught:
         ImageDataset(tmp_path)
-    assert len(ImageDataset(tmp_path, **caught.value.choices[0])) == 2
+    options = {"label_column": []} if folder == "train/images" else {}
+    assert len(ImageDataset(tmp_path, **options, **caught.value.choices[0])) == 2
     assert ImageDataset(tmp_path, lambda path: path.stem).labels.tolist() == [1, 2]
 
 
@@ -687,3 +690,41 @@ def test_initials_above_the_classes_are_no_classes(tmp_path):
     write_images(tmp_path, ["a/abbey/1.png", "a/alley/2.png", "c/church/indoor/3.png"])
     with pytest.raises(unidata.DataError, match="are the initials"):
         ImageDataset(tmp_path)
+
+
+def test_the_advice_for_initials_keeps_equal_lowest_folders_apart(tmp_path):
+    write_images(tmp_path, ["a/arena/outdoor/1.png", "b/beach/2.png", "c/church/outdoor/3.png"])
+    with pytest.raises(unidata.DataError) as caught:
+        ImageDataset(tmp_path)
+    advised = eval(str(caught.value).partition("labels=")[2].removesuffix("."))
+    assert named(ImageDataset(tmp_path, advised)) == ["a/arena/outdoor", "b/beach", "c/church/outdoor"]
+
+
+def test_kinds_within_the_classes_could_be_the_classes(tmp_path):
+    write_images(tmp_path / "a", ["fruit/apple/red/1.png", "fruit/pear/2.png", "greens/leek/3.png"])
+    with pytest.raises(unidata.DataError, match="hold named folders such as 'apple'"):
+        ImageDataset(tmp_path / "a")
+    write_images(tmp_path / "b", ["cat/web/1.png", "cat/phone/2.png", "dog/web/3.png"])
+    assert named(ImageDataset(tmp_path / "b")) == ["cat", "cat", "dog"]
+
+
+def test_a_folder_of_validation_is_no_class(tmp_path):
+    write_images(tmp_path, ["data_256/cat/1.png", "val_256/2.png", "test_256/3.png"])
+    with pytest.raises(unidata.DataError, match="images in no split: 'data_256'"):
+        ImageDataset(tmp_path)
+
+
+def test_a_train_split_without_labels_must_be_meant(tmp_path):
+    write_images(tmp_path, ["one/1.png", "other/2.png"])
+    source = {"train": tmp_path / "one", "test": tmp_path / "other"}
+    with pytest.raises(unidata.DataError, match="have no labels") as caught:
+        ImageDataset(source)
+    assert ImageDataset(source, **caught.value.choices[0]).labels.tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize("line", ["/a/{}.png", "{}.png"])
+def test_a_list_finds_its_images_further_down(tmp_path, line):
+    write_images(tmp_path, ["data/a/x.png", "data/a/y.png"])
+    (tmp_path / "list.txt").write_text(f"{line.format('y')} 0\n{line.format('x')} 1\n")
+    data = ImageDataset(tmp_path / "list.txt", root=tmp_path / "data")
+    assert [path[-5:] for path in data.paths] == ["y.png", "x.png"]

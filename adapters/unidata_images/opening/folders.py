@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, DataError, Location, listed, quoted, split_named, splits_named
+from unidata.plugin import SPLIT_NAMES, DataError, Location, files, listed, quoted, split_named, splits_named
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.tree import Folder, Tree
 
@@ -144,7 +144,8 @@ def _split_folders(tree: Tree, depth: int) -> dict[str, str]:
         return {}
     prefix = folders[0].prefix(depth)
     longer = [name for name in split_of if not split_named(name)]
-    could_be_classes = not has_subfolders and not all(map(_NAME_OF_A_SET.search, longer))
+    are_named_as_sets = "validation" in split_of.values() or all(map(_NAME_OF_A_SET.search, longer))
+    could_be_classes = not has_subfolders and not are_named_as_sets
     if could_be_classes and len(split_of) < len(names):
         return {}
     if could_be_classes or len({split_of[name] for name in longer}) < len(longer):
@@ -250,10 +251,11 @@ def _require_only_classes(tree: Tree, branch: _Branch) -> None:
             "classes too. Give labels= as a function of the path: lambda path: path.parent.parent.name for the "
             "upper folders, or lambda path: '/'.join(path.parts[-3:-1]) for the lower ones."
         )
+    below = f"str(path.parent).removeprefix({files.join(tree.root / prefix, '')!r})"
     if _are_initials(branch):
         raise DataError(
             f"{listed(classes)} in {tree.root / prefix} are the initials of the folders in them, which look like the "
-            "classes. Give labels= as a function of the path, such as lambda path: path.parent.name."
+            f"classes. Give labels=lambda path: {below}."
         )
     if shared := _folders_in_every_class(branch):
         raise DataError(
@@ -261,6 +263,12 @@ def _require_only_classes(tree: Tree, branch: _Branch) -> None:
             "could be the classes. Open one of the former if they are forms of the same images. Otherwise give "
             "labels= as a function of the path, such as lambda path: path.parent.name.",
             tree.excluding([prefix + name for name in classes[1:]]),
+        )
+    if kinds := _kinds_within_classes(branch):
+        raise DataError(
+            f"{listed(classes)} in {tree.root / prefix} hold named folders such as {listed(kinds, 3)}, so either level "
+            "could be the classes. Give labels=lambda path: path.parent.name for the lowest folders. For the upper "
+            "ones, give a function such as lambda path: path.parent.parent.name."
         )
     if all(map(NUMBERED_PART.fullmatch, classes)):
         raise DataError(
@@ -321,6 +329,26 @@ def _folders_in_every_class(branch: _Branch) -> list[str]:
     are_class_ids = names == {str(number) for number in range(len(names))} and len(names) < holders
     are_words = all(name and not split_named(name) and not re.search(r"\d", name) for name in names)
     return sorted(names) if are_words or are_class_ids else []
+
+
+def _kinds_within_classes(branch: _Branch) -> list[str]:
+    """The inner folders, if most classes hold some with names of their own, as in `fruit/apple`."""
+    inner_by_class: defaultdict[str | None, set[str]] = defaultdict(set)
+    for folder in branch.folders:
+        inner = folder.name_at(branch.depth + 1)
+        if (
+            inner
+            and not re.search(r"\d", inner)
+            and not split_named(inner)
+            and not _HOLDS_ANY_IMAGES.fullmatch(inner)
+        ):
+            inner_by_class[folder.name_at(branch.depth)].add(inner)
+    kinds = sorted(set().union(*inner_by_class.values()))
+    is_each_of_one_class = len(kinds) == sum(map(len, inner_by_class.values()))
+    have_most_classes_some = 2 * len(inner_by_class) > len(branch.class_names())
+    return (
+        kinds if is_each_of_one_class and have_most_classes_some and len(kinds) > len(inner_by_class) else []
+    )
 
 
 def _classes_without_images(tree: Tree, prefix: str, classes: Collection[str]) -> list[str]:

@@ -5,25 +5,32 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from unidata.plugin import DataError, Indices, Paths, listed
+from unidata.plugin import DataError, Indices, Paths, listed, quoted
 from unidata_images.labels.class_map import Labels
 
 _WORD_AND_NUMBER = re.compile(r"(?P<word>\D+)(?P<separator>[._ -])\d+\.\w+")
 _NAMES_SAMPLED = 1000
+_WITHOUT_LABELS: list[dict[str, object]] = [{"label_column": []}]
 
 
-def require_no_classes_in_names(paths: Paths, train: Indices) -> None:
-    """Names such as `cat.1.jpg` and `dog.1.jpg` may hold the labels that a train split seems to lack."""
+def no_labels_in_train(paths: Paths, train: Indices) -> DataError:
+    """They are mostly elsewhere, perhaps in names such as `cat.1.jpg` and `dog.1.jpg`."""
     sampled = paths.relative(train[:: max(len(train) // _NAMES_SAMPLED, 1)])
     matches = [_WORD_AND_NUMBER.fullmatch(os.path.basename(path)) for path in sampled]
     words = {match["word"]: match["separator"] for match in matches if match}
     if all(matches) and 1 < len(words) <= len(matches) / 2:
         separator = Counter(words.values()).most_common(1)[0][0]
-        raise DataError(
+        return DataError(
             f"train has no labels, but its files' names begin with {listed(sorted(words))}. If those are the classes, "
             f"pass labels=lambda path: path.stem.rpartition({separator!r})[0] or None. If it has no labels, pass "
-            "labels=lambda path: None."
+            "label_column=[].",
+            _WITHOUT_LABELS,
         )
+    return DataError(
+        f"The images of train, such as {quoted(sampled[0])}, have no labels in their folders or in a table beside "
+        "them. Give labels= as a dict or a function of the path. To train without any, pass label_column=[].",
+        _WITHOUT_LABELS,
+    )
 
 
 def require_no_ids_as_classes(labels: Labels, split: Mapping[str, Indices]) -> None:

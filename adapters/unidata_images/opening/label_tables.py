@@ -340,8 +340,9 @@ class LabelTables:
             paths = _whole_folders(strays, others=set(self._images) - set(strays))
             raise DataError(
                 f"{self._tree.root} has images that {listed(part_by_file)} does not name: {listed(paths)}. Add "
-                "their rows, leave them out with exclude=, or open the table instead of the folder.",
-                self._tree.excluding(paths),
+                "their rows, or open the table instead of the folder. Or pass exclude= to leave out those images, or "
+                "the table if it does not hold the labels.",
+                self._tree.excluding(list(part_by_file) if 2 * len(strays) > len(self._images) else paths),
             )
         full = [files.join(self._tree.root, path) for path in unlisted]
         return [self._with_splits(Listing.of_files(full, [class_of.get(path) for path in unlisted]), None)]

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Protocol
 
 from unidata.plugin import Location, files, splits_in
@@ -87,7 +88,9 @@ class Among:
         return found
 
     def find(self, written: str) -> list[str]:
-        folders, _, name = _composed(written).replace("\\", "/").removeprefix("./").rpartition("/")
+        folders, _, name = (
+            _composed(written).replace("\\", "/").removeprefix("./").lstrip("/").rpartition("/")
+        )
         paths = self._paths_by_name.get(name.casefold(), [])
         if len(paths) > 1:  # another letter case counts only if no name has the written one
             paths = [path for path in paths if name in _spellings(path.rpartition("/")[2])] or paths
@@ -103,6 +106,16 @@ class Among:
         ]
 
 
+def locators(file: Location | None, root: Location | None, split: str | None = None) -> Iterator[Locator]:
+    """Where the images of a table may lie, the plainest reading first. A DataFrame has no `file`."""
+    yield FromFolder(root or (file.parent if file else Path.cwd()))
+    split = split or (split_in(file.name) if file else None)
+    if root:
+        yield from searches(root, Tree.of(root).images(), split)
+    elif file:
+        yield from searches(file.parent, _images_near(file.parent, file.name), split)
+
+
 def searches(folder: Location, images: Sequence[str], split: str | None) -> Iterator[Among]:
     """The folders of a table's own split come first, since ids often start again in each split."""
     if split:
@@ -110,7 +123,7 @@ def searches(folder: Location, images: Sequence[str], split: str | None) -> Iter
     yield Among(folder, images)
 
 
-def images_near(folder: Location, table_name: str) -> list[str]:
+def _images_near(folder: Location, table_name: str) -> list[str]:
     """The images in those subfolders whose names fit a table beside them. Other ones may be anything."""
     images = []
     for name in files.children(folder)[0]:

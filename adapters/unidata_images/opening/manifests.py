@@ -1,6 +1,6 @@
 """Reading a table that names images: a manifest, or a table of labels beside them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,10 +16,9 @@ from unidata.plugin import (
 from unidata_images.opening import columns
 from unidata_images.opening.annotations import Annotations
 from unidata_images.opening.listing import Listing
-from unidata_images.opening.locating import FromFolder, Locator, images_near, searches, split_in
+from unidata_images.opening.locating import FromFolder, locators
 from unidata_images.opening.options import TABLE_OPTIONS, OpeningOptions
 from unidata_images.opening.rows import Rows
-from unidata_images.opening.tree import Tree
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -97,13 +96,3 @@ def list_manifest(
     if not isinstance(path.locator, FromFolder):
         rows.inferences.choose("images' folder", str(files.common_folder(set(map(files.parent, paths)))))
     return rows.listing(paths)
-
-
-def locators(file: Location | None, root: Location | None, split: str | None = None) -> Iterator[Locator]:
-    """Where the images of a table may lie, the plainest reading first. A DataFrame has no `file`."""
-    yield FromFolder(root or (file.parent if file else Path.cwd()))
-    split = split or (split_in(file.name) if file else None)
-    if root:
-        yield from searches(root, Tree.of(root).images(), split)
-    elif file:
-        yield from searches(file.parent, images_near(file.parent, file.name), split)

@@ -169,8 +169,8 @@ def open_files(
         label_doubts.require_one_spelling(parsed, split["train"])
         if callable(labels):
             label_doubts.require_no_ids_as_classes(parsed, split)
-        elif are_own and not parsed.names:
-            label_doubts.require_no_classes_in_names(paths, split["train"])
+        elif are_own and not parsed.names and len(split["train"]) and options.label_column is None:
+            raise label_doubts.no_labels_in_train(paths, split["train"])
     settled = labeller.numbers_settled(
         parsed, are_own and listing.labels_are_names, listing.class_names if are_own else None
     )
@@ -201,6 +201,8 @@ def _require_options_apply(options: OpeningOptions, listing: Listing, has_given_
         applicable.add("group_column")
     if options.split_column == "":  # and splits
         applicable.add("split_column")
+    if not options.label_names and all(label is None for label in listing.labels):
+        applicable.add("label_column")  # an empty one says that there are no labels
     if has_given_labels or listing.where is not None:
         applicable.add("label_separator")
     if has_given_labels and options.label_column:

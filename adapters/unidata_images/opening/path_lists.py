@@ -5,8 +5,18 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
-from unidata.plugin import DataError, Inferences, Location, Reading, ambiguity, quoted, text, vision
-from unidata_images.opening.locating import FromFolder
+from unidata.plugin import (
+    DataError,
+    Inferences,
+    Location,
+    Reading,
+    ambiguity,
+    evenly_spaced,
+    quoted,
+    text,
+    vision,
+)
+from unidata_images.opening.locating import FromFolder, Locator, locators
 from unidata_images.opening.options import OpeningOptions
 from unidata_images.opening.rows import Rows
 
@@ -19,6 +29,7 @@ _IMAGE_LINE = re.compile(
 _OTHER_LINE = re.compile(r"(?P<path>.*\S)(?P<gap>\s+)(?P<rest>\S+)")
 _ID_LINE = re.compile(r"(?P<path>[^\s,;]+)(?P<gap>[\s,;]+)(?P<rest>.+)")
 _OPTIONS = frozenset({"root", "encoding", "label_column"})
+_LINES_TRIED = 32
 
 
 class _Line(NamedTuple):
@@ -77,7 +88,7 @@ def read_list(file: Location, options: OpeningOptions) -> Rows:
     inferences.leave_out("titles and comments", left_out)
     flag_names = _flag_names(last_title, lines) if options.label_column is None else None
     return Rows(
-        locator,
+        _locator_of(file, options.root, lines),
         paths=[line.path for line in lines],
         labels=_flagged(flag_names, lines) if flag_names else _labels(file, lines, options, inferences),
         label_column=flag_names,
@@ -85,6 +96,13 @@ def read_list(file: Location, options: OpeningOptions) -> Rows:
         inferences=inferences,
         used_options=_OPTIONS,
     )
+
+
+def _locator_of(file: Location, root: Location | None, lines: Sequence[_Line]) -> Locator:
+    """The plainest reading of the paths that finds some of the images."""
+    paths = [lines[row].path for row in evenly_spaced(len(lines), _LINES_TRIED)]
+    fitting = (locator for locator in locators(file, root) if any(map(locator.find, paths)))
+    return next(fitting, FromFolder(root or file.parent))
 
 
 def _without_count(file: Location, options: OpeningOptions) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from unidata.plugin import DataError, Likeness, Location, files, table_files, tars, vision
 from unidata_images.opening import shard_sets
+from unidata_images.opening.locating import locators
 from unidata_images.opening.path_lists import LIST_SUFFIXES
 from unidata_images.reading.contents import is_image_name
 
@@ -42,7 +43,7 @@ def _mentions_images(path: Location) -> bool:
 def _names_images(path: Location) -> bool:
     """Whether a table's first rows have the names of images, or the ids of some that lie beside it."""
     from unidata.plugin import tables
-    from unidata_images.opening import columns, manifests
+    from unidata_images.opening import columns
 
     try:
         table = tables.peek(path)
@@ -54,6 +55,6 @@ def _names_images(path: Location) -> bool:
     if any(isinstance(cell, str) and is_image_name(cell) for cell in first_row):
         return True
     try:
-        return columns.path_column(table, table.find("path"), manifests.locators(path, root=None)) is not None
+        return columns.path_column(table, table.find("path"), locators(path, root=None)) is not None
     except DataError:  # several columns name images
         return True

@@ -15,6 +15,7 @@ from unidata.support.messages import listed
 _MOST_COLUMNS_WEIGHED = 100
 _MOST_SUBHEADINGS = 3
 _FEWEST_NUMBERED_COLUMNS = 4  # fewer, such as 0, 1, 2, could well be readings
+_FEWEST_UNITS = 3  # so many different words above numbers are no faulty readings
 _TOO_RARE = 1e-3  # a first row that is less likely than this to be readings is a header
 _FAR_ABOVE = 10  # ids that are so many times the largest reading are no readings
 
@@ -96,7 +97,10 @@ def _subheadings(below: list[Row]) -> list[Row]:
     data_types = _types(below[len(worded)])
     # A reading may be a word such as "error", but then its row still has a time.
     cannot_be_data = "time" in data_types or worded[0].cells[0].startswith("#")
-    return worded if cannot_be_data and "text" not in data_types else []
+    if cannot_be_data and "text" not in data_types:
+        return worded
+    over_numbers = {cell for cell, own in zip(worded[0].cells, data_types, strict=False) if own == "number"}
+    return worded if len(over_numbers - {""}) >= _FEWEST_UNITS and "text" in _types(worded[0]) else []
 
 
 def _with_subheadings(header: Row, subheadings: list[Row]) -> Row:

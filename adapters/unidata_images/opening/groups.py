@@ -15,6 +15,8 @@ def groups_of(listing: Listing, labels: Labels, may_infer: bool) -> Array | None
     given = listing.groups
     if given is None and may_infer:
         given = _inferred(listing, labels)
+    if given is not None and all(given) and not listing.has_repeats:
+        return np.array(given)
     if given is not None:
         paths = listing.path_list(full=False)
         groups = [group or path for group, path in zip(given, paths, strict=True)]

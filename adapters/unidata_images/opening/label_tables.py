@@ -1,7 +1,6 @@
 """Listing a folder whose labels lie in tables beside the images, as on Hugging Face and Kaggle."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -17,7 +16,6 @@ from unidata.plugin import (
     files,
     listed,
     quoted,
-    tables,
 )
 from unidata_images.opening import columns
 from unidata_images.opening.folders import FolderNames
@@ -25,14 +23,11 @@ from unidata_images.opening.listing import Listing, split_numbers
 from unidata_images.opening.locating import FromFolder, Locator, searches, split_in, split_of_image
 from unidata_images.opening.manifests import Manifest, read_table
 from unidata_images.opening.options import COLUMN_OPTIONS, OpeningOptions
+from unidata_images.opening.stray_tables import is_meant_as_labels, require_no_labels
 from unidata_images.opening.tree import NO_IMAGES, Tree
-from unidata_images.reading.contents import is_image_name
 
-_MEANT_AS_LABELS = re.compile("metadata|label|train", re.IGNORECASE)
 _FEWEST_ROWS_PER_CLASS = 3
-_FEWEST_ROWS_TO_BE_ONE_EACH = 20  # fewer may be as many as the images by chance
 _MOST_COLUMNS_OFFERED = 5
-_FEWEST_FOLDERS_TO_SORT = 4
 
 
 @dataclass(frozen=True)
@@ -79,7 +74,7 @@ class LabelTables:
         # A class folder may have a table of its own, of boxes for instance. It cannot tell classes apart.
         class_folders = set(map(os.path.dirname, self._class_of))
         files = [
-            file for file in files if os.path.dirname(file) not in class_folders or _is_meant_as_labels(file)
+            file for file in files if os.path.dirname(file) not in class_folders or is_meant_as_labels(file)
         ]
         self._found = [found for file in files if (found := self._read(file))]
         tree.accounted_for.update(self.files)
@@ -197,26 +192,8 @@ class LabelTables:
             raise self._or_excluded(error, file) from None
         if path is not None:
             return _Found(file, Manifest(table, path, self._options), split)
-        if not self._needs_labels:
-            return None
-        if not self._class_of:
-            columns.require_no_pixels(table)
-        self._require_no_labels_by_folder(file, table)
-        self._require_no_labels_of_class_folders(file, table)
-        named = [str(column[0]) for column in table.columns.columns if is_image_name(str(column[0]))]
-        if named and _is_meant_as_labels(file) and "://" not in named[0]:
-            raise DataError(
-                f"{table.source} names images such as {quoted(named[0])}, but none of them is in "
-                f"{self._tree.root}. Open the table with their folder as root=, or leave it out with exclude=.",
-                self._tree.excluding([file]),
-            )
-        has_a_row_each = _FEWEST_ROWS_TO_BE_ONE_EACH <= len(table) == len(self._images)
-        if has_a_row_each and _is_meant_as_labels(file):
-            raise DataError(
-                f"{table.source} has a row for each image, so it may hold their labels, but no column names the files. "
-                "Load it as a DataFrame, add a column 'path' and pass that with root=; or leave it out with exclude=.",
-                self._tree.excluding([file]),
-            )
+        if self._needs_labels:
+            require_no_labels(table, file, self._tree, set(self._class_of.values()))
         return None
 
     def _or_excluded(self, error: DataError, file: str) -> DataError:
@@ -225,36 +202,6 @@ class LabelTables:
         return DataError(
             f"{error} Or leave it out with exclude=, or open the table of the labels itself.", choices
         )
-
-    def _require_no_labels_by_folder(self, file: str, table: tables.Table) -> None:
-        """A table may label whole folders, such as a study's. The folders above those are then no classes."""
-        first = str(table.columns.columns[0][0]).strip("/")
-        if "/" not in first or len(table.names) < 2 or not _is_meant_as_labels(file):
-            return
-        if any(f"/{first}".endswith(f"/{'/'.join(folder.names[-2:])}") for folder in self._tree.folders):
-            raise DataError(
-                f"{table.source} labels folders such as {quoted(first)}, and only labels of images are read. Give "
-                "them with labels=, as a function of each image's path, or leave the table out with exclude=.",
-                self._tree.excluding([file]),
-            )
-
-    def _require_no_labels_of_class_folders(self, file: str, table: tables.Table) -> None:
-        """A table that sorts numbered folders into a few kinds suggests that they are patients, not classes."""
-        folders = set(self._class_of.values())
-        if len(folders) < _FEWEST_FOLDERS_TO_SORT or not all(re.search(r"\d", name) for name in folders):
-            return
-        cells_of = {name: list(map(str, table.values(name))) for name in dict.fromkeys(table.names) if name}
-        names_folders = any(
-            2 * len(folders.intersection(cells)) > len(folders) for cells in cells_of.values()
-        )
-        kinds = [name for name, cells in cells_of.items() if 1 < len(set(cells)) <= len(folders) / 2]
-        if names_folders and kinds:
-            raise DataError(
-                f"{table.source} gives {listed(kinds)} for the folders {listed(sorted(folders), 3)}, so either "
-                "could be the labels. Give labels= as a function of each image's path, or leave the table out with "
-                "exclude= if the folders are the classes.",
-                self._tree.excluding([file]),
-            )
 
     def _locators(self, file: str, split: str | None) -> Iterator[Locator]:
         root = self._tree.root
@@ -386,10 +333,6 @@ def _without_labels(found: Sequence[_Found], label_names: Sequence[str]) -> list
     has_train = any(one.split == "train" for one in having)
     others = [one for one in found if one not in having]
     return [one for one in others if not one.split or (one.split == "train" and has_train)]
-
-
-def _is_meant_as_labels(file: str) -> bool:
-    return _MEANT_AS_LABELS.search(os.path.basename(file)) is not None
 
 
 def _agree(classes: Sequence[str | None], labels: Sequence[object]) -> bool:

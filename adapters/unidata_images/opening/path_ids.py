@@ -10,7 +10,7 @@ import numpy as np
 
 from unidata.plugin import FEWEST_GROUPS, Indices, evenly_spaced
 from unidata_images.labels.class_map import Labels
-from unidata_images.opening.folders import NUMBERED_PART
+from unidata_images.opening.branches import NUMBERED_PART
 from unidata_images.opening.listing import Listing
 
 _PERSON = re.compile(r"(?<![a-z])(?:patient|person|subject)[ _-]?\d+", re.IGNORECASE)

@@ -76,9 +76,9 @@ def test_a_column_that_makes_the_times_even_may_hold_the_sensors(ids, by_time):
     assert len(TrafficDataset(frame, span_gaps=True, **as_one).values) == 150
 
 
-def test_a_station_s_number_before_the_time_is_no_reading(tmp_path):
-    days = pd.date_range("1980", periods=40)
-    flows = np.random.default_rng(0).integers(100, 900, 40)
+def test_a_station_s_number_is_no_reading(tmp_path):
+    days = pd.date_range("1980", periods=100)
+    flows = np.random.default_rng(0).integers(100, 900, 100)
     lines = [f"01013500 {day:%Y %m %d} {flow:8.2f} A:e\n" for day, flow in zip(days, flows, strict=True)]
     (tmp_path / "flow.txt").write_text("".join(lines))
     data = TrafficDataset(tmp_path / "flow.txt")

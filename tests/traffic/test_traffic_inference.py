@@ -407,3 +407,35 @@ def test_the_end_of_each_period_and_a_fixed_place_are_no_sensors():
     }
     frame = pd.DataFrame({**spelled, "Longitude (x)": -75.7, "heat": READINGS[:, 0]})
     assert TrafficDataset(frame, 2, 1).sensors == ["heat"]
+
+
+def test_fixed_codes_are_no_features_but_a_stuck_reading_is():
+    frame = pd.DataFrame({"version": 2.6, "time": HOURS.repeat(3), "sensor": list("abc") * 48})
+    frame["State Code"] = [1, 1, 4] * 48
+    frame["Method Code"] = 47
+    data = TrafficDataset(frame.assign(ozone=np.random.default_rng(0).random(144), price=2.5))
+    assert data.features == ["ozone", "price"]
+    assert data.info["left out"]["columns that never change"]["examples"] == ["version", "Method Code"]
+
+
+@pytest.mark.parametrize(("into_month", "digits"), [(0.5, 4), (0, 3), (0, 2)])
+def test_decimal_years_without_a_heading_are_months(tmp_path, into_month, digits):
+    months = np.delete(np.arange(48), 30)
+    lines = [f"{1980 + (month + into_month) / 12:.{digits}f};{READINGS[month, 0]}\n" for month in months]
+    (tmp_path / "level.txt").write_text("".join(lines))
+    data = TrafficDataset(tmp_path / "level.txt")
+    np.testing.assert_array_equal(data.timestamps, pd.date_range("1980", periods=48, freq="MS")[months])
+    assert data.values.ravel().tolist() == READINGS[months, 0].tolist()
+
+
+def test_a_second_marker_is_asked_about_without_losing_the_first(tmp_path):
+    frame = WIDE.astype({"north": float, "NO": float})
+    frame.loc[3:5, "north"] = -9999
+    frame.loc[7:8, "NO"] = -99
+    with pytest.raises(DataError, match="otherwise positive 'NO'") as error:
+        TrafficDataset(frame)
+    markers = [TrafficDataset(frame, **choice).info["missing_value"] for choice in error.value.choices]
+    assert markers == [{"north": -9999, "NO": -99}, -9999]
+    frame.to_csv(tmp_path / "bare.csv", header=False, index=False)
+    with pytest.raises(DataError, match="has no headings"):
+        TrafficDataset(tmp_path / "bare.csv")

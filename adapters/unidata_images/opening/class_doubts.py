@@ -187,5 +187,5 @@ def require_no_masks(root: Location, classes: set[str]) -> None:
     if images and masks:
         raise DataError(
             f"{root} has {listed(images)} beside {listed(masks)}, which look like images and their masks, not "
-            "like classes. Give the images' folder alone, or a list of the files with labels=."
+            "like classes. Give the images' folder with labels=, or a list of the files. Alone, it has no labels."
         )

@@ -208,7 +208,13 @@ def label_candidates(table: tables.Table, taken: Collection[str | None]) -> list
     """The columns whose names and types do not rule out that they are labels."""
     names = [name for name in table.names if name not in taken]
     names = [name for name in names if not _NO_LABEL_COLUMN.fullmatch(text.folded(name))]
-    return [name for name in names if tables.type_of(table, name) != "time"]
+    return [
+        name for name in names if tables.type_of(table, name) != "time" and not _holds_addresses(table, name)
+    ]
+
+
+def _holds_addresses(table: tables.Table, name: str) -> bool:
+    return all("://" in str(cell) for cell in table.columns[name][:_PROBED_ROWS].to_pylist())
 
 
 def flagged_classes(table: tables.Table, columns: list[str]) -> list[list[str]]:

@@ -200,7 +200,8 @@ class LabelTables:
         """The table at fault need not be the one that has the labels."""
         choices = [*error.choices, *self._tree.excluding([file])]
         return DataError(
-            f"{error} Or leave it out with exclude=, or open the table of the labels itself.", choices
+            f"{error} Or leave the whole table out with exclude=, or open the table of the labels itself.",
+            choices,
         )
 
     def _locators(self, file: str, split: str | None) -> Iterator[Locator]:

@@ -50,9 +50,14 @@ def is_list(file: Location, options: OpeningOptions) -> bool:
         if _IMAGE_LINE.fullmatch(line.strip()):
             return True
         names = [text.folded(cell.strip('" ')) for cell in re.split(r"[\t,;|]", line.strip())]
-        if {"path", "filename"} & set(names):
+        if {"path", "filename"} & set(names) or _is_header_with_paths(names):
             return False
     return True
+
+
+def _is_header_with_paths(names: Sequence[str]) -> bool:
+    """Such as `id, image_path, species`. In a list, the path comes first."""
+    return any(name.endswith(("path", "file", "filename", "image")) for name in names[1:])
 
 
 def read_list(file: Location, options: OpeningOptions) -> Rows:

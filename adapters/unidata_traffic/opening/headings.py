@@ -29,6 +29,7 @@ _ID = re.compile(r"(.*[ _-])?(id|ID|Id)|.*[a-z](ID|Id)")
 _NUMBER_OF_A_PLACE = re.compile(
     r"(station|site|sensor|meter|device)[ _-]?(number|no|nr|code)\.?$", re.IGNORECASE
 )
+_CODE = re.compile(r"(?i:[ _-](code|num|number|no|nr|type)\.?$)|[a-z](Code|Num|Number|No|Type)$")
 _INDEX = re.compile(r"|index|Unnamed: \d+|__index_level_\d+__")
 _COUNTER = re.compile(r"(row|record|s\.?|sr\.?|sl\.?)?(no\.?|nr|num|number|index|idx)?|n|#")
 _QUALITY = "(?:q|qc|qf|flag|quality|qc_flag|quality_flag|attributes|qa)"
@@ -47,6 +48,11 @@ def is_id(heading: str) -> bool:
 def may_be_id(heading: str) -> bool:
     """Only the values can tell "STAID" from "MADRID"."""
     return is_id(heading) or heading.endswith("ID") or _NUMBER_OF_A_PLACE.search(heading) is not None
+
+
+def may_be_code(heading: str) -> bool:
+    """Whether numbers under this heading would be names, if each sensor keeps its own: "State Code", "Site Num"."""
+    return may_be_id(heading) or _CODE.search(heading) is not None
 
 
 def rated_by(heading: str) -> str | None:

@@ -1,12 +1,12 @@
 """Deciding which number marks the missing readings of each feature of a source."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from unidata.plugin import Array, DataError, Reading, ambiguity, listed, quoted
 from unidata_traffic.opening import zeros
-from unidata_traffic.opening.missing import Markers
+from unidata_traffic.opening.missing import Markers, MissingValue
 from unidata_traffic.opening.parts import LONG_TABLE, WIDE_TABLE, Part
 from unidata_traffic.opening.shaping import Shaping
 
@@ -31,7 +31,7 @@ def markers_for(
     if shaping.infers_missing_value and whole.layout in (WIDE_TABLE, LONG_TABLE):
         values = whole.rows(0, whole.steps)
         evident = Markers(_evident_markers(whole, values, features), {})
-        _require_no_small_markers(whole, values, features)
+        _require_no_small_markers(whole, values, features, evident)
         zeros.require_no_stray_zeros(whole, _chunks(whole), columns, evident)
         if any(evident.by_feature):
             whole.inferences.choose("missing value", evident.spelled(features))
@@ -88,28 +88,44 @@ def _evident_markers(whole: Part, values: Array, features: list[str] | None) -> 
     return found
 
 
-def _require_no_small_markers(whole: Part, values: Array, features: list[str] | None) -> None:
+def _require_no_small_markers(
+    whole: Part, values: Array, features: list[str] | None, evident: Markers
+) -> None:
     """A lone negative number such as -9.99 that recurs in a column of positive readings may well be a marker."""
     is_wide = whole.layout == WIDE_TABLE
     columns = values[..., 0] if is_wide else values.reshape(-1, whole.feature_count)
-    names = (whole.sensors if is_wide else features) or []
     lowest = np.fmin.reduce(columns, axis=0)
-    found = {}
-    for marker in _SMALL_MARKERS:
-        for place in np.flatnonzero(lowest == np.float32(marker)).tolist():
-            if names and _stands_apart(columns[:, place], lowest[place]):
-                found[names[place]] = marker
-    if found:
-        are_alike = len(set(found.values())) == 1 and is_wide and len(found) == len(names)
-        option = next(iter(found.values())) if are_alike else found
-        markers = listed(dict.fromkeys(found.values()))
-        raise ambiguity(
-            f"{whole.origin}, where {markers} recur in the otherwise positive {listed(found)},",
-            [
-                Reading("a series in which those are missing", {"missing_value": option}),
-                Reading("one in which they are readings", {"missing_value": None}),
-            ],
+    marker_at = {
+        place: marker
+        for marker in _SMALL_MARKERS
+        for place in np.flatnonzero(lowest == np.float32(marker)).tolist()
+        if _stands_apart(columns[:, place], lowest[place])
+    }
+    if not marker_at:
+        return
+    names = whole.sensors if is_wide else features
+    found = {names[place] if names else f"series {place}": marker for place, marker in marker_at.items()}
+    markers = list(dict.fromkeys(found.values()))
+    subject = f"{whole.origin}, where {listed(markers)} recur in the otherwise positive {listed(found)},"
+    others = np.delete(columns, list(marker_at), axis=1)
+    is_the_only_one = len(markers) == 1 and not any(evident.by_feature)
+    option: MissingValue
+    if is_wide and is_the_only_one and not (others.size if names else (others == markers[0]).any()):
+        option = markers[0]
+    elif names:
+        keys: Sequence[int | str] = [0] if is_wide else names
+        option = {key: own for key, own in zip(keys, evident.by_feature, strict=True) if own} | found
+    else:
+        raise DataError(
+            f"{subject} has no headings by which to give each column its missing value. Pass a DataFrame with NaN "
+            "in those cells, or keep all such numbers as readings with missing_value=None.",
+            [{"missing_value": None}],
         )
+    readings = [
+        Reading("a series in which those are missing", {"missing_value": option}),
+        Reading("one in which they are readings", {"missing_value": evident.spelled(features)}),
+    ]
+    raise ambiguity(subject, readings)
 
 
 def _stands_apart(column: Array, lowest: float) -> bool:

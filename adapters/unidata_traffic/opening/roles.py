@@ -1,7 +1,6 @@
 """What each column of a table is for: the time, the sensor, readings, or nothing."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ _OR_NAME_THE_READINGS = ", or name the readings with value_columns="
 _MOST_FIGURES_IN_TEXT = 0.05  # a column with a larger share of them holds readings, some of which are faulty
 _MOST_REMARKS = 0.5  # the share of rows that have one
 _FEWEST_COUNTED_ROWS = 10  # in fewer, readings could rise by one by chance
+_MOST_COLUMNS_OF_A_STATION = 64  # more are the sensors of a network
 _MOST_ID_CHANGES = 0.002  # the share of rows at which the id of a record's source may change
 _FEW_ID_CHANGES = 3  # which a short table may have too
 _MOST_QUALITY_CODES = 32  # some count the hours of a day that a reading rests on
@@ -70,8 +70,7 @@ def roles_of(table: tables.Table, options: FileOptions) -> Roles:
         if times is not None and times.clock is not None:
             readings = _without_calendar(table, times.clock, readings)
         readings = _without_places(table, sensor, readings)
-        if found is not None:
-            readings = _without_leading_ids(table, found.columns, readings)
+        readings = _without_constants(table, found.columns if found else [], readings)
         if sensor is not None:
             readings = sensor_column.without_labels(table, sensor, readings)
     if not readings:
@@ -159,18 +158,28 @@ def _without_places(table: tables.Table, sensor: str | None, readings: dict[str,
     return {name: values for name, values in readings.items() if name not in fixed}
 
 
-def _without_leading_ids(
+def _without_constants(
     table: tables.Table, time_columns: Sequence[str], readings: dict[str, Array]
 ) -> dict[str, Array]:
-    """A whole number that stands before the time and never changes names the station, whatever its heading."""
-    before_the_time = takewhile(lambda name: name not in time_columns, table.names)
-    fixed = [name for name in before_the_time if name in readings and np.ptp(readings[name]) == 0]
-    ids = [name for name in fixed if readings[name][0] > 0 and readings[name][0] % 1 == 0]
-    has_readings_after = any(name in readings for name in table.names[table.names.index(time_columns[0]) :])
-    if len(table) < _FEWEST_COUNTED_ROWS or not has_readings_after:
+    """Leave out a number that is the same in every row, such as a station's, unless it stands as readings do.
+
+    Those have a heading of their own and follow the time. One may well be stuck in the data for a forecast.
+    """
+    if len(table) < _FEWEST_COUNTED_ROWS or len(readings) > _MOST_COLUMNS_OF_A_STATION or not time_columns:
         return readings
-    table.inferences.leave_out(headings.ROW_LABELS, ids)
-    return {name: values for name, values in readings.items() if name not in ids}
+    before_the_time = table.names[: table.names.index(time_columns[0])]
+    if readings.keys() <= set(before_the_time):
+        before_the_time = []
+    suspects = [
+        name
+        for name in readings
+        if not table.has_header or name in before_the_time or headings.may_be_code(name)
+    ]
+    constant = [name for name in suspects if readings[name][0] and np.ptp(readings[name]) == 0]
+    if len(constant) == len(readings):
+        return readings
+    table.inferences.leave_out("columns that never change", constant)
+    return {name: values for name, values in readings.items() if name not in constant}
 
 
 def _as_years(local: Array) -> Array:

@@ -166,7 +166,8 @@ def without_labels(table: tables.Table, sensor: str, readings: dict[str, Array])
         if not np.isfinite(values).all() or (values % 1).any() or not is_same_sensor.any():
             continue
         steps = np.diff(values)[is_same_sensor]
-        is_id = not steps.any() and 1 < len(np.unique(values)) == codes.max() + 1
+        is_one_for_each = 1 < len(np.unique(values)) == codes.max() + 1
+        is_id = not steps.any() and (is_one_for_each or headings.may_be_code(name))
         is_counter = not name.isdecimal() and headings.may_count_rows(name) and (steps > 0).all()
         if is_id or is_counter:
             labels.append(name)

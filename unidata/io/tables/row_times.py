@@ -27,6 +27,8 @@ _RANGES = {
 _MIDNIGHT = r"[ T]0?0:00(:00(\.0+)?)?$"
 _DOTTED_CLOCK = r"^(\d\d?)\.(\d\d)\.(\d\d)$"
 _SMALLEST_NUMERIC_DATE = 190_001  # January 1900; Unix times are larger still
+_DECIMAL_YEAR = r"\d{4}([.,]\d+)?"
+_ROUNDING_OF_A_MONTH = 0.15  # in a year with two decimals
 _FEWEST_ROWS_OF_PROOF = 10  # in fewer, readings could rise evenly by chance
 
 
@@ -170,6 +172,8 @@ def _unnamed(table: Table) -> RowTimes | None:
     for start, name in enumerate(table.names[:2]):  # the first column may count the rows
         values = _whole_numbers(table, name)
         if values is None:
+            if dates := _decimal_years(table, name):
+                return dates
             continue
         steps = np.diff(values)
         if _lie_in(values, _RANGES["year"]) and np.isin(steps, (0, 1)).all():
@@ -179,6 +183,28 @@ def _unnamed(table: Table) -> RowTimes | None:
         if is_even and values[0] >= _SMALLEST_NUMERIC_DATE and len(table.names) > 1:
             return _numeric_dates(table, name, values)
     return None
+
+
+def _decimal_years(table: Table, name: str) -> RowTimes | None:
+    """Such as 1980.0417 and 1980.125. Those that are whole months apart stand for the months that they lie in."""
+    column = table.columns[name]
+    if (
+        column.null_count
+        or not _are_numbers(column)
+        or not all_match(column.cast(pa.string()), _DECIMAL_YEAR)
+    ):
+        return None
+    years = numbers(table, name)
+    months = 12 * years
+    steps = np.diff(months)
+    usual_step = np.median(steps)
+    is_even = steps.min() > 0 and np.mean(np.abs(steps - usual_step) < usual_step / 4) > 0.5
+    if not is_even or not _lie_in(years, _RANGES["year"]):
+        return None
+    if steps.min() < 0.5 or np.abs(steps - steps.round()).max() > _ROUNDING_OF_A_MONTH:
+        return RowTimes(times(table, name), [name])
+    dates = np.floor(months - 12 * 1970 + _ROUNDING_OF_A_MONTH).astype(np.int64).astype("M8[M]")
+    return RowTimes(times(table.with_columns({name: pa.array(dates.astype("M8[s]"))}), name), [name])
 
 
 def _numeric_dates(table: Table, name: str, values: Array) -> RowTimes | None:

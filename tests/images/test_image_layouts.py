@@ -728,3 +728,20 @@ def test_a_list_finds_its_images_further_down(tmp_path, line):
     (tmp_path / "list.txt").write_text(f"{line.format('y')} 0\n{line.format('x')} 1\n")
     data = ImageDataset(tmp_path / "list.txt", root=tmp_path / "data")
     assert [path[-5:] for path in data.paths] == ["y.png", "x.png"]
+
+
+def test_a_lone_folder_is_in_doubt_if_the_names_give_classes(tmp_path):
+    write_images(tmp_path, [f"coil/obj{thing}__{angle}.png" for thing in (1, 2) for angle in (0, 5)])
+    with pytest.raises(unidata.DataError, match=r"begin with 'obj1', 'obj2'.*rpartition\('__'\)") as caught:
+        ImageDataset(tmp_path)
+    assert ImageDataset(tmp_path, **caught.value.choices[0]).class_names == ["coil"]
+
+
+def test_a_source_s_class_number_in_some_names_is_no_group(tmp_path):
+    names = [
+        f"{kind}/{code}_{n:04}.png"
+        for kind, code in zip("abc", (156, 253, 105), strict=True)
+        for n in range(3)
+    ]
+    names += [f"{kind}/{kind}pic_{n:03}.png" for kind in "abc" for n in range(12)]
+    assert "groups" not in ImageDataset(write_images(tmp_path, names)).info["inferred"]

@@ -439,3 +439,20 @@ def test_a_second_marker_is_asked_about_without_losing_the_first(tmp_path):
     frame.to_csv(tmp_path / "bare.csv", header=False, index=False)
     with pytest.raises(DataError, match="has no headings"):
         TrafficDataset(tmp_path / "bare.csv")
+
+
+@pytest.mark.parametrize(
+    ("freq", "names", "part"),
+    [
+        ("D", [f"h{hour}" for hour in range(1, 25)], "time of day"),
+        ("D", [f"kw {half // 2}.{half % 2 * 3}0" for half in range(48)], "time of day"),
+        ("YS", [f"p{month}" for month in range(1, 13)], "month"),
+        ("MS", [f"VALUE{day}" for day in range(1, 32)], "day"),
+    ],
+)
+def test_a_part_of_the_time_across_the_columns_is_asked_about(freq, names, part):
+    frame = pd.DataFrame(np.random.default_rng(0).random((30, len(names))), columns=names)
+    with pytest.raises(DataError, match=f"a column for each {part},") as error:
+        TrafficDataset(frame.assign(date=pd.date_range("1990", periods=30, freq=freq)))
+    assert error.value.choices == [{"value_columns": names}]
+    assert TrafficDataset(frame.assign(date=HOURS[:30])).sensors == names

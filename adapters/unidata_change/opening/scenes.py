@@ -99,7 +99,7 @@ def scenes_of(pairs: Sequence[Pair], groups: Groups) -> Scenes:
         found_how = f"from the names, as {names[largest]!r} in {pairs[largest].name!r}"
     else:
         names = [pair.files["before"][0] for pair in pairs]
-        found_how = "one for each pair"
+        found_how = "one for each pair" if len(set(names)) == len(names) else "one for each earlier image"
     is_lone = _is_lone(pairs, names)
     return Scenes(names, found_how, is_lone, runs_lengthwise=is_lone, follows_grids=groups is not False)
 

@@ -178,7 +178,8 @@ def _completed(request: Request, header: tables.Table) -> Request:
     if absent:
         raise DataError(
             f"{header.source} fits no preset, so pass {' and '.join(absent)}; {header.listed_names()}. "
-            "If each file or each column is a task, first make one long table with a column that names it.",
+            "If each file or each column is a task, first make one long table with a column that names it. "
+            "A log of bare events needs a column of 1s as its label.",
             recognising.likely_roles(request, header),
         )
     if header.require(str(request.label), "label") in map(header.find, request.features):

@@ -5,31 +5,48 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
+import numpy as np
+
 from unidata.plugin import DataError, Indices, Paths, listed, quoted
 from unidata_images.labels.class_map import Labels
 
-_WORD_AND_NUMBER = re.compile(r"(?P<word>\D+)(?P<separator>[._ -])\d+\.\w+")
+_WORD_AND_NUMBER = re.compile(r"(?P<word>\D+?\d*)(?P<separator>[._ -]+)\d+\.\w+")
 _NAMES_SAMPLED = 1000
-_WITHOUT_LABELS: list[dict[str, object]] = [{"label_column": []}]
 
 
 def no_labels_in_train(paths: Paths, train: Indices) -> DataError:
-    """They are mostly elsewhere, perhaps in names such as `cat.1.jpg` and `dog.1.jpg`."""
-    sampled = paths.relative(train[:: max(len(train) // _NAMES_SAMPLED, 1)])
+    """They are mostly elsewhere, perhaps in the files' names."""
+    remedy = _labels_from_names(paths, train) or (
+        "Give labels= as a dict or a function of the path, or the column of a table beside them as label_column=."
+    )
+    return DataError(
+        f"The images of train, such as {quoted(paths.relative(train[:1])[0])}, have no labels. {remedy} To train "
+        "without any, pass label_column=[].",
+        [{"label_column": []}],
+    )
+
+
+def require_no_classes_in_a_lone_folder(name: str, paths: Paths) -> None:
+    """An archive unpacks into a folder of its own, which is no class if its files' names give several."""
+    if remedy := _labels_from_names(paths, np.arange(len(paths))):
+        raise DataError(
+            f"All images of {paths.root} lie in {quoted(name)}. {remedy} If that folder is their one class, pass "
+            f"classes={[name]}.",
+            [{"classes": [name]}],
+        )
+
+
+def _labels_from_names(paths: Paths, rows: Indices) -> str | None:
+    """The advice for names such as `cat.1.jpg` and `obj7__45.png`, if all are of that form and beginnings recur."""
+    sampled = paths.relative(rows[:: max(len(rows) // _NAMES_SAMPLED, 1)])
     matches = [_WORD_AND_NUMBER.fullmatch(os.path.basename(path)) for path in sampled]
     words = {match["word"]: match["separator"] for match in matches if match}
-    if all(matches) and 1 < len(words) <= len(matches) / 2:
-        separator = Counter(words.values()).most_common(1)[0][0]
-        return DataError(
-            f"train has no labels, but its files' names begin with {listed(sorted(words))}. If those are the classes, "
-            f"pass labels=lambda path: path.stem.rpartition({separator!r})[0] or None. If it has no labels, pass "
-            "label_column=[].",
-            _WITHOUT_LABELS,
-        )
-    return DataError(
-        f"The images of train, such as {quoted(sampled[0])}, have no labels in their folders or in a table beside "
-        "them. Give labels= as a dict or a function of the path. To train without any, pass label_column=[].",
-        _WITHOUT_LABELS,
+    if not all(matches) or not 1 < len(words) <= len(matches) / 2:
+        return None
+    separator = Counter(words.values()).most_common(1)[0][0]
+    return (
+        f"The files' names begin with {listed(sorted(words))}. If those are the classes, pass "
+        f"labels=lambda path: path.stem.rpartition({separator!r})[0] or None."
     )
 
 

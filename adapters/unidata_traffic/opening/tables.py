@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from unidata.plugin import Array, DataError, Tensor, listed, tables
-from unidata_traffic.opening import headings, sensor_column
+from unidata.plugin import Array, DataError, Tensor, listed, quoted, tables
+from unidata_traffic.opening import sensor_column
 from unidata_traffic.opening.graphs.formats import named_ends
 from unidata_traffic.opening.long_tables import of_long
 from unidata_traffic.opening.parts import WIDE_TABLE, FileOptions, Part, of_array
+from unidata_traffic.opening.period_columns import require_no_periods_as_columns
 from unidata_traffic.opening.roles import Roles, roles_of
 
 _EDGE_COLUMNS = 3  # the start, the end and the length
@@ -21,15 +22,15 @@ def of_source(source: Tensor, options: FileOptions, resample: int | None) -> Par
     return part_of(*with_roles(source, options), options, resample)
 
 
-_MONTHS_IN_A_YEAR = 12
-
-
 def with_roles(source: Tensor, options: FileOptions) -> tuple[tables.Table, Roles]:
     """The table, and what its columns are for."""
     table = tables.read_table(source, options.table, tables.Hints(options.named_columns, bare_readings=True))
     _require_series(table)
     table = sensor_column.with_joined_ids(table, options)
-    return table, roles_of(table, options)
+    roles = roles_of(table, options)
+    if not options.value_columns:
+        require_no_periods_as_columns(table, roles)
+    return table, roles
 
 
 def part_of(table: tables.Table, roles: Roles, options: FileOptions, resample: int | None) -> Part:
@@ -48,23 +49,13 @@ def _require_series(table: tables.Table) -> None:
         raise DataError(f"{table.source} has no rows.")
     if tables.type_of(table.with_columns({"headings": pa.array(table.names)}), "headings") == "time":
         raise DataError(
-            f"{table.source} has a column for each time, such as {listed(table.names[-1:])}. Transpose it, so "
-            "that it has a row for each time: frame.set_index(the columns that name a series).T."
-        )
-
-
-def _require_no_year_by_month(table: tables.Table, roles: Roles, options: FileOptions) -> None:
-    months = [name for name in roles.names if headings.is_a_month(name)]
-    if len(months) == _MONTHS_IN_A_YEAR and not options.value_columns:
-        raise DataError(
-            f"{table.source} has a column for each month, so it looks like one series with a row for each year. "
-            "Give it a row for each month, with pandas' melt(). To keep the months apart, name them in value_columns=.",
-            [{"value_columns": months}],
+            f"{table.source} has a column for each time, such as {quoted(table.names[len(table.names) // 2])}. Transpose it, so "
+            "that it has a row for each time: frame.set_index(the columns that name a series).T. If "
+            "they are the times of day of each row's date, use melt() instead."
         )
 
 
 def _of_wide(table: tables.Table, roles: Roles, options: FileOptions) -> Part:
-    _require_no_year_by_month(table, roles, options)
     readings = roles.readings
     sensors = roles.names if table.has_header else None
     if roles.times is not None:

@@ -459,3 +459,17 @@ def test_the_dates_in_a_folder_of_labels_are_no_pair(tmp_path):
     write_form(tmp_path, "labels/maps/2018/{}.png, labels/maps/2020/{}.png, imagery/{}.png", NAMES)
     with pytest.raises(unidata.DataError, match="has no pair of folders"):
         ChangeDataset(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["train.parquet", "pair.mat"])
+def test_a_file_in_another_format_is_named_as_such(tmp_path, name):
+    (tmp_path / name).write_bytes(b"\xff\0")
+    for source in (tmp_path, tmp_path / name):
+        with pytest.raises(unidata.DataError, match="in a format that is not read"):
+            ChangeDataset(source)
+
+
+def test_a_mask_that_is_named_after_the_label_maps_is_refused(tmp_path):
+    write_form(tmp_path, PLAIN, NAMES)
+    with pytest.raises(ValueError, match="Put it before the two label maps"):
+        ChangeDataset(tmp_path, folders=("A", "B", "A_label", "B_label", "change"))

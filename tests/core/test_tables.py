@@ -438,3 +438,10 @@ def test_a_row_of_units_is_left_out_beside_a_column_of_text(tmp_path):
         "Year,Month,Extent,Source\nYYYY,MM,sq km,Where from\n1978,10,10.2,radar\n1978,11,10.4,ship\n"
     )
     assert tables.numbers(tables.read_table(path), "Extent").tolist() == [10.2, 10.4]
+
+
+def test_an_expected_heading_shows_that_spaces_part_the_cells(tmp_path):
+    path = tmp_path / "t.txt"
+    path.write_text("user tags is_trade kind\n7 1;2;3 0 a\n8 4;5;6 1 b\n")
+    table = tables.read_table(path, hints=tables.Hints(["is_trade"]))
+    assert table.values("tags") == ["1;2;3", "4;5;6"]

@@ -745,3 +745,15 @@ def test_a_source_s_class_number_in_some_names_is_no_group(tmp_path):
     ]
     names += [f"{kind}/{kind}pic_{n:03}.png" for kind in "abc" for n in range(12)]
     assert "groups" not in ImageDataset(write_images(tmp_path, names)).info["inferred"]
+
+
+def test_split_folders_beside_other_flat_folders_are_no_classes(tmp_path):
+    write_images(tmp_path, ["box_train/1.png", "box_test/2.png", "query/3.png"])
+    with pytest.raises(unidata.DataError, match="images in no split: 'query'"):
+        ImageDataset(tmp_path)
+
+
+def test_a_text_file_with_a_header_and_spaces_is_a_table(tmp_path):
+    write_images(tmp_path, ["x/a.png", "x/b.png"])
+    (tmp_path / "list.txt").write_text("image_id class_id path\n1 1 x/a.png\n2 0 x/b.png\n")
+    assert ImageDataset(tmp_path / "list.txt").labels.tolist() == [1, 0]

@@ -321,3 +321,11 @@ def test_a_further_field_changes_neither_x_nor_y(features, options, single):
     plain = whole(data.preprocess(**options))
     masked = whole(data.reset_preprocessing().preprocess(mask=True, **options))
     np.testing.assert_equal([plain.x, plain.y, plain.series], [masked.x, masked.y, masked.series])
+
+
+def test_a_series_with_another_step_is_not_left_without_windows():
+    def every(step, count):
+        return pd.Series(np.arange(count) % 7.0, pd.date_range("2024", periods=count, freq=step))
+
+    with pytest.raises(DataError, match="'b' has steps of 300 s, but the longest one has 600 s"):
+        TrafficDataset({"a": every("10min", 90), "b": every("5min", 60)}, independent=True)

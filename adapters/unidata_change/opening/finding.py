@@ -79,6 +79,7 @@ def _of_path(source: Origin, request: Request) -> Found:
         raise ValueError(
             f"{path} is one image. Give a folder, or the pair, as in ('before.tif', 'after.tif')."
         )
+    leftovers.require_no_other_rasters(path.parent, [path.name])
     if request.lists is not None:
         raise ValueError(f"lists= does not apply to {path}, which is a list itself. Leave it out.")
     file = ListFile(path, None, request.encoding)

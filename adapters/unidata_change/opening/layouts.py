@@ -89,6 +89,14 @@ def named(folders: Sequence[str]) -> Layout:
     has_mask = len(labels) in (1, 3)
     masks = labels[:1] if has_mask else []
     label_maps = labels[1:] if has_mask else labels
+    if (
+        has_mask
+        and "change" not in masks[0].lower()
+        and sum("change" in name.lower() for name in label_maps) == 1
+    ):
+        raise ValueError(
+            f"folders={tuple(folders)} seems to have the mask too late. Put it before the two label maps."
+        )
     for layout in PUBLISHED:
         if (layout.before, layout.after) == (before, after):
             is_its_mask = set(masks) <= set(layout.masks)

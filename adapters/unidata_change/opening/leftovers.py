@@ -114,8 +114,8 @@ def _with_each_as_masks(leftovers: Leftovers, fits: Sequence[Fit]) -> Iterator[t
 
 
 def require_no_other_rasters(root: Location, names: Iterable[str]) -> None:
-    """Refuse the arrays among these files, which no reader of images takes."""
-    if unread := [name for name in names if name.lower().endswith(OTHER_RASTERS)]:
+    """Refuse the arrays and the shards among these files, which no reader of pairs takes."""
+    if unread := [name for name in names if name.lower().endswith((*OTHER_RASTERS, ".parquet"))]:
         raise DataError(
             f"{root} has {listed(unread)}, in a format that is not read. Save each date and mask as a TIFF."
         )

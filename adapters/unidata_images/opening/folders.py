@@ -13,7 +13,7 @@ from unidata_images.opening.listing import Listing
 from unidata_images.opening.tree import Folder, Tree
 
 _NO_CLASS_IF_HELD_OUT = re.compile("image|img|unknown|unlabel|^(test|val)(_|$)", re.IGNORECASE)
-_NAME_OF_A_SET = re.compile(r"image|img|jpe?g|png|data|set|split|\d{4}", re.IGNORECASE)
+_NAME_OF_A_SET = re.compile(r"image|img|jpe?g|png|data|set|split|\d{4}|(train|test)$", re.IGNORECASE)
 _LABELS_FILE = re.compile(r"anno|label|attr|class|truth|meta|list|train|\.mat$", re.IGNORECASE)
 
 

@@ -50,6 +50,8 @@ def is_list(file: Location, options: OpeningOptions) -> bool:
         if _IMAGE_LINE.fullmatch(line.strip()):
             return True
         names = [text.folded(cell.strip('" ')) for cell in re.split(r"[\t,;|]", line.strip())]
+        if len(names) == 1 and line.split()[-1:] == ["path"]:  # a header with spaces
+            return False
         if {"path", "filename"} & set(names) or _is_header_with_paths(names):
             return False
     return True

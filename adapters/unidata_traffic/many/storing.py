@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unidata.plugin import Allocate, Array, DataError, Indices, JsonObject, listed
+from unidata.plugin import Allocate, Array, DataError, Indices, JsonObject, listed, quoted
 from unidata_traffic.many.gathering import ById, gathered
 from unidata_traffic.many.members import BY_ID, TSF, UNNAMED, Collection, Member
 from unidata_traffic.opening import missing
-from unidata_traffic.opening.clock import Pace, has_weekend
+from unidata_traffic.opening.clock import SECOND, Pace, has_weekend, usual_step
 from unidata_traffic.opening.converting import Facts, with_stated_times
 from unidata_traffic.opening.marking import markers_for
 from unidata_traffic.opening.parts import FileOptions, Part, of_array, require_within_limits
@@ -23,6 +23,8 @@ from unidata_traffic.opening.shaping import Shaping
 from unidata_traffic.opening.sources import Source
 
 _STEPS_AT_A_TIME = 1 << 20
+_FEWEST_STEPS_OF_A_PACE = 24
+_LEAST_SHARE_OF_A_PACE = 0.75  # of a series' steps; one with fewer alike just has many gaps
 
 
 class _Times(NamedTuple):
@@ -62,6 +64,7 @@ def convert(
     markers = _write_incomplete(collection, shaping, values, starts, horizon, allocate)
     dated = has_timestamps or shaping.timing.start is not None
     pace = collection.pace or _pace_of(members, dated)
+    _require_one_step(collection, pace)
     _write_times(members, starts, pace, horizon, allocate)
     facts = Facts(
         layout=collection.layout,
@@ -158,6 +161,23 @@ def _pace_of(members: Sequence[Member], dated: bool) -> Pace:
         has_weekends = any(has_weekend(member.local) for member in members if member.local is not None)
         return pace._replace(skips_weekends=not has_weekends)
     return pace
+
+
+def _require_one_step(collection: Collection, pace: Pace) -> None:
+    """A series that keeps to another step would be all gaps, and have no window."""
+    for name, member in collection.members.items():
+        times = member.instants
+        if times is None or len(times) < _FEWEST_STEPS_OF_A_PACE or times[1] - times[0] == pace.step:
+            continue
+        steps = np.diff(times)
+        own = usual_step(times)
+        is_another = 2 * abs(own - pace.step) >= pace.step
+        if is_another and np.mean(steps == own) > _LEAST_SHARE_OF_A_PACE:
+            unit, length = (" s", SECOND) if member.local is not None else ("", 1)
+            raise DataError(
+                f"The series {quoted(name)} has steps of {own / length:g}{unit}, but the longest one has "
+                f"{pace.step / length:g}{unit}. Resample them to one step with pandas, or choose some with sensors=."
+            )
 
 
 def _write_times(

@@ -49,9 +49,9 @@ def _require_series(table: tables.Table) -> None:
         raise DataError(f"{table.source} has no rows.")
     if tables.type_of(table.with_columns({"headings": pa.array(table.names)}), "headings") == "time":
         raise DataError(
-            f"{table.source} has a column for each time, such as {quoted(table.names[len(table.names) // 2])}. Transpose it, so "
-            "that it has a row for each time: frame.set_index(the columns that name a series).T. If "
-            "they are the times of day of each row's date, use melt() instead."
+            f"{table.source} has a column for each time, such as {quoted(table.names[len(table.names) // 2])}. "
+            "Transpose it, so that it has a row for each time: frame.set_index(the columns that name a series).T. "
+            "If they are the times of day of each row's date, use melt() instead."
         )
 
 

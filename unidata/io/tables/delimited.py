@@ -137,7 +137,7 @@ def _separator(path: Location, lines: list[str], hints: Hints) -> str:
     agreement = {separator: _agreement(lines, separator) for separator in _SEPARATORS}
     separator = max(_SEPARATORS, key=agreement.__getitem__)
     filled = [line for line in lines if line.strip()]
-    if 2 * agreement[separator] < len(filled) and _are_parted_by_spaces(filled):
+    if (2 * agreement[separator] < len(filled) and _are_parted_by_spaces(filled)) or (filled and _is_headed_with_spaces(filled, separator, hints)):
         separator = " "
     elif not agreement[separator]:
         separator = ","
@@ -153,6 +153,15 @@ def _are_parted_by_spaces(lines: list[str]) -> bool:
         len(types) / 2, _MOST_NUMBERS_IN_A_DATE
     )
     return has_numbers and _agreement(lines, " ") > _LEAST_AGREEMENT_OF_SPACES * (len(lines) - 1)
+
+
+def _is_headed_with_spaces(lines: list[str], separator: str, hints: Hints) -> bool:
+    """Whether only spaces part an expected heading from the rest, and give the rows as many cells."""
+    headings = lines[0].split()
+    expected = set(map(text.folded, hints.names))
+    if separator in lines[0] or len(headings) < 2 or expected.isdisjoint(map(text.folded, headings)):
+        return False
+    return all(len(line.split()) == len(headings) for line in lines)
 
 
 def _agreement(lines: list[str], separator: str) -> int:

@@ -5,7 +5,7 @@ import re
 from itertools import chain
 from pathlib import Path
 
-from unidata.plugin import DataError, Location, listed, split_named, splits_in, table_files
+from unidata.plugin import DataError, Location, listed, quoted, split_named, splits_in, table_files
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.tree import Tree
 
@@ -49,9 +49,9 @@ def require_none_unread(listing: Listing, tree: Tree, needs_labels: bool) -> Non
     if speaking := [path for path, own in terms.items() if len(own & known) >= _FEWEST_MENTIONS]:
         example = min(terms[speaking[0]] & known)
         raise DataError(
-            f"{listed(speaking)} in {tree.root} speak of its images, as of {example!r}, so they may hold labels or "
-            "splits in a form that is not read. Leave them out with exclude=. To use them as well, load them "
-            "yourself, and give labels= as a function of the path, or call set_split().",
+            f"{listed(speaking)} in {tree.root} may hold labels or splits in a form that is not read: "
+            f"{quoted(example)} is there and in an image's path. Leave such files out with exclude=. To use what "
+            "they hold, load them yourself, and give labels= as a function of the path, or call set_split().",
             tree.excluding(speaking),
         )
 

@@ -137,7 +137,8 @@ def _separator(path: Location, lines: list[str], hints: Hints) -> str:
     agreement = {separator: _agreement(lines, separator) for separator in _SEPARATORS}
     separator = max(_SEPARATORS, key=agreement.__getitem__)
     filled = [line for line in lines if line.strip()]
-    if (2 * agreement[separator] < len(filled) and _are_parted_by_spaces(filled)) or (filled and _is_headed_with_spaces(filled, separator, hints)):
+    is_doubtful = 2 * agreement[separator] < len(filled)
+    if (is_doubtful and _are_parted_by_spaces(filled)) or _is_headed_with_spaces(filled, separator, hints):
         separator = " "
     elif not agreement[separator]:
         separator = ","
@@ -157,9 +158,10 @@ def _are_parted_by_spaces(lines: list[str]) -> bool:
 
 def _is_headed_with_spaces(lines: list[str], separator: str, hints: Hints) -> bool:
     """Whether only spaces part an expected heading from the rest, and give the rows as many cells."""
-    headings = lines[0].split()
+    first = lines[0] if lines else ""
+    headings = first.split()
     expected = set(map(text.folded, hints.names))
-    if separator in lines[0] or len(headings) < 2 or expected.isdisjoint(map(text.folded, headings)):
+    if separator in first or len(headings) < 2 or expected.isdisjoint(map(text.folded, headings)):
         return False
     return all(len(line.split()) == len(headings) for line in lines)
 

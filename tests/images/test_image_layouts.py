@@ -757,3 +757,18 @@ def test_a_text_file_with_a_header_and_spaces_is_a_table(tmp_path):
     write_images(tmp_path, ["x/a.png", "x/b.png"])
     (tmp_path / "list.txt").write_text("image_id class_id path\n1 1 x/a.png\n2 0 x/b.png\n")
     assert ImageDataset(tmp_path / "list.txt").labels.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("form", ["disk{disk}/{n}.png", "{split}/disk{disk}/{n}.png"])
+@pytest.mark.parametrize("agrees", [True, False])
+def test_the_labels_in_split_lists_must_be_those_of_the_folders(tmp_path, form, agrees):
+    for split, numbers in {"train": range(8), "test": range(8, 16)}.items():
+        names = [form.format(split=split, disk="ab"[n % 2], n=n) for n in numbers]
+        write_images(tmp_path, names)
+        labels = [n % 2 if agrees else n % 3 for n in numbers]
+        (tmp_path / f"{split}.txt").write_text("".join(map("{} {}\n".format, names, labels)))
+    if agrees:
+        assert ImageDataset(tmp_path).split_sizes == {"train": 8, "test": 8}
+    else:
+        with pytest.raises(unidata.DataError, match="give labels that the folders do not"):
+            ImageDataset(tmp_path)

@@ -456,3 +456,23 @@ def test_a_part_of_the_time_across_the_columns_is_asked_about(freq, names, part)
         TrafficDataset(frame.assign(date=pd.date_range("1990", periods=30, freq=freq)))
     assert error.value.choices == [{"value_columns": names}]
     assert TrafficDataset(frame.assign(date=HOURS[:30])).sensors == names
+
+
+def test_a_letter_before_a_period_s_number_is_never_a_unit_of_time():
+    months = pd.date_range("1997", periods=48, freq="MS")
+    frame = pd.DataFrame({"year": months.year, "period": months.strftime("M%m"), "value": READINGS[:, 0]})
+    np.testing.assert_array_equal(TrafficDataset(frame, time_column=["year", "period"]).timestamps, months)
+    joined = pd.DataFrame({"when": months.strftime("%YM%m"), "value": READINGS[:, 0]})
+    np.testing.assert_array_equal(TrafficDataset(joined).timestamps, months)
+    for period in ("M13", "S01"):
+        with pytest.raises(DataError, match="is not a date and time"):
+            TrafficDataset(frame.replace("M12", period), time_column=["year", "period"])
+
+
+@pytest.mark.parametrize("header", ["# date time level", "<DATE> <TIME> level"])
+def test_marks_around_the_headings_do_not_count(tmp_path, header):
+    lines = [f"{hour:%Y%m%d %H:%M} {level}" for hour, level in zip(HOURS, READINGS[:, 0], strict=True)]
+    (tmp_path / "t.txt").write_text("\n".join([header, *lines]))
+    data = TrafficDataset(tmp_path / "t.txt")
+    assert data.sensors == ["level"]
+    np.testing.assert_array_equal(data.timestamps, HOURS)

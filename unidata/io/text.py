@@ -105,6 +105,13 @@ def rows(
 
 
 def folded(name: object) -> str:
-    """A name without its letter case and spacing."""
-    words = unicodedata.normalize("NFC", str(name)).casefold().replace("_", " ").replace("-", " ").split()
+    """A name without its letter case and spacing, and without the brackets of `<DATE>`."""
+    words = (
+        unicodedata.normalize("NFC", str(name))
+        .casefold()
+        .strip("<>")
+        .replace("_", " ")
+        .replace("-", " ")
+        .split()
+    )
     return "".join(words)

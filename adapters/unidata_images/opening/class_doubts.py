@@ -83,7 +83,8 @@ def _require_one_level(tree: Tree, branch: Branch, classes: list[str]) -> None:
         raise DataError(
             f"{listed(classes)} in {tree.root / prefix} hold the same folders {listed(shared)}, so either "
             "could be the classes. Open one of the former if they are forms of the same images. Otherwise give "
-            "labels= as a function of the path, such as lambda path: path.parent.name.",
+            "labels=lambda path: path.parent.parent.name if they are the classes, or labels=lambda path: "
+            "path.parent.name if the inner folders are.",
             tree.excluding([prefix + name for name in classes[1:]]),
         )
     if kinds := _kinds_within_classes(branch):

@@ -120,9 +120,9 @@ def _split_folders(tree: Tree, depth: int) -> dict[str, str]:
     if strays:
         raise DataError(
             f"{tree.root} has the split folders {listed(split_of)}, but also images in no split: "
-            f"{listed(strays)}. Leave those out with exclude=, and open them alone to predict; or name the "
-            "folders to use, as in ImageDataset({'train': ..., 'test': ...}).",
-            tree.excluding(strays),
+            f"{listed(strays)}. Name the folders to use, as in ImageDataset({{'train': ..., 'test': ...}}); or "
+            "leave those out with exclude=, and open them alone to predict.",
+            tree.excluding(strays) if "train" in split_of.values() else (),
         )
     return split_of
 

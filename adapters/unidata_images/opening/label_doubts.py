@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,12 @@ from unidata_images.labels.class_map import Labels
 
 _WORD_AND_NUMBER = re.compile(r"(?P<word>\D+?\d*)(?P<separator>[._ -]+)\d+\.\w+")
 _NAMES_SAMPLED = 1000
+
+
+def agree(classes: Sequence[str | None], labels: Sequence[object]) -> bool:
+    """Whether each class folder goes with one label, and each label with one folder."""
+    pairs = {(name, str(label)) for name, label in zip(classes, labels, strict=True) if name}
+    return len(pairs) == len({name for name, _ in pairs}) == len({label for _, label in pairs})
 
 
 def no_labels_in_train(paths: Paths, train: Indices) -> DataError:

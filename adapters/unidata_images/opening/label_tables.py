@@ -19,6 +19,7 @@ from unidata.plugin import (
 )
 from unidata_images.opening import columns
 from unidata_images.opening.folders import FolderNames
+from unidata_images.opening.label_doubts import agree
 from unidata_images.opening.listing import Listing, split_numbers
 from unidata_images.opening.locating import FromFolder, Locator, searches, split_in, split_of_image
 from unidata_images.opening.manifests import Manifest, read_table
@@ -159,7 +160,7 @@ class LabelTables:
             if groups is None:
                 continue
             paths = self._images_of(found.manifest)
-            if not self._class_of or not _agree([self._class_of.get(path or "") for path in paths], groups):
+            if not self._class_of or not agree([self._class_of.get(path or "") for path in paths], groups):
                 group_of.update(zip(paths, groups, strict=True))
                 by_folders.inferences.choose("groups from", found.file)
         if not group_of:
@@ -228,7 +229,7 @@ class LabelTables:
         # Where a folder has only an image or two, any column of many values agrees with the folders.
         are_telling = len(classes) >= _FEWEST_ROWS_PER_CLASS * len(set(classes)) or len(candidates) == 1
         telling = [name for name in candidates if are_telling or self._holds_classes(manifest, name)]
-        if any(_agree(classes, manifest.table.values(name)) for name in telling):
+        if any(agree(classes, manifest.table.values(name)) for name in telling):
             return any(path and not name for path, name in zip(paths, classes, strict=True))
         readings = [
             Reading(f"labelled by its column {quoted(name)}", {"label_column": name}) for name in candidates
@@ -334,12 +335,6 @@ def _without_labels(found: Sequence[_Found], label_names: Sequence[str]) -> list
     has_train = any(one.split == "train" for one in having)
     others = [one for one in found if one not in having]
     return [one for one in others if not one.split or (one.split == "train" and has_train)]
-
-
-def _agree(classes: Sequence[str | None], labels: Sequence[object]) -> bool:
-    """Whether each class folder goes with one label, and each label with one folder."""
-    pairs = {(name, str(label)) for name, label in zip(classes, labels, strict=True) if name}
-    return len(pairs) == len({name for name, _ in pairs}) == len({label for _, label in pairs})
 
 
 def _whole_folders(paths: Sequence[str], others: set[str]) -> list[str]:

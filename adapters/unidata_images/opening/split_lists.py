@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import compress, groupby, islice
+from typing import cast
 
 import numpy as np
 
 from unidata.plugin import SPLIT_NAMES, DataError, files, listed, split_named, text, unread_split_files
+from unidata_images.opening.label_doubts import agree
 from unidata_images.opening.listing import Listing, split_numbers
 from unidata_images.opening.locating import Among, split_in
 from unidata_images.opening.path_lists import LIST_SUFFIXES
@@ -35,7 +37,7 @@ def with_split_lists(listing: Listing, tree: Tree, needs_labels: bool) -> Listin
         if _split_of_list(path) or not has_labels or (needs_labels and _is_of_labels(path))
     ]
     if listing.splits is not None and has_labels:
-        _require_held_out(listing, tree, paths)
+        _require_held_out(listing, tree, paths, needs_labels)
         return listing
     if not paths:
         return listing
@@ -61,6 +63,8 @@ def with_split_lists(listing: Listing, tree: Tree, needs_labels: bool) -> Listin
             "..., 'test': ...}); or leave them out with exclude=.",
             tree.excluding(lists),
         )
+    if needs_labels:
+        _require_same_labels(listing, tree, lists, locator)
     listing.inferences.take_back(NO_IMAGES, lists)
     listing.inferences.choose("split lists", lists)
     return replace(listing, splits=split_numbers(split_of[image] for image in images))
@@ -94,7 +98,7 @@ def require_no_unread_splits(listing: Listing, tree: Tree) -> None:
         )
 
 
-def _require_held_out(listing: Listing, tree: Tree, paths: list[str]) -> None:
+def _require_held_out(listing: Listing, tree: Tree, paths: list[str], needs_labels: bool) -> None:
     """Refuse a list of validation or test that names an image which the folders or tables put into train."""
     held_out_lists = [path for path in paths if _split_of_list(path) in ("validation", "test")]
     if not held_out_lists:
@@ -109,6 +113,8 @@ def _require_held_out(listing: Listing, tree: Tree, paths: list[str]) -> None:
         return not _named(line, held_out) and bool(_named(line, train))
 
     for path in _lists_among(tree, held_out_lists, held_out, train):
+        if needs_labels:
+            _require_same_labels(listing, tree, [path], held_out)
         trained_on = [line.strip() for line in text.lines(tree.root / path) if is_only_in_train(line)]
         if trained_on:
             raise DataError(
@@ -117,6 +123,27 @@ def _require_held_out(listing: Listing, tree: Tree, paths: list[str]) -> None:
                 "'test': ...}); or leave this one out with exclude=.",
                 tree.excluding([path]),
             )
+
+
+def _require_same_labels(listing: Listing, tree: Tree, lists: list[str], locator: Among) -> None:
+    """Refuse lists whose labels the folders do not give. A flag, or a field that seldom repeats, is no label."""
+    label_of: dict[str, str] = {}
+    for line in (line for path in lists for line in text.lines(tree.root / path)):
+        fields = line.replace(",", " ").split()
+        if len(fields) > 1 and not locator.find(line.strip()) and len(found := locator.find(fields[0])) == 1:
+            label_of[found[0]] = fields[1]
+    labels = set(label_of.values())
+    if not 1 < len(labels) <= len(label_of) / 2 or "-1" in labels or not listing.labels_are_names:
+        return
+    class_of = dict(zip(listing.path_list(full=True), listing.label_of_file.tolist(), strict=True))
+    classes = cast("list[str | None]", [listing.labels[class_of[image]] for image in label_of])
+    if not all(classes) or not agree(classes, list(label_of.values())):
+        raise DataError(
+            f"{listed(lists)} in {tree.root} give labels that the folders do not. Open the lists instead, with the "
+            "images' folder as root=, as in ImageDataset({'train': ..., 'test': ...}); or leave them out with "
+            "exclude=.",
+            tree.excluding(lists),
+        )
 
 
 def _among(tree: Tree, images: Iterable[str]) -> Among:

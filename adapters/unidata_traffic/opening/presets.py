@@ -161,11 +161,12 @@ def _table_folder(folder: Location) -> Location:
     """A folder that is one Parquet table, as Spark writes them."""
     if table_files.is_partitioned(folder) or table_files.format_of(folder) == "Parquet":
         return files.existing(folder)
-    _, names = files.children(folder)
+    subfolders, names = files.children(folder)
     raise DataError(
-        f"{folder} is a folder, with {listed(names) or 'no files'}. Give the series' file in it, or a list of "
-        "files that follow each other in time. If each file is a series of its own, such as a patient's, pass "
-        "independent=True and a dict of the files by their ids: {path.stem: path for path in paths}."
+        f"{folder} is a folder, with {listed(names or subfolders) or 'nothing'}. Give the series' file in it, "
+        "or a list of files that follow each other in time. If each file is a series of its own, such as a "
+        "patient's, pass independent=True and a dict of the files by their ids: "
+        "{path.stem: path for path in paths}."
     )
 
 

@@ -61,7 +61,7 @@ def top_of(source: str, sample: list[Row], stated: bool | None, hints: Hints) ->
     titles, (first, *below) = sample[:start], sample[start:]
 
     if stated is not False and titles and _is_commented_header(titles[-1], first):
-        return Top(titles[:-1], _uncommented(titles[-1]), [first, *below])
+        return Top(titles[:-1], _uncommented(titles[-1], len(first.cells)), [first, *below])
 
     has_header = stated
     if stated is None:
@@ -70,7 +70,7 @@ def top_of(source: str, sample: list[Row], stated: bool | None, hints: Hints) ->
         raise DataError(f"{source} has no rows below its header on line {first.line}.")
     if has_header:
         subheadings = _subheadings(below)
-        header = _with_subheadings(_uncommented(first), subheadings)
+        header = _with_subheadings(_uncommented(first, len(below[-1].cells)), subheadings)
         return Top(titles, header, below[len(subheadings) :], subheadings)
     if stated is None and titles:
         _require_no_short_header(source, titles[-1], first)
@@ -83,8 +83,10 @@ def _is_commented_header(title: Row, first: Row) -> bool:
     return are_words and 1 < len(title.cells) == len(first.cells) and "text" not in _types(first)
 
 
-def _uncommented(row: Row) -> Row:
+def _uncommented(row: Row, width: int) -> Row:
     """Only a line that is a comment as a whole loses its mark. A heading such as "# of rooms" keeps it."""
+    if row.cells[0] == "#" and len(row.cells) == width + 1:  # a space parts it as it does the cells
+        return row._replace(cells=row.cells[1:])
     name = row.cells[0].removeprefix("# ").strip()
     return row if " " in name else row._replace(cells=[name, *row.cells[1:]])
 

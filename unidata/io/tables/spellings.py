@@ -33,7 +33,7 @@ CLOCK_TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AaPp][Mm])?"
 MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATES = (
     r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}",
-    r"\d{4}[-/]\d\d?|\d{4}-?Q[1-4]|\d{8}[ T]\d[\d:]*|\d\d? \d\d? \d{4} \d\d?:\d\d[\d:]*",
+    r"\d{4}[-/]\d\d?|\d{4}-?(Q[1-4]|M\d\d)|\d{8}[ T]\d[\d:]*|\d\d? \d\d? \d{4} \d\d?:\d\d[\d:]*",
     rf"([A-Za-z]+,? )?(\d{{1,4}}[-/. ]*)?{MONTH}[-/., ]*\d\d?\d*(,? \d{{4}})?",
 )
 TIME = rf"({'|'.join(_DATES)})(,?[ T_]+\d\d?([:\d].*)?)?|{CLOCK_TIME}"

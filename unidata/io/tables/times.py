@@ -33,6 +33,10 @@ _FIRST_YEAR_OF_1900S = 69  # as strptime reads a year of two digits
 _YEARS = range(1678, 2262)  # those that nanoseconds in int64 can hold
 
 _FIGURES_DATE = r"^(\d\d?)([-/. _])(\d\d?)[-/. _](\d+)(.*)"
+_MARKED_MONTH = r"^(\d{4})[- ]?M(\d\d)"  # as statistical offices write it
+_OTHER_PERIOD = (
+    r"\d{4}\W?[HMShms]\d"  # such as a half year, whose letter the lenient parser takes for a unit of time
+)
 _YEAR_AND_NO_MONTH = r"\d{4}[-/. _]+(?:1[3-9]|[23]\d)\D"
 _MONTH_FIRST = ("month", "day", "year")
 _DAY_FIRST = ("day", "month", "year")
@@ -176,6 +180,8 @@ def _of_texts(table: Table, name: str) -> Times:
     spelled = table.columns[name].to_pandas()
     is_end_of_day = spelled.str.contains(_END_OF_DAY).to_numpy()
     texts = spelled.str.replace(_END_OF_DAY, "00", regex=True)
+    if re.match(_MARKED_MONTH, texts[0]):
+        texts = texts.str.replace(_MARKED_MONTH, r"\1-\2", regex=True)
     one_day_later = pd.to_timedelta(np.where(is_end_of_day, 1, 0), unit="D")
     attempts = [
         one._replace(times=one.times + one_day_later) for one in _attempts(texts, table.options.time_format)
@@ -240,7 +246,9 @@ def _attempts(texts: pd.Series, time_format: str | None) -> list[_Attempt]:
     dated = texts.where(texts.str.contains(r"\d{4}|\d+[-/.]\w+[-/.]\d\d"))
     # It would also put figures in whichever order fits each cell, so it gets only those whose order is plain.
     if re.match(r"\d{4}", texts[0]):
-        year_first = dated.where(texts.str.match(r"\d{4}") & ~texts.str.match(_YEAR_AND_NO_MONTH))
+        year_first = dated.where(
+            texts.str.match(r"\d{4}") & ~texts.str.match(f"{_YEAR_AND_NO_MONTH}|{_OTHER_PERIOD}")
+        )
         return [_Attempt(_parsed_iso(year_first), ", ".join(_YEAR_FIRST), "ISO8601")]
     named = dated.where(texts.str.contains(MONTH))
     return [_Attempt(_parsed(named, "mixed"), "with the month's name", "mixed")]

@@ -473,3 +473,14 @@ def test_a_mask_that_is_named_after_the_label_maps_is_refused(tmp_path):
     write_form(tmp_path, PLAIN, NAMES)
     with pytest.raises(ValueError, match="Put it before the two label maps"):
         ChangeDataset(tmp_path, folders=("A", "B", "A_label", "B_label", "change"))
+
+
+@pytest.mark.parametrize("maps", [("labelA", "labelB"), ("cover_1", "cover_2"), ("map2016", "map2019")])
+def test_a_folder_for_each_date_is_offered_as_label_maps_and_not_as_masks(tmp_path, maps):
+    write_form(tmp_path, "A/{}.png, B/{}.png", NAMES)
+    for name in NAMES:
+        for folder in maps:
+            save(tmp_path / folder / f"{name}.png", np.zeros((8, 8), np.uint8))
+    with pytest.raises(unidata.DataError, match="label maps of the two dates") as error:
+        ChangeDataset(tmp_path)
+    assert error.value.choices == [{"folders": ("A", "B", *maps)}, {"folders": ("A", "B")}]

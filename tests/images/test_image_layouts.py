@@ -772,3 +772,14 @@ def test_the_labels_in_split_lists_must_be_those_of_the_folders(tmp_path, form, 
     else:
         with pytest.raises(unidata.DataError, match="give labels that the folders do not"):
             ImageDataset(tmp_path)
+
+
+def test_folders_that_only_test_has_are_in_doubt_unless_all_splits_differ(tmp_path):
+    train = ["train/cat/1.png", "train/dog/2.png"]
+    for number, others in enumerate(
+        [["val/cat/3.png", "test/x/4.png"], ["test/trunk01/3.png", "test/trunk02/4.png"]]
+    ):
+        with pytest.raises(unidata.DataError, match="of test are no classes of train"):
+            ImageDataset(write_images(tmp_path / str(number), [*train, *others]))
+    few_shot = write_images(tmp_path / "few", [*train, "val/ant/3.png", "test/bee/4.png", "test/elk/5.png"])
+    assert len(ImageDataset(few_shot).class_names) == 5

@@ -27,6 +27,7 @@ WIDE = pd.DataFrame({"time": HOURS, "north": READINGS[:, 0], "NO": READINGS[:, 1
         ("Q_north", [0, 0, 9] * 16, "quality flags of other columns"),
         ("north_ATTRIBUTES", list(range(24)) * 2, "quality flags of other columns"),
         ("SOUID", [906260] * 40 + [100522] * 8, "columns that count or name the rows"),
+        ("Qnorth", [1, 1, 9] * 16, "quality flags of other columns"),
         ("north_flag", [0, 1] * 24, "quality flags of other columns"),
         ("year", HOURS.year, "further columns about the time"),
         ("until", HOURS + pd.Timedelta("1h"), "further columns about the time"),

@@ -9,7 +9,7 @@ from unidata.plugin import DataError, Location, files, listed, splits_named, unr
 from unidata_change.opening import list_choice
 from unidata_change.opening.pairs import Found, is_image, stem
 from unidata_change.opening.search import Fit
-from unidata_change.opening.words import MASK_MARK
+from unidata_change.opening.words import MASK_MARK, two_by_role
 
 NO_IMAGES = "files that are no images"
 OTHER_RASTERS = (".npy", ".npz", ".mat", ".img", ".nc", ".h5", ".hdf5")
@@ -77,8 +77,12 @@ def unused_data(leftovers: Leftovers, fits: Sequence[Fit]) -> Iterator[DataError
     could_be_masks = list(dict.fromkeys(_with_each_as_masks(leftovers, fits)))[:_MOST_MASK_FOLDERS_OFFERED]
     paths = [path for own in leftovers.data.values() for path in own]
     message = f"{leftovers.root} has files that look like data and belong to no pair: {listed(paths, 3)}."
-    for with_masks in could_be_masks:
-        message += f" Pass folders={with_masks} if {with_masks[-1].partition('|')[0]!r} holds masks."
+    if maps := two_by_role([with_masks[-1] for with_masks in could_be_masks]):
+        could_be_masks = [(*could_be_masks[0][:-1], *maps)]
+        message += f" Pass folders={could_be_masks[0]} if they are the label maps of the two dates."
+    else:
+        for with_masks in could_be_masks:
+            message += f" Pass folders={with_masks} if {with_masks[-1].partition('|')[0]!r} holds masks."
     message += f" Pass folders={present} to leave them out."
     yield DataError(message, [{"folders": choice} for choice in (*could_be_masks, present)])
 

@@ -1,7 +1,7 @@
 """The words by which people mark the dates and the masks in names, and which of two dates is the earlier."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
 MASK_WORDS = (
@@ -36,6 +36,7 @@ DATE_MARK = _whole_word(f"{_DATE_WORDS}|{_CALENDAR_DATE}")
 """Finds a word or a calendar date that may tell the two images of a pair apart."""
 MASK_MARK = _whole_word(ANY_MASK_WORD)
 _CALENDAR_MARK = _whole_word(_CALENDAR_DATE)
+_ENDS_IN_A_DATE = re.compile(f"(?P<head>.*?)(?P<date>{_DATE_WORDS}|{_CALENDAR_DATE}|[12])", re.IGNORECASE)
 _LONE_YEAR = re.compile(rf"(?<!\d){_YEAR}(?!\d)")
 
 
@@ -56,6 +57,16 @@ def two_by_date(names: Iterable[str]) -> list[str]:
     dated = sorted((_digits(mark[0]), name) for name, mark in marks.items() if mark)
     are_two = len(dated) == len({date for date, _ in dated}) == 2
     return [name for _, name in dated] if are_two else []
+
+
+def two_by_role(names: Sequence[str]) -> list[str]:
+    """The names, if there are two and they differ only in a date at their end, as `labelA` and `labelB` do."""
+    matches = [match for match in map(_ENDS_IN_A_DATE.fullmatch, names) if match]
+    if len(matches) != len(names) or len(matches) != 2 or matches[0]["head"] != matches[1]["head"]:
+        return []
+    name_of = {match["date"]: match[0] for match in matches}
+    dates = ("1", "2") if name_of.keys() == {"1", "2"} else next(in_order(name_of), ())
+    return [name_of[date] for date in dates]
 
 
 def without_span_of_years(name: str) -> str:

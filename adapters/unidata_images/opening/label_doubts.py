@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from unidata.plugin import DataError, Indices, Paths, listed, quoted
+from unidata.plugin import SPLIT_NAMES, DataError, Indices, Paths, listed, quoted
 from unidata_images.labels.class_map import Labels
 
 _WORD_AND_NUMBER = re.compile(r"(?P<word>\D+?\d*)(?P<separator>[._ -]+)\d+\.\w+")
@@ -65,6 +65,22 @@ def require_no_ids_as_classes(labels: Labels, split: Mapping[str, Indices]) -> N
         raise DataError(
             f"labels= gives each image of test a class of its own: {listed(names)}. Return None for an image that "
             "has no label."
+        )
+
+
+def require_classes_in_test(labels: Labels, split: Mapping[str, Indices]) -> None:
+    """If train has none of test's folders, they mostly just divide its files. In few-shot data, all splits differ."""
+    names = np.array(labels.names)
+    train, validation, test = (set(names[labels.counts(split[name]) > 0].tolist()) for name in SPLIT_NAMES)
+    if not train or not test or train & test:
+        return
+    forms_of_train, forms_of_test = ({re.sub(r"\d+", "0", name) for name in own} for own in (train, test))
+    are_numbered_apart = len(forms_of_test) == 1 < len(test) and forms_of_test.isdisjoint(forms_of_train)
+    if train & validation or are_numbered_apart:
+        raise DataError(
+            f"The folders {listed(sorted(test))} of test are no classes of train, so they may only divide its files. "
+            "Leave them out with exclude=, and open them alone to predict. Or give labels= as a function of the path, "
+            "which returns None for an image without a label."
         )
 
 

@@ -171,6 +171,8 @@ def open_files(
             label_doubts.require_no_ids_as_classes(parsed, split)
         elif are_own and not parsed.names and len(split["train"]) and options.label_column is None:
             raise label_doubts.no_labels_in_train(paths, split["train"])
+        elif are_own and listing.labels_are_names:
+            label_doubts.require_classes_in_test(parsed, split)
     elif are_own and listing.labels_are_names and len(parsed.names) == 1 and classes is None:
         label_doubts.require_no_classes_in_a_lone_folder(parsed.names[0], paths)
     settled = labeller.numbers_settled(

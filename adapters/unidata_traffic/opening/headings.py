@@ -33,7 +33,8 @@ _CODE = re.compile(r"(?i:[ _-](code|num|number|no|nr|type)\.?$)|[a-z](Code|Num|N
 _INDEX = re.compile(r"|index|Unnamed: \d+|__index_level_\d+__")
 _COUNTER = re.compile(r"(row|record|s\.?|sr\.?|sl\.?)?(no\.?|nr|num|number|index|idx)?|n|#")
 _QUALITY = "(?:q|qc|qf|flag|quality|qc_flag|quality_flag|attributes|qa)"
-_QUALITY_OF = re.compile(f"{_QUALITY}[ _-](.+)|(.+?)[ _-]{_QUALITY}", re.IGNORECASE)
+_RATED_FIRST = re.compile(f"(.+?)[ _-]{_QUALITY}", re.IGNORECASE)
+_RATED_LAST = re.compile(f"(?:{_QUALITY}[ _-]|q)(.+)", re.IGNORECASE)
 _QUALITY_LEVEL = re.compile(r"(q[cfn]|quality(flag|code))(\d+|flag|code|level)?")
 _COORDINATE = re.compile(r"(lat(itude)?|lon(g|gitude)?|lng|elev(ation)?|altitude)(\(.*\))?")
 _MONTH = re.compile("(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*")
@@ -56,9 +57,10 @@ def may_be_code(heading: str) -> bool:
 
 
 def rated_by(heading: str) -> str | None:
-    """The column whose quality a heading such as "Q_TG" or "flow_flag" rates."""
-    match = _QUALITY_OF.fullmatch(heading)
-    return match and (match[1] or match[2])
+    """The column whose quality a heading such as "Q_TG", "QTN" or "flow_flag" rates."""
+    if match := _RATED_FIRST.fullmatch(heading) or _RATED_LAST.fullmatch(heading):
+        return match[1]
+    return None
 
 
 def rates_the_row(heading: str) -> bool:

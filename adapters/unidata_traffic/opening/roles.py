@@ -13,7 +13,9 @@ from unidata_traffic.opening.parts import FileOptions
 
 _ABOUT_THE_TIME = "further columns about the time"
 _OF_TEXT = "columns of text"
-_OR_NAME_THE_READINGS = ", or name the readings with value_columns="
+_OR_NAME_THE_READINGS = (
+    ", pass a DataFrame with NaN in such cells, or name other readings with value_columns="
+)
 _MOST_FIGURES_IN_TEXT = 0.05  # a column with a larger share of them holds readings, some of which are faulty
 _MOST_REMARKS = 0.5  # the share of rows that have one
 _FEWEST_COUNTED_ROWS = 10  # in fewer, readings could rise by one by chance

@@ -264,7 +264,7 @@ def test_a_pickle_with_windows_line_ends(tmp_path):
         ("t.tar.gz", b"?", "is an archive"),
         ("train-images-idx3-ubyte", b"?", "is an idx array"),
         ("t.xlsx", b"?", "cannot be read as a workbook"),
-        ("t.json", b'[{"a": 1}]', "one object on each line"),
+        ("t.json", b"[1, 2]", "one object on each line"),
     ],
 )
 def test_a_file_is_named_for_what_it_is(tmp_path, name, content, message):

@@ -783,3 +783,10 @@ def test_folders_that_only_test_has_are_in_doubt_unless_all_splits_differ(tmp_pa
             ImageDataset(write_images(tmp_path / str(number), [*train, *others]))
     few_shot = write_images(tmp_path / "few", [*train, "val/ant/3.png", "test/bee/4.png", "test/elk/5.png"])
     assert len(ImageDataset(few_shot).class_names) == 5
+
+
+def test_the_name_of_a_whole_source_is_no_group(tmp_path):
+    names = [f"{kind}/cifar10-train-{kind}{n}.png" for kind in "ab" for n in range(12)]
+    names += [f"{kind}/{kind}{100 + n // 2}_{n}.png" for kind in "ab" for n in range(42)]
+    data = ImageDataset(write_images(tmp_path, names))
+    assert data.info["inferred"]["groups"].startswith("42 ids")

@@ -73,3 +73,26 @@ def test_a_table_that_sorts_the_numbered_folders_puts_them_in_doubt(faces):
         ImageDataset(faces)
     pd.DataFrame({"who": OWNERS, "name": list("abcdef")}).to_csv(faces / "people.csv", index=False)
     assert ImageDataset(faces).class_names == OWNERS
+
+
+@pytest.mark.parametrize("name", ["subject01.happy", "subject01"])
+def test_an_image_without_its_suffix_is_not_passed_over(tmp_path, name):
+    write_images(tmp_path, ["a.png", "b.png"])
+    (tmp_path / "b.png").rename(tmp_path / name)
+    with pytest.raises(DataError, match=f"without an image's suffix, such as '{name}'"):
+        ImageDataset(tmp_path)
+    assert len(ImageDataset(sorted(tmp_path.iterdir()))) == 2
+
+
+def test_a_table_with_a_row_for_each_unlabelled_image_is_in_doubt_under_any_name(tmp_path):
+    write_images(tmp_path, [f"input_{number}_x.png" for number in range(20)])
+    pd.DataFrame({"sample": range(20), "code": [3, 4] * 10}).to_csv(tmp_path / "digits.csv", index=False)
+    with pytest.raises(DataError, match="a row for each image"):
+        ImageDataset(tmp_path)
+
+
+def test_a_json_array_is_a_manifest(tmp_path):
+    write_images(tmp_path, ["a.png", "b.png"])
+    rows = [{"name": "b.png", "label": 1}, {"name": "a.png", "label": 0}]
+    (tmp_path / "train.json").write_text(json.dumps(rows, indent=2))
+    assert ImageDataset(tmp_path / "train.json").labels.tolist() == [1, 0]

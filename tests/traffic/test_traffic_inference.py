@@ -414,6 +414,8 @@ def test_fixed_codes_are_no_features_but_a_stuck_reading_is():
     frame = pd.DataFrame({"version": 2.6, "time": HOURS.repeat(3), "sensor": list("abc") * 48})
     frame["State Code"] = [1, 1, 4] * 48
     frame["Method Code"] = 47
+    frame["fips_code"] = [1001, np.nan, 1003] * 48
+    frame["Hour Number"] = (HOURS.hour.repeat(3) + 5) % 24
     data = TrafficDataset(frame.assign(ozone=np.random.default_rng(0).random(144), price=2.5))
     assert data.features == ["ozone", "price"]
     assert data.info["left out"]["columns that never change"]["examples"] == ["version", "Method Code"]

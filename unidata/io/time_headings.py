@@ -1,5 +1,7 @@
 """What people call the columns that hold a time, or a part of one. Letter case and spacing do not count."""
 
+import re
+
 from unidata.io.text import folded
 
 __all__ = ["is_about_time", "may_be_about_time"]
@@ -24,14 +26,18 @@ _ONLY_TIME = (*DATE_AND_TIME, *DATE, "year", "yr", "quarter", "month", "mnth", "
 _NEVER_READINGS = frozenset(
     map(folded, (*_ONLY_TIME, "day of year", "weekday", "day of week", "hour", "minute"))
 )
+_NUMBER_OF_A_PERIOD = re.compile(
+    "(hour|day|week|month)(number|num|no|nr|index|ending|beginning|of(day|year))"
+)
 _ALL = _NEVER_READINGS | {folded(heading) for group in (STEP, *CALENDAR.values()) for heading in group}
 
 
 def is_about_time(heading: str) -> bool:
     """Whether a column with this heading tells the time, so that it holds no readings."""
-    return folded(heading) in _NEVER_READINGS
+    name = folded(heading)
+    return name in _NEVER_READINGS or _NUMBER_OF_A_PERIOD.fullmatch(name) is not None
 
 
 def may_be_about_time(heading: str) -> bool:
     """Whether `row_times` could take a column with this heading."""
-    return folded(heading) in _ALL
+    return folded(heading) in _ALL or is_about_time(heading)

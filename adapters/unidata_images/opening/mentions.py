@@ -1,11 +1,11 @@
-"""Files that nothing reads, although they speak of the images. What they say decides, and not their name or form."""
+"""Files that nothing reads, although they are images or speak of them. Their content decides, and not their name."""
 
 import os
 import re
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
-from unidata.plugin import DataError, Location, listed, quoted, split_named, splits_in, table_files
+from unidata.plugin import DataError, Location, files, listed, quoted, split_named, splits_in, table_files
 from unidata_images.opening.listing import Listing
 from unidata_images.opening.tree import Tree
 
@@ -16,6 +16,9 @@ _SAYS_NOTHING_OF_SAMPLES = re.compile(
 )
 _MOST_FILES_IN_A_FOLDER = 40  # more are one for each image
 _MOST_FILES = 200  # more are one for each class or video, so that some of them stand for the rest
+_FILES_TRIED = 16
+_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*")
+_BYTES_OF_A_SIGNATURE = 4
 _BYTES_READ = 1 << 16
 _FEWEST_MENTIONS = 5  # fewer may be examples in a note, or alike by chance
 _WORD = re.compile(r"[^\W_]+")
@@ -54,6 +57,30 @@ def require_none_unread(listing: Listing, tree: Tree, needs_labels: bool) -> Non
             "they hold, load them yourself, and give labels= as a function of the path, or call set_split().",
             tree.excluding(speaking),
         )
+
+
+def require_no_images_without_a_suffix(tree: Tree) -> None:
+    """Some datasets call their images `subject01.happy`. A file of each unknown ending shows whether they do."""
+    path_by_ending = {
+        os.path.splitext(name)[1]: prefix + name
+        for prefix, names in tree.other_files.items()
+        for name in names[:_FILES_TRIED]
+        if not table_files.format_of(Path(name)) and not _SAYS_NOTHING_OF_SAMPLES.fullmatch(name)
+    }
+    tried = islice(path_by_ending.values(), _FILES_TRIED)
+    if images := [path for path in tried if _is_image(tree.root / path)]:
+        raise DataError(
+            f"{tree.root} has images without an image's suffix, such as {listed(images, 3)}. Rename them, give a "
+            "list of all the files as the source, or leave them out with exclude=."
+        )
+
+
+def _is_image(path: Location) -> bool:
+    try:
+        with files.open_binary(path) as file:
+            return file.read(_BYTES_OF_A_SIGNATURE).startswith(_SIGNATURES)
+    except (DataError, OSError):
+        return False
 
 
 def _unused(tree: Tree) -> list[str]:

@@ -21,6 +21,7 @@ _FINE_ID = re.compile(r"[0-9a-f]{8,}(?=[-_. (])|.*?\d{3}[^-_. (]*|\D*\d+(?=[-_. 
 _SIDE = re.compile(r"(?<=\d{3})[^\W\d_]$")  # as in `9001695L` and `9001695R`
 _ENDS_IN_A_YEAR = re.compile(r"(?<!\d)(19|20)\d\d$")
 _LEAST_SHARE = 0.1  # of the files; fewer may have something in common by chance
+_FAR_LARGER = 10  # times the usual id's number of files
 _RUNS_IN_A_GLANCE = 128
 _FILES_IN_A_RUN = 16  # neighbours, as the files of one id mostly are
 
@@ -127,13 +128,21 @@ def _shared_name_ids(files: _Files) -> Ids:
         ids = [
             found and _SIDE.sub("", found[0]) + scope for found, scope in zip(matches, scopes, strict=True)
         ]
-        too_large = _filling_a_class(ids, files.classes, most_share)
+        too_large = _filling_a_class(ids, files.classes, most_share) | _dwarfing_the_rest(ids)
         return [None if own in too_large else own for own in ids]
 
     coarse_and_fine = zip(ids_by(_COARSE_ID, 1 / FEWEST_GROUPS), ids_by(_FINE_ID, 1 / 2), strict=True)
     ids = [coarse or fine for coarse, fine in coarse_and_fine]
     name_counts = Counter(own for own, _ in set(zip(ids, names, strict=True)))
     return [own if name_counts[own] > 1 else None for own in ids]
+
+
+def _dwarfing_the_rest(ids: Ids) -> set[str | None]:
+    """The ids that name a whole source among many small ones, as `cifar10` does."""
+    sizes = Counter(filter(None, ids))
+    shared_sizes = [size for size in sizes.values() if size > 1]
+    least = max(_LEAST_SHARE * len(ids), _FAR_LARGER * median(shared_sizes or [0]))
+    return {own for own, size in sizes.items() if size > least}
 
 
 def _filling_a_class(ids: Ids, classes: list[int], most_share: float) -> set[str | None]:

@@ -233,7 +233,8 @@ class Lister:
         )
 
     def _require_all_read(self, listing: Listing, tree: Tree) -> None:
-        """Refuse an unused file that may hold what the images lack."""
+        """Refuse an unused file that is an image, or may hold what the images lack."""
+        mentions.require_no_images_without_a_suffix(tree)
         takes_labels = self.needs_labels and not self.options.targets and self.options.label_column is None
         is_unlabelled = all(label is None for label in listing.labels)
         lacks_labels = takes_labels and is_unlabelled and self.split in (None, "train")

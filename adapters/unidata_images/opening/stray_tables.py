@@ -25,6 +25,7 @@ def require_no_labels(table: tables.Table, file: str, tree: Tree, class_folders:
     doubt = _sorts_the_classes(table, class_folders)
     if is_meant_as_labels(file):
         doubt = doubt or _labels_folders(table, tree) or _names_other_images(table, tree)
+    if is_meant_as_labels(file) or not class_folders:
         doubt = doubt or _has_a_row_each(table, tree)
     if doubt:
         raise DataError(

@@ -111,7 +111,8 @@ def _require_one_reading_at_a_time(
         row = int(repeats[np.argmin(is_explained)])
         raise DataError(
             f"{table.where(row)} repeats the time of an earlier row of {quoted(ids[row].as_py())}. Keep one, or "
-            "name the column that tells them apart with sensor_column=, as a list if it takes several."
+            "name the column that tells them apart with sensor_column=, as a list if it takes several. If that is "
+            "a finer time, name it with time_column=."
         )
 
 

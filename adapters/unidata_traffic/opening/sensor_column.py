@@ -160,9 +160,11 @@ def without_labels(table: tables.Table, sensor: str, readings: dict[str, Array])
     is_same_sensor = np.diff(codes[order]) == 0
     labels = []
     for name in readings:
-        if (readings[name][:_FIRST_ROWS] % 1).any():  # spares nearly all readings the work below
+        if (readings[name][:_FIRST_ROWS] % 1 > 0).any():  # spares nearly all readings the work below
             continue
         values = tables.numbers(table, name)[order]
+        if headings.may_be_code(name):  # which some sensors may lack
+            values = np.nan_to_num(values, nan=-1)
         if not np.isfinite(values).all() or (values % 1).any() or not is_same_sensor.any():
             continue
         steps = np.diff(values)[is_same_sensor]

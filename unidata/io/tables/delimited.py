@@ -36,6 +36,8 @@ _BLOCK_BYTES = 1 << 24  # the longest line that Arrow takes
 def read(path: Location, options: TableOptions, hints: Hints, only_sample: bool = False) -> Table:
     """A text file as a table. With `only_sample`, just its first rows."""
     lines = _first_lines(path, options.encoding)
+    if lines and lines[0].startswith('{"') and lines[0].rstrip().endswith("}"):
+        raise DataError(f"{path} seems to be JSON Lines. Give it the suffix .jsonl.")
     separator = options.separator or _separator(path, lines, hints)
     read_with = partial(_read, path, options, hints, separator, len(lines), only_sample)
     try:

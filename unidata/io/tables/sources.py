@@ -64,7 +64,9 @@ class _Frame:
         from unidata.io.tables.typed_formats import series_of
 
         if not hasattr(frame, "iloc"):
-            raise DataError(f"{source} holds a {type(frame).__name__}. Give one that holds a DataFrame.")
+            raise DataError(
+                f"{source} holds a {type(frame).__name__}. Give one that holds a DataFrame, or load it yourself."
+            )
         self._series = series_of(frame)
         self._chosen: Table | None = None
         names = [name for name, _ in self._series]

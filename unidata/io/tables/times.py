@@ -257,7 +257,12 @@ def _attempts(texts: pd.Series, time_format: str | None) -> list[_Attempt]:
 def _parsed(texts: pd.Series, time_format: str) -> pd.Series:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
-        parsed = pd.to_datetime(texts, format=time_format, utc=True, errors="coerce")
+        try:
+            parsed = pd.to_datetime(texts, format=time_format, utc=True, errors="coerce")
+        except re.PatternError:
+            raise ValueError(
+                f"time_format={time_format!r} has a code twice. If each cell is a span, cut it to its start."
+            ) from None
     return parsed.where(parsed.dt.year.between(_YEARS[0], _YEARS[-1]))
 
 

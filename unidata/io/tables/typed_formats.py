@@ -108,8 +108,18 @@ def read_feather(path: Location, options: TableOptions) -> Table:
     return of_arrow(str(path), columns, options)
 
 
+def _as_lines(path: Location, array: bytes) -> bytes:
+    """The objects of a JSON array, each on a line."""
+    try:
+        return "\n".join(map(json.dumps, json.loads(array))).encode()
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{path} is no JSON array ({quoted(error)}). Write an object for each row.") from None
+
+
 def read_json_lines(path: Location, options: TableOptions) -> Table:
     content = "".join(text.lines(path, options.encoding)).encode()
+    if content.lstrip().startswith(b"["):
+        content = _as_lines(path, content)
     if b"NaN" in content or b"Infinity" in content:  # Python writes these, though JSON does not have them
         content = _STRING_OR_NOT_FINITE.sub(lambda found: found["string"] or b"null", content)
 

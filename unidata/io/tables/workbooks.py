@@ -27,7 +27,8 @@ def read(path: Location, options: TableOptions, hints: Hints) -> Table:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     except CalamineError as error:
         raise DataError(
-            f"{path} cannot be read as a workbook ({quoted(error)}). Save it again, without a password."
+            f"{path} cannot be read as a workbook ({quoted(error)}). Save it again, without a password. If it "
+            "is text, give it the suffix .csv."
         ) from None
 
     first_line = sheet.start[0] + 1 if sheet.start else 1

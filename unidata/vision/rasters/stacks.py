@@ -12,6 +12,7 @@ from unidata.vision import decode
 from unidata.vision.rasters.header import Raster
 
 _MOST_SURE_BANDS = 16  # no stack of pages is this narrow, and multispectral sensors have no more bands
+_MOST_HYPERSPECTRAL_BANDS = 512
 _MOST_VALUES = 8 * decode.MOST_PIXELS
 _REMEDY = "save it with planarconfig='separate' if its bands come first, or 'contig' if they come last"
 
@@ -30,7 +31,8 @@ class _Stack(NamedTuple):
         pages, rows, columns = self.shape
         if columns <= _MOST_SURE_BANDS and columns < min(pages, rows):
             return True
-        if rows != columns and (pages > columns or pages == rows):
+        could_be_rows = pages > _MOST_SURE_BANDS and columns <= _MOST_HYPERSPECTRAL_BANDS
+        if rows != columns and (pages > columns or pages == rows or could_be_rows):
             raise DataError(
                 f"it could be {pages} bands of {rows} x {columns}, or {columns} bands of {pages} x {rows}; {_REMEDY}"
             )

@@ -385,9 +385,10 @@ def test_a_stack_as_tifffile_writes_it(tmp_path, shape, band_axis, options):
     assert np.array_equal(data.get_batch().before[0], np.moveaxis(pixels, band_axis, 0))
 
 
-def test_a_stack_whose_bands_could_be_at_either_end(tmp_path):
-    error = refusal(write_stacks(tmp_path, np.zeros((64, 48, 30), np.uint16)))
-    assert "64 bands of 48 x 30, or 30 bands of 64 x 48" in str(error)
+@pytest.mark.parametrize(("first", "last"), [(64, 30), (40, 154)])
+def test_a_stack_whose_bands_could_be_at_either_end(tmp_path, first, last):
+    error = refusal(write_stacks(tmp_path, np.zeros((first, 48, last), np.uint16)))
+    assert f"{first} bands of 48 x {last}, or {last} bands of {first} x 48" in str(error)
 
 
 def test_check_and_show_refuse_a_huge_untiled_pair_without_reading_it(tmp_path):

@@ -89,11 +89,8 @@ def named(folders: Sequence[str]) -> Layout:
     has_mask = len(labels) in (1, 3)
     masks = labels[:1] if has_mask else []
     label_maps = labels[1:] if has_mask else labels
-    if (
-        has_mask
-        and "change" not in masks[0].lower()
-        and sum("change" in name.lower() for name in label_maps) == 1
-    ):
+    of_change = [name for name in labels if "change" in name.lower()]
+    if has_mask and len(of_change) == 1 and of_change != masks:
         raise ValueError(
             f"folders={tuple(folders)} seems to have the mask too late. Put it before the two label maps."
         )

@@ -485,3 +485,12 @@ def test_a_folder_for_each_date_is_offered_as_label_maps_and_not_as_masks(tmp_pa
     with pytest.raises(unidata.DataError, match="label maps of the two dates") as error:
         ChangeDataset(tmp_path)
     assert error.value.choices == [{"folders": ("A", "B", *maps)}, {"folders": ("A", "B")}]
+
+
+def test_lists_that_would_leave_out_train_are_not_offered(tmp_path):
+    write_form(tmp_path, PLAIN, NAMES)
+    (tmp_path / "splits/own").mkdir(parents=True)
+    (tmp_path / "splits/own/val.txt").write_text("rio.png")
+    with pytest.raises(unidata.DataError, match="Add a list for train") as error:
+        ChangeDataset(tmp_path)
+    assert error.value.choices == [{"lists": False}]

@@ -123,7 +123,7 @@ def test_groups_keep_any_number_of_copies_in_one_split(tmp_path):
         f"a/{number} crop {copy}.png": cropped(scene(number)) for number in range(6) for copy in range(8)
     }
     images |= {f"a/6 {copy}.png": cropped(scene(6), copy) for copy in range(20)} | {"a/6 whole.png": scene(6)}
-    data = ImageDataset(write(tmp_path, images))
+    data = ImageDataset(write(tmp_path, images), classes=["a"])
     assert data.shuffle_split().check().errors
     report = data.check()
     origins = [path.removeprefix(f"{tmp_path}/a/")[0] for path in data.paths]

@@ -459,7 +459,7 @@ def test_a_list_of_labels_that_the_folders_do_not_follow(tmp_path):
     (tmp_path / "list_label.txt").write_text("x.png 5\ny.png 5\nx_aligned.png 2\n")
     assert ImageDataset(tmp_path).class_names == ["aligned", "original"]
     (tmp_path / "list_label.txt").write_text("x.png 5\ny.png 4\n")
-    with pytest.raises(unidata.DataError, match="may hold their labels"):
+    with pytest.raises(unidata.DataError, match="give labels that the folders do not"):
         ImageDataset(tmp_path)
 
 
@@ -701,7 +701,7 @@ def test_the_advice_for_initials_keeps_equal_lowest_folders_apart(tmp_path):
 
 
 def test_kinds_within_the_classes_could_be_the_classes(tmp_path):
-    write_images(tmp_path / "a", ["fruit/apple/red/1.png", "fruit/pear/2.png", "greens/leek/3.png"])
+    write_images(tmp_path / "a", ["fruit/raw/apple/1.png", "fruit/pear/2.png", "greens/raw/leek/3.png"])
     with pytest.raises(unidata.DataError, match="hold named folders such as 'apple'"):
         ImageDataset(tmp_path / "a")
     write_images(tmp_path / "b", ["cat/web/1.png", "cat/phone/2.png", "dog/web/3.png"])
@@ -790,3 +790,23 @@ def test_the_name_of_a_whole_source_is_no_group(tmp_path):
     names += [f"{kind}/{kind}{100 + n // 2}_{n}.png" for kind in "ab" for n in range(42)]
     data = ImageDataset(write_images(tmp_path, names))
     assert data.info["inferred"]["groups"].startswith("42 ids")
+
+
+def test_the_one_folder_of_a_download_with_a_readme_is_no_class(tmp_path):
+    write_images(tmp_path, ["faces/KA.AN1.png", "faces/KA.HA2.png"])
+    (tmp_path / "README_FIRST.txt").write_text("Cite us.")
+    assert ImageDataset(tmp_path).class_names == []
+
+
+def test_a_list_of_labels_is_held_against_the_classes_and_not_the_lowest_folders(tmp_path):
+    names = [f"images/{n % 2}/{n}/{n},x.png" for n in range(12)]
+    write_images(tmp_path, names)
+    (tmp_path / "clean_label.txt").write_text("".join(f"{name} {n % 3}\n" for n, name in enumerate(names)))
+    with pytest.raises(unidata.DataError, match="give labels that the folders do not"):
+        ImageDataset(tmp_path)
+
+
+def test_a_lone_folder_is_in_doubt_if_a_field_of_the_names_recurs(tmp_path):
+    write_images(tmp_path, [f"UTKFace/{20 + n % 3}_{n % 2}_2017{n}.jpg.chip.png" for n in range(8)])
+    with pytest.raises(unidata.DataError, match="names hold the labels"):
+        ImageDataset(tmp_path)

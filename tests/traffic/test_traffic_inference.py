@@ -479,3 +479,10 @@ def test_marks_around_the_headings_do_not_count(tmp_path, header):
     data = TrafficDataset(tmp_path / "t.txt")
     assert data.sensors == ["level"]
     np.testing.assert_array_equal(data.timestamps, HOURS)
+
+
+def test_a_second_id_that_some_sensors_lack_and_the_step_of_the_day_are_no_features():
+    times = pd.date_range("2024", periods=200, freq="15min").repeat(3)
+    frame = pd.DataFrame({"time": times, "sensor": list("abc") * 200, "fips": [6059, np.nan, 6061] * 200})
+    frame["slot"] = times.hour * 4 + times.minute // 15
+    assert TrafficDataset(frame.assign(cases=np.random.default_rng(0).random(600))).features == ["cases"]

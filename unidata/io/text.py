@@ -63,7 +63,7 @@ def lines(path: Location, encoding: str | None = None) -> Iterator[str]:
     except UnicodeError:
         raise DataError(
             f"{path} is not {encoding or 'UTF-8'} text. If it is text, give its encoding: Excel writes "
-            "encoding='cp1252', or encoding='utf-16' for Unicode text.",
+            "encoding='cp1252', or encoding='utf-16' for Unicode text. Chinese is often encoding='gb18030'.",
             () if encoding else _EXCELS_ENCODINGS,
         ) from None
 

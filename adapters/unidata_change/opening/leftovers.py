@@ -91,10 +91,12 @@ def unused_lists(leftovers: Leftovers) -> Iterator[DataError]:
     """Lists of splits in an unusual place would otherwise leave the data without its splits."""
     if leftovers.split_lists:
         lists = {split: files.join(leftovers.root, path) for split, path in leftovers.split_lists.items()}
+        has_train = "train" in lists
+        remedy = f"Pass lists={lists}" if has_train else f"Add a list for train to lists={lists}"
         yield DataError(
             f"{leftovers.root} has {listed(leftovers.split_lists.values())}, which may list its splits. "
-            f"Pass lists={lists}, or lists=False to leave them out.",
-            [{"lists": lists}, {"lists": False}],
+            f"{remedy}, or pass lists=False to leave them out.",
+            [{"lists": lists}, {"lists": False}] if has_train else [{"lists": False}],
         )
     elif unread := unread_split_files(leftovers.root, leftovers.no_images):
         yield DataError(

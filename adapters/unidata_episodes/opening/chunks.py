@@ -67,7 +67,10 @@ def _reader(opened: tables.OpenTable, wanted: Wanted) -> Callable[[], Iterator[t
     header = opened.header
     absent = [name for name in wanted.names.values() if header.find(name) is None]
     if absent:
-        raise DataError(f"{header.source} lacks the columns {listed(absent, 30)}; {header.listed_names()}.")
+        raise DataError(
+            f"{header.source} lacks the columns {listed(absent, 30)}; {header.listed_names()}. The task, the label "
+            "and the keys of join= must be in each table of the log."
+        )
     own_name_of = {name: header.require(own, "features") for name, own in wanted.names.items()}
     unused = [name for name in header.names if name and name not in own_name_of.values()]
     header.inferences.leave_out("columns not in features=", unused)

@@ -147,10 +147,10 @@ def _folders_in_every_class(branch: Branch) -> list[str]:
 
 
 def _kinds_within_classes(branch: Branch) -> list[str]:
-    """The inner folders, if most classes hold some with names of their own, as in `fruit/apple`."""
+    """The lowest folders, if most classes hold some with names of their own, as in `fruit/apple`."""
     inner_by_class: defaultdict[str | None, set[str]] = defaultdict(set)
     for folder in branch.folders:
-        inner = folder.name_at(branch.depth + 1)
+        inner = folder.names[-1] if folder.name_at(branch.depth + 1) else None
         if (
             inner
             and not re.search(r"\d", inner)

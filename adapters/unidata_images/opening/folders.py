@@ -14,7 +14,7 @@ from unidata_images.opening.tree import Folder, Tree
 
 _NO_CLASS_IF_HELD_OUT = re.compile("image|img|unknown|unlabel|^(test|val)(_|$)", re.IGNORECASE)
 _NAME_OF_A_SET = re.compile(r"image|img|jpe?g|png|data|set|split|\d{4}|(train|test)$", re.IGNORECASE)
-_LABELS_FILE = re.compile(r"anno|label|attr|class|truth|meta|list|train|\.mat$", re.IGNORECASE)
+_LABELS_OR_NOTES = re.compile(r"anno|label|attr|class|truth|meta|list|train|readme|\.mat$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def read_folder_names(tree: Tree, split: str | None, needs_classes: bool = True)
         class_of |= {folder.names: folder.name_at(branch.depth) for folder in branch.folders}
     classes = {name for name in class_of.values() if name}
     require_no_masks(tree.root, classes)
-    if len(classes) == 1 and _has_labels_file(tree):  # which the one folder's name cannot stand in for
+    if len(classes) == 1 and _has_labels_or_notes(tree):  # so the one folder is only the download's
         class_of = dict.fromkeys(class_of)
     return FolderNames([class_of[folder.names] for folder in tree.folders], splits)
 
@@ -186,5 +186,5 @@ def _depth_below_lone_folders(root: Location, branch: Branch) -> int:
     return depth
 
 
-def _has_labels_file(tree: Tree) -> bool:
-    return any(_LABELS_FILE.search(name) for names in tree.other_files.values() for name in names)
+def _has_labels_or_notes(tree: Tree) -> bool:
+    return any(_LABELS_OR_NOTES.search(name) for names in tree.other_files.values() for name in names)

@@ -7,11 +7,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, DataError, Indices, Paths, listed, quoted
+from unidata.plugin import SPLIT_NAMES, DataError, Indices, Paths, evenly_spaced, listed, quoted
 from unidata_images.labels.class_map import Labels
 
 _WORD_AND_NUMBER = re.compile(r"(?P<word>\D+?\d*)(?P<separator>[._ -]+)\d+\.\w+")
+_FIRST_FIELD = re.compile(r"([^._ -]+)[._ -].*\.")
 _NAMES_SAMPLED = 1000
+_MOST_SHARE_OF_BEGINNINGS = 0.8  # of the names; with more, they hardly recur
 
 
 def agree(classes: Sequence[str | None], labels: Sequence[object]) -> bool:
@@ -34,7 +36,14 @@ def no_labels_in_train(paths: Paths, train: Indices) -> DataError:
 
 def require_no_classes_in_a_lone_folder(name: str, paths: Paths) -> None:
     """An archive unpacks into a folder of its own, which is no class if its files' names give several."""
-    if remedy := _labels_from_names(paths, np.arange(len(paths))):
+    rows = evenly_spaced(len(paths), _NAMES_SAMPLED)
+    matches = (_FIRST_FIELD.match(os.path.basename(path)) for path in paths.relative(rows))
+    beginnings = {match[1] if match else "" for match in matches}
+    if "" not in beginnings and 1 < len(beginnings) <= len(rows) * _MOST_SHARE_OF_BEGINNINGS:
+        remedy = (
+            _labels_from_names(paths, rows)
+            or "If the files' names hold the labels, give labels= as a function."
+        )
         raise DataError(
             f"All images of {paths.root} lie in {quoted(name)}. {remedy} If that folder is their one class, pass "
             f"classes={[name]}.",

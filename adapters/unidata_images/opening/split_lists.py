@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import compress, groupby, islice
-from typing import cast
+from itertools import compress, filterfalse, groupby, islice
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -46,7 +46,9 @@ def with_split_lists(listing: Listing, tree: Tree, needs_labels: bool) -> Listin
     lists = _lists_among(tree, paths, locator)
     tree.accounted_for.update(lists)
     if has_labels:
-        lists = [path for path in lists if _split_of_list(path) or _parts_a_folder(tree, path, locator)]
+        for path in filterfalse(_split_of_list, lists):
+            _require_same_labels(listing, tree, [path], locator)
+        lists = list(filter(_split_of_list, lists))
     if not lists:
         return listing
 
@@ -129,11 +131,12 @@ def _require_same_labels(listing: Listing, tree: Tree, lists: list[str], locator
     """Refuse lists whose labels the folders do not give. A flag, or a field that seldom repeats, is no label."""
     label_of: dict[str, str] = {}
     for line in (line for path in lists for line in text.lines(tree.root / path)):
-        fields = line.replace(",", " ").split()
-        if len(fields) > 1 and not locator.find(line.strip()) and len(found := locator.find(fields[0])) == 1:
-            label_of[found[0]] = fields[1]
+        entry = _entry(line, locator)
+        if len(entry.files) == 1 and entry.further_fields:
+            label_of[entry.files[0]] = entry.further_fields[0]
     labels = set(label_of.values())
-    if not 1 < len(labels) <= len(label_of) / 2 or "-1" in labels or not listing.labels_are_names:
+    look_like_labels = len(labels) <= len(label_of) / 2 and "-1" not in labels
+    if len(labels) < 2 or not listing.labels_are_names or not (look_like_labels or _is_of_labels(lists[0])):
         return
     class_of = dict(zip(listing.path_list(full=True), listing.label_of_file.tolist(), strict=True))
     classes = cast("list[str | None]", [listing.labels[class_of[image]] for image in label_of])
@@ -210,22 +213,22 @@ def _is_of_labels(path: str) -> bool:
     return "label" in os.path.basename(path).lower()
 
 
-def _parts_a_folder(tree: Tree, path: str, locator: Among) -> bool:
-    """Whether a list gives different labels to the images of one folder."""
-    label_of_folder: dict[str, str] = {}
-    for line in text.lines(tree.root / path):
-        found = _named(line, locator)
-        if len(found) == 1 and not locator.find(line.strip()):
-            label = line.replace(",", " ").split()[-1]
-            if label_of_folder.setdefault(os.path.dirname(found[0]), label) != label:
-                return True
-    return False
-
-
 def _named(line: str, locator: Among) -> list[str]:
     """The files that a line could name: as a whole, or in its first field."""
-    words = line.replace(",", " ").split()
-    return (locator.find(line.strip()) or locator.find(words[0])) if words else []
+    return _entry(line, locator).files
+
+
+class _Entry(NamedTuple):
+    files: list[str]
+    further_fields: list[str]
+
+
+def _entry(line: str, locator: Among) -> _Entry:
+    """A name may hold spaces or commas itself, so the longest one that is found counts."""
+    for fields in ([line.strip()], line.split(), line.replace(",", " ").split()):
+        if fields and (found := locator.find(fields[0])):
+            return _Entry(found, fields[1:])
+    return _Entry([], [])
 
 
 def _names_images(tree: Tree, path: str, locator: Among) -> bool:
@@ -241,7 +244,7 @@ def _names_images(tree: Tree, path: str, locator: Among) -> bool:
 
 def _has_second_field(tree: Tree, path: str, locator: Among) -> bool:
     lines = islice(text.lines(tree.root / path), _LINES_TRIED)
-    return any(_named(line, locator) and not locator.find(line.strip()) for line in lines)
+    return any(_entry(line, locator).further_fields for line in lines)
 
 
 def _split_of_each(tree: Tree, lists: list[str], locator: Among) -> dict[str, str] | None:

@@ -73,7 +73,8 @@ def _side_by_side(parts: list[Part]) -> Part:
     for part in parts:
         if _form(part) != _form(first):
             raise DataError(
-                f"{first.origin} and {part.origin} differ in their features or times. They must agree."
+                f"{first.origin} and {part.origin} differ in their features or times. Name the columns that all "
+                "have in value_columns=."
             )
     sensors = list(dict.fromkeys(sensor for part in parts for sensor in part.sensors or ()))
     column_of = {sensor: column for column, sensor in enumerate(sensors)}
@@ -121,11 +122,16 @@ def _require_alike(first: Part, part: Part) -> None:
     odd_sensors = sorted(set(part.sensors or ()) ^ set(first.sensors or ()))
     if odd_sensors:
         difference = f"the sensors {listed(odd_sensors)}"
+    elif odd_features := sorted(set(part.features or ()) ^ set(first.features or ())):
+        difference = f"the features {listed(odd_features)}"
     elif part.sensor_count != first.sensor_count or _form(part) != _form(first):
         difference = "their sensors, features or times"
     else:
         return
-    raise DataError(f"{first.origin} and {part.origin} differ in {difference}. A sequence must agree.")
+    raise DataError(
+        f"{first.origin} and {part.origin} differ in {difference}. A sequence must agree. For tables, name "
+        "the columns that all have in value_columns=."
+    )
 
 
 def _form(part: Part) -> tuple[object, ...]:

@@ -163,7 +163,7 @@ def _table_folder(folder: Location) -> Location:
         return files.existing(folder)
     subfolders, names = files.children(folder)
     raise DataError(
-        f"{folder} is a folder, with {listed(names or subfolders) or 'nothing'}. Give the series' file in it, "
+        f"{folder} is a folder, with {listed([*names, *subfolders]) or 'nothing'}. Give the series' file in it, "
         "or a list of files that follow each other in time. If each file is a series of its own, such as a "
         "patient's, pass independent=True and a dict of the files by their ids: "
         "{path.stem: path for path in paths}."

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from unidata.plugin import Array, DataError, listed, quoted, tables, time_headings
-from unidata_traffic.opening import headings, sensor_column
+from unidata_traffic.opening import clock, headings, sensor_column
 from unidata_traffic.opening.parts import FileOptions
 
 _ABOUT_THE_TIME = "further columns about the time"
@@ -135,6 +135,7 @@ def _without_calendar(table: tables.Table, local: Array, readings: dict[str, Arr
     time = pd.DatetimeIndex(local)
     parts = [time.year, time.month, time.day, time.day_of_year, time.day_of_week, time.hour, time.minute]
     parts += [(time.day_of_week + 1) % 7]  # as it is counted from Sunday
+    parts += [pd.Index(local % clock.DAY // clock.usual_step(np.unique(local)))]  # the step of the day
     changing = [part.to_numpy() for part in parts if part.nunique() > 1]
 
     def is_a_part(values: Array) -> bool:

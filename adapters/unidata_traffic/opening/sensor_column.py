@@ -163,12 +163,12 @@ def without_labels(table: tables.Table, sensor: str, readings: dict[str, Array])
         if (readings[name][:_FIRST_ROWS] % 1 > 0).any():  # spares nearly all readings the work below
             continue
         values = tables.numbers(table, name)[order]
-        if headings.may_be_code(name):  # which some sensors may lack
-            values = np.nan_to_num(values, nan=-1)
-        if not np.isfinite(values).all() or (values % 1).any() or not is_same_sensor.any():
+        is_given = np.isfinite(values)
+        values = np.where(is_given, values, -1)  # some sensors may lack an id
+        if (values % 1).any() or not is_same_sensor.any():
             continue
         steps = np.diff(values)[is_same_sensor]
-        is_one_for_each = 1 < len(np.unique(values)) == codes.max() + 1
+        is_one_for_each = 1 < len(np.unique(values[is_given])) == len(np.unique(codes[order][is_given]))
         is_id = not steps.any() and (is_one_for_each or headings.may_be_code(name))
         is_counter = not name.isdecimal() and headings.may_count_rows(name) and (steps > 0).all()
         if is_id or is_counter:

@@ -45,7 +45,14 @@ from unidata.sampling.orders import Order, Repeated
 from unidata.sampling.randomness import derive_key
 from unidata.splits.assigning import require_shares
 from unidata.splits.groups import FEWEST_GROUPS, linked
-from unidata.splits.names import SPLIT_NAMES, split_named, splits_in, splits_named, splits_of_keys
+from unidata.splits.names import (
+    SPLIT_NAMES,
+    split_named,
+    splits_at_starts,
+    splits_in,
+    splits_named,
+    splits_of_keys,
+)
 from unidata.statistics.scaler import Scaler
 from unidata.statistics.scores import BaseScores
 from unidata.statistics.summary import Summary
@@ -143,6 +150,7 @@ __all__ = [
     "seed_from_torch",
     "split_named",
     "split_of_each_sample",
+    "splits_at_starts",
     "splits_in",
     "splits_named",
     "splits_of_keys",

@@ -494,3 +494,17 @@ def test_lists_that_would_leave_out_train_are_not_offered(tmp_path):
     with pytest.raises(unidata.DataError, match="Add a list for train") as error:
         ChangeDataset(tmp_path)
     assert error.value.choices == [{"lists": False}]
+
+
+def test_the_names_give_the_splits_of_archives_that_were_unpacked_together(tmp_path):
+    write_form(
+        tmp_path, "imageA/{}.png, imageB/{}.png, label/{}.png", ["train_1", "train_2", "val_1", "test_1"]
+    )
+    assert ChangeDataset(tmp_path).split_sizes == {"train": 2, "validation": 1, "test": 1}
+    pooled = ChangeDataset(tmp_path, lists=False)
+    assert not pooled.split_sizes
+    pooled.set_split([0, 1], [2, 3]).save_state(tmp_path.parent / "pooled.json")
+    assert ChangeDataset(tmp_path).load_state(tmp_path.parent / "pooled.json").indices("train").tolist() == [
+        0,
+        1,
+    ]

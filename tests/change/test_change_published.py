@@ -117,6 +117,13 @@ def test_oscd_prefers_its_exact_files_and_opens_from_its_images_folder(tmp_path)
         assert left_out(data) == {"other forms of the same images": 9}
 
 
+def test_oscd_with_its_labels_unpacked_into_the_cities(tmp_path):
+    for date in (1, 2):
+        save(tmp_path / f"paris/pair/img{date}.png", flat(date))
+    save(tmp_path / "paris/cm/paris-cm.tif", changed(7).astype(np.uint8) + 1)
+    assert np.array_equal(ChangeDataset(tmp_path).get_batch().mask[0], changed(7))
+
+
 def test_hi_ucd_whose_masks_have_ids_in_each_channel(tmp_path):
     unchanged, built = (3, 3, 1), (3, 4, 2)
     mask = np.full((16, 16, 3), unchanged, np.uint8)

@@ -445,3 +445,9 @@ def test_an_expected_heading_shows_that_spaces_part_the_cells(tmp_path):
     path.write_text("user tags is_trade kind\n7 1;2;3 0 a\n8 4;5;6 1 b\n")
     table = tables.read_table(path, hints=tables.Hints(["is_trade"]))
     assert table.values("tags") == ["1;2;3", "4;5;6"]
+
+
+def test_spaces_part_the_cells_beside_a_file_s_name(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("a/1.png  0.0  mono\na/2.png  1.0  poly\n")
+    assert tables.read_table(path).values("2") == ["mono", "poly"]

@@ -11,7 +11,7 @@ from unidata.io.files import Location
 from unidata.support.errors import DataError
 from unidata.support.messages import listed
 
-__all__ = ["format_of", "is_compressed", "is_partitioned", "members"]
+__all__ = ["format_of", "is_compressed", "is_partitioned", "members", "unpacked"]
 
 type Format = Literal["text", "JSON Lines", "Excel", "Parquet", "Feather", "HDF5", "pickle"]
 

@@ -19,6 +19,7 @@ _SPELLINGS = {
     "testing": "test",
 }
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_WORD_AND_NUMBER = re.compile(r"(?P<word>[A-Za-z]+)[-_. ]?\d")
 
 
 def split_named(text: str) -> str | None:
@@ -54,6 +55,18 @@ def splits_named(names: Iterable[str]) -> dict[str, str]:
 def splits_in(name: str) -> set[str]:
     """The splits of which the words of a name speak, as `test_list.mat` does of test."""
     return set(filter(None, map(split_named, _WORD.findall(name))))
+
+
+def splits_at_starts(names: Iterable[str]) -> list[str] | None:
+    """The split of each name such as `train_1` and `test_7`; None unless every name has one, and they differ."""
+    splits = []
+    for name in names:
+        match = _WORD_AND_NUMBER.match(name)
+        split = match and split_named(match["word"])
+        if not split:
+            return None
+        splits.append(split)
+    return splits if len(set(splits)) > 1 else None
 
 
 def splits_of_keys(argument: str, keys: Iterable[object]) -> list[str]:

@@ -14,6 +14,7 @@ from unidata.plugin import (
     files,
     listed,
     split_named,
+    splits_at_starts,
     splits_named,
 )
 from unidata_change.opening import folders, groups, leftovers, list_choice, one_pair, search
@@ -135,7 +136,16 @@ def _of_folder(root: Location, request: Request) -> Found:
         with gathered_in(found.faults):
             folders.require_agreement(found, lists)
     _account(found, os.fspath(root), every_group, fits, request)
+    if request.lists is None and not any(pair.split for pair in found.pairs):
+        _split_by_names(found)
     return found
+
+
+def _split_by_names(found: Found) -> None:
+    """The archives of the splits may have been unpacked into one folder."""
+    if splits := splits_at_starts(pair.name for pair in found.pairs):
+        found.pairs = [replace(pair, split=split) for pair, split in zip(found.pairs, splits, strict=True)]
+        found.inferences.choose("splits from", "the names of the files")
 
 
 def _account(

@@ -75,7 +75,10 @@ PUBLISHED = (
         "OSCD",
         before="*/imgs_1_rect|*/imgs_1|*/pair/img1",
         after="*/imgs_2_rect|*/imgs_2|*/pair/img2",
-        masks=["../{any}Labels/*/cm/{any}-cm.tif|../{any}Labels/*/cm/cm.png"],  # the PNG is only a preview
+        masks=[  # the PNG is only a preview
+            "../{any}Labels/*/cm/{any}-cm.tif|../{any}Labels/*/cm/cm.png",
+            "*/cm/{any}-cm.tif|*/cm/cm.png",
+        ],
         mask_encodings={".tif": "1/2"},
         labels_come_apart=True,
         folders_within=["*/", "*/", "../{any}Labels/*/"],

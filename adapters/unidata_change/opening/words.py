@@ -15,7 +15,8 @@ _BEFORE_AND_AFTER = (
     ("old", "new"),
     ("a", "b"),
     ("t0", "t1"),
-    *((f"{word}1", f"{word}2") for word in ("t", "time", "date", "im", "img", "image")),
+    *((f"{word}1", f"{word}2") for word in ("t", "time", "date", "im", "img", "image", "images")),
+    ("imagea", "imageb"),
 )
 _DATE_WORDS = "|".join(sorted({word for words in _BEFORE_AND_AFTER for word in words}))
 _YEAR = r"(?:19[3-9]|20[0-3])\d"  # not 2048, which is a tile's offset

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from unidata_images.opening.tree import Folder
 
 HOLDS_ANY_IMAGES = re.compile(
-    r"(all|raw|jpe?g)?[-_ ]?(images?|imgs?|photos|pictures|pics|jpe?gs?|pngs?|data|dataset|files)|.+[-_ ](images|imgs)",
+    r"(all|raw|jpe?g)?[-_ ]?(images?|imgs?|photos|pictures|pics|jpe?gs?|pngs?|data|dataset|files)"
+    r"|.+[-_ ](images|imgs|png|jpe?g)",
     re.IGNORECASE,
 )
 NUMBERED_PART = re.compile(r"(.*[-_ ])?(images?|imgs?|part|batch|shard|chunk|fold)[-_ ]?\d+", re.IGNORECASE)

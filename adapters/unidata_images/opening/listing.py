@@ -1,7 +1,7 @@
 """What is known of image files before any is opened, whatever their layout."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from unidata.plugin import SPLIT_NAMES, Array, Inferences, Paths
 from unidata_images.reading.contents import Contents
 
-_PATHS_AT_A_TIME = 1 << 14  # unpacking takes several times their memory for a moment
+_PATHS_AT_A_TIME = 1 << 12  # unpacking takes several times their memory for a moment
 
 
 def split_numbers(splits: Iterable[str]) -> Array:
@@ -124,6 +124,10 @@ class Listing:
 
     def path_list(self, full: bool) -> list[str]:
         """Every path as a string: in full, or from the root."""
+        return list(self.each_path(full))
+
+    def each_path(self, full: bool = False) -> Iterator[str]:
+        """As `path_list`, for a caller that may stop early."""
         unpack = self.paths.full if full else self.paths.relative
-        chunks = np.split(np.arange(len(self)), range(_PATHS_AT_A_TIME, len(self), _PATHS_AT_A_TIME))
-        return [path for chunk in chunks for path in unpack(chunk)]
+        for start in range(0, len(self), _PATHS_AT_A_TIME):
+            yield from unpack(np.arange(start, min(start + _PATHS_AT_A_TIME, len(self))))

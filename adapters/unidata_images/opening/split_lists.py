@@ -9,7 +9,16 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from unidata.plugin import SPLIT_NAMES, DataError, files, listed, split_named, text, unread_split_files
+from unidata.plugin import (
+    SPLIT_NAMES,
+    DataError,
+    files,
+    listed,
+    split_named,
+    splits_at_starts,
+    text,
+    unread_split_files,
+)
 from unidata_images.opening.label_doubts import agree
 from unidata_images.opening.listing import Listing, split_numbers
 from unidata_images.opening.locating import Among, split_in
@@ -17,7 +26,6 @@ from unidata_images.opening.path_lists import LIST_SUFFIXES
 from unidata_images.opening.tree import NO_IMAGES, Tree
 from unidata_images.reading.contents import is_image_name
 
-_WORD_AND_NUMBER = re.compile(r"(?P<word>[A-Za-z]+)[-_. ]?\d")
 _MOST_LISTS_IN_A_FOLDER = 40  # more may be one for each image, and too many to open
 _FILES_TRIED = 5  # in such a folder
 _LISTS_NAMED = 16
@@ -74,18 +82,13 @@ def with_split_lists(listing: Listing, tree: Tree, needs_labels: bool) -> Listin
 
 def with_splits_of_names(listing: Listing) -> Listing:
     """Take the splits from names such as `train_0001.jpg` and `test_0001.jpg`, if every file has such a name."""
-
-    def splits_of(paths: Iterable[str]) -> list[str | None]:
-        matches = (_WORD_AND_NUMBER.match(os.path.basename(path)) for path in paths)
-        return [match and split_named(match["word"]) for match in matches]
-
-    if listing.splits is not None or not all(splits_of(listing.paths.relative(np.array([0])))):
+    if listing.splits is not None:
         return listing
-    splits = splits_of(listing.path_list(full=False))
-    if not all(splits) or len(set(splits)) == 1:
+    splits = splits_at_starts(map(os.path.basename, listing.each_path()))
+    if splits is None:
         return listing
     listing.inferences.choose("splits from", "the names of the files")
-    return replace(listing, splits=split_numbers(map(str, splits)))
+    return replace(listing, splits=split_numbers(splits))
 
 
 def require_no_unread_splits(listing: Listing, tree: Tree) -> None:

@@ -92,13 +92,14 @@ def _by_id(given: ById, options: FileOptions) -> Collection:
         if part.instants is None and sources.is_frame(source):
             _require_plain_index(name, source)
         records.append(part.inferences)
-        if part.sensor_count > 1 and part.sensors:
-            features = features or part.sensors
-            if sorted(features) != sorted(part.sensors):
+        columns = part.sensors if part.sensor_count > 1 else part.features
+        if columns and len(columns) > 1:
+            features = features or columns
+            if sorted(features) != sorted(columns):
                 raise DataError(
                     f"The series {quoted(name)} has other columns than {listed(features)}. Give all the same."
                 )
-            values = values[:, [part.sensors.index(feature) for feature in features]]
+            values = values[:, [columns.index(feature) for feature in features]]
         members[name] = Member(values, part.instants, part.local)
     layout = UNNAMED if isinstance(next(iter(given), None), int) else BY_ID
     return Collection("The source", layout, members, features, Inferences.merged(records))

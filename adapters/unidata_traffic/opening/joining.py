@@ -114,7 +114,8 @@ def _require_other_periods(earlier: Part, later: Part) -> None:
     if is_shared.mean() > _MOST_SHARED_TIMES:
         raise DataError(
             f"{earlier.origin} and {later.origin} have the same columns and mostly the same period. If each file "
-            "is a sensor, read them with pandas, and name each one's column after its sensor."
+            "is a sensor, read them with pandas, and name each one's column after its sensor. Or give a dict of the "
+            "files by their ids, with independent=True."
         )
 
 

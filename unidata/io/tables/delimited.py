@@ -1,6 +1,7 @@
 """CSV and its relatives."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,6 +29,7 @@ _SEPARATORS = ("::", "\t", ";", "|", ",")  # on a tie the comma loses, as it may
 _QUOTINGS_SHOWN = {"backslash": "escaped with a backslash", "none": "plain text"}
 _LEAST_AGREEMENT_OF_SPACES = 0.7
 _MOST_NUMBERS_IN_A_DATE = 3
+_FILE_NAME = re.compile(r"\S+\.[A-Za-z]{3,4}")
 _SAMPLE_CHARACTERS = 1 << 21
 _FEWEST_SAMPLE_LINES = 20
 _BLOCK_BYTES = 1 << 24  # the longest line that Arrow takes
@@ -150,12 +152,15 @@ def _separator(path: Location, lines: list[str], hints: Hints) -> str:
 
 
 def _are_parted_by_spaces(lines: list[str]) -> bool:
-    """Words have spaces too, so nearly all lines must have as many cells, and end in a number or be mostly numbers."""
+    """Words have spaces too, so nearly all lines must have as many cells, and numbers or a file's name."""
     types = [type_of_cell(cell) for cell in lines[-1].split()]
     has_numbers = types[-1] == "number" or types.count("number") > max(
         len(types) / 2, _MOST_NUMBERS_IN_A_DATE
     )
-    return has_numbers and _agreement(lines, " ") > _LEAST_AGREEMENT_OF_SPACES * (len(lines) - 1)
+    has_a_file = len(types) > 2 and any(map(_FILE_NAME.fullmatch, lines[-1].split()[:-1]))
+    return (has_numbers or has_a_file) and _agreement(lines, " ") > _LEAST_AGREEMENT_OF_SPACES * (
+        len(lines) - 1
+    )
 
 
 def _is_headed_with_spaces(lines: list[str], separator: str, hints: Hints) -> bool:

@@ -283,3 +283,10 @@ def test_a_missing_mark_among_numbers_is_the_unknown_id(tmp_path):
         tmp_path / "views.csv", task="session", label="item", features=["user"], categorical=["user"]
     )
     assert data.vocabularies == {"user": ["56", "84"]} and data.info["empty cells"] == {"user": 2}
+
+
+def test_tables_without_headers_must_have_as_many_columns(tmp_path):
+    (tmp_path / "clicks.csv").write_text("1,7,0.5\n1,8,0.6\n")
+    (tmp_path / "users.csv").write_text("1,30,0.5,2\n2,40,0.5,3\n")
+    with pytest.raises(unidata.DataError, match=r"clicks\.csv has 3 and .*users\.csv has 4"):
+        EpisodeDataset(tmp_path, "0", "1", ["2"])

@@ -486,3 +486,13 @@ def test_a_second_id_that_some_sensors_lack_and_the_step_of_the_day_are_no_featu
     frame = pd.DataFrame({"time": times, "sensor": list("abc") * 200, "fips": [6059, np.nan, 6061] * 200})
     frame["slot"] = times.hour * 4 + times.minute // 15
     assert TrafficDataset(frame.assign(cases=np.random.default_rng(0).random(600))).features == ["cases"]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_melted_times_of_day_end_with_their_last_column(first):
+    clocks = [f"{hour % 24}:00" for hour in range(first, first + 24)]
+    days = pd.DataFrame(np.arange(96).reshape(4, 24) ** 2.0, columns=clocks)
+    melted = days.assign(date=pd.date_range("2024", periods=4).strftime("%Y-%m-%d")).melt("date")
+    data = TrafficDataset(melted)
+    np.testing.assert_array_equal(data.values.ravel(), days.to_numpy().ravel())
+    assert data.timestamps[0] == np.datetime64(f"2024-01-01T0{first}:00")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from unidata.plugin import DataError, Inferences, Reading, ambiguity, listed, quoted, tables, tracked
@@ -40,6 +41,7 @@ class Chunks:
 
     def __init__(self, stages: Sequence[Sequence[tables.OpenTable]], wanted: Wanted) -> None:
         every = [(stage, table) for stage, stage_tables in enumerate(stages) for table in stage_tables]
+        _require_same_positions([table.header for _, table in every])
         self._readers = [(stage, _reader(table, wanted)) for stage, table in every]
         self.sources = [table.header.source for _, table in every]
         self.source_rows = [table.rows for _, table in every]
@@ -60,6 +62,17 @@ class Chunks:
                 for piece in table.chunks(most_rows):
                     yield Chunk(number, stage, slice(done, done + len(piece)), piece)
                     done += len(piece)
+
+
+def _require_same_positions(headers: Sequence[tables.Table]) -> None:
+    """Without headings, only their number shows that two tables have the same columns."""
+    bare = {len(header.names): header.source for header in headers if not header.has_header}
+    if len(bare) > 1:
+        each = " and ".join(f"{source} has {count}" for count, source in islice(bare.items(), 2))
+        raise DataError(
+            f"The tables have no headers, and differ in their number of columns: {each}. Give a list of the log's "
+            "files alone, or DataFrames with named columns."
+        )
 
 
 def _reader(opened: tables.OpenTable, wanted: Wanted) -> Callable[[], Iterator[tables.Table]]:

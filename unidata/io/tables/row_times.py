@@ -1,5 +1,6 @@
 """Finding the time of each row, which may be spread over several columns."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ _RANGES = {
     "second": range(60),
 }
 _MIDNIGHT = r"[ T]0?0:00(:00(\.0+)?)?$"
+_BARE_MIDNIGHT = r"^0?0:00(:00)?$"
+_FEWEST_TIMES_OF_A_DAY = 8  # fewer could rise by chance
 _DOTTED_CLOCK = r"^(\d\d?)\.(\d\d)\.(\d\d)$"
 _SMALLEST_NUMERIC_DATE = 190_001  # January 1900; Unix times are larger still
 _DECIMAL_YEAR = r"\d{4}([.,]\d+)?"
@@ -263,12 +266,28 @@ def _joined(table: Table, parts: dict[str, str]) -> RowTimes:
         clock = pc.replace_substring_regex(
             table.columns[parts["clock"]].cast(pa.string()), _DOTTED_CLOCK, r"\1:\2:\3"
         )
+        if _ends_days_at_midnight(date, clock):
+            table.inferences.choose("00:00", "the end of its day")
+            clock = pc.replace_substring_regex(clock, _BARE_MIDNIGHT, r"24:00\1")
         date = pc.binary_join_element_wise(date, clock, " ")
     elif "hour" in parts:
         seconds = [text("second", "")] if "second" in parts else []
         clock = pc.binary_join_element_wise(text("hour", ""), text("minute", "00"), *seconds, ":")
         date = pc.binary_join_element_wise(date, clock, " ")
     return RowTimes(times(table.with_columns({"time": date}), "time"), list(parts.values()))
+
+
+def _ends_days_at_midnight(dates: Column, clocks: Column) -> bool:
+    """Whether the first date's times of day rise and then end with 0:00, as a meter's do."""
+    of_first_date = pc.unique(clocks.filter(pc.equal(dates, dates[0]))).to_pylist()
+    if len(of_first_date) < _FEWEST_TIMES_OF_A_DAY or not all(map(_is_plain_clock, of_first_date)):
+        return False
+    *earlier, last = [[int(part) for part in clock.split(":")] for clock in of_first_date]
+    return not any(last) and earlier == sorted(earlier)
+
+
+def _is_plain_clock(cell: str | None) -> bool:
+    return re.fullmatch(r"\d\d?:\d\d(:\d\d)?", cell or "") is not None
 
 
 def _part_as_text(table: Table, part: str, name: str) -> Column:

@@ -810,3 +810,14 @@ def test_a_lone_folder_is_in_doubt_if_a_field_of_the_names_recurs(tmp_path):
     write_images(tmp_path, [f"UTKFace/{20 + n % 3}_{n % 2}_2017{n}.jpg.chip.png" for n in range(8)])
     with pytest.raises(unidata.DataError, match="names hold the labels"):
         ImageDataset(tmp_path)
+
+
+def test_an_id_after_the_class_joins_files_of_several_classes(tmp_path):
+    names = [
+        f"{ship}__201707{day:02}_{ship}{n}.png" for ship in (0, 1) for day in range(1, 9) for n in range(3)
+    ]
+    data = ImageDataset(write_images(tmp_path, names), lambda path: path.name[0]).shuffle_split()
+    train, validation = (
+        {data.paths[index][-15:-7] for index in data.indices(s)} for s in ("train", "validation")
+    )
+    assert validation and train.isdisjoint(validation) and len(train | validation) == 8

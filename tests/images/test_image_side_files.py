@@ -18,6 +18,7 @@ FORMS = {
     "people.xlsx": lambda path: pd.DataFrame(ROWS).to_excel(path),
     "people.parquet": lambda path: pd.DataFrame(ROWS).to_parquet(path),
     "docs/people.json": lambda path: path.write_text(json.dumps({"items": ROWS})),
+    "pixels.json": lambda path: path.write_text(json.dumps({"data": [7] * 40_000, "ids": list(PHOTOS)})),
     "people.xml": lambda path: path.write_text("".join(f"<p id='{photo}' age='3'/>" for photo in PHOTOS)),
     "people.pkl": lambda path: path.write_bytes(pickle.dumps(ROWS)),
     "people": lambda path: path.write_text("\n".join(f"{photo}: 3" for photo in PHOTOS)),

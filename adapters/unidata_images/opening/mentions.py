@@ -35,14 +35,14 @@ def require_none_unread(listing: Listing, tree: Tree, needs_labels: bool) -> Non
         needs_labels: whether the images have no labels, or only those of folders that nothing confirms. If
             not, they lack only splits.
     """
-    beginnings = {path: _beginning(tree.root / path) for path in _unused(tree)}
+    texts = {path: _ends(tree.root / path) for path in _unused(tree)}
     classes = {label for label in listing.labels if isinstance(label, str)}
 
     def may_matter(path: str, text: str) -> bool:
         is_of_one_class = not classes.isdisjoint(path.split("/")[:-1])  # so that it cannot tell classes apart
         return (needs_labels and not is_of_one_class and not _is_bare_list(text)) or _names_splits(path, text)
 
-    terms = {path: _terms(text) for path, text in beginnings.items() if may_matter(path, text)}
+    terms = {path: _terms(text) for path, text in texts.items() if may_matter(path, text)}
     terms = {path: own for path, own in terms.items() if len(own) >= _FEWEST_MENTIONS}
     if not terms:
         return
@@ -92,8 +92,8 @@ def _unused(tree: Tree) -> list[str]:
     return sorted(paths, key=lambda path: path.count("/"))[:_MOST_FILES]
 
 
-def _beginning(path: Location) -> str:
-    """As text. A pickle or an array holds names as they are, so other bytes are only skipped."""
+def _ends(path: Location) -> str:
+    """Both ends as text. A pickle or an array holds names as they are, so other bytes are only skipped."""
     try:
         if table_files.format_of(Path(path.name)) in ("Excel", "Parquet", "Feather"):
             from unidata.plugin import tables  # which loads Arrow
@@ -101,7 +101,11 @@ def _beginning(path: Location) -> str:
             rows = tables.peek(path).columns.to_pylist()
             return "\n".join(",".join(map(str, row.values())) for row in rows)
         with table_files.unpacked(path) as content:
-            return content.read(_BYTES_READ).replace(b"\0", b"").decode(errors="replace")
+            ends = content.read(_BYTES_READ)
+            if len(ends) == _BYTES_READ and not table_files.is_compressed(path):
+                content.seek(files.size(path) - _BYTES_READ)
+                ends += content.read()
+        return ends.replace(b"\0", b"").decode(errors="replace")
     except (DataError, OSError):  # it stays in the record of what was left out
         return ""
 

@@ -21,6 +21,7 @@ _FINE_ID = re.compile(r"[0-9a-f]{8,}(?=[-_. (])|.*?\d{3}[^-_. (]*|\D*\d+(?=[-_. 
 _SIDE = re.compile(r"(?<=\d{3})[^\W\d_]$")  # as in `9001695L` and `9001695R`
 _ENDS_IN_A_YEAR = re.compile(r"(?<!\d)(19|20)\d\d$")
 _LEAST_SHARE = 0.1  # of the files; fewer may have something in common by chance
+_SEPARATORS = ("_", "-", ".", " ")
 _FAR_LARGER = 10  # times the usual id's number of files
 _RUNS_IN_A_GLANCE = 128
 _FILES_IN_A_RUN = 16  # neighbours, as the files of one id mostly are
@@ -39,6 +40,7 @@ class PathIds(NamedTuple):
 class _Files(NamedTuple):
     paths: list[str]
     classes: list[int]
+    class_names: Sequence[str]
 
 
 def ids_in_paths(listing: Listing, labels: Labels) -> PathIds | None:
@@ -47,13 +49,13 @@ def ids_in_paths(listing: Listing, labels: Labels) -> PathIds | None:
     Each is looked for in a few files first, so that a million paths without any are not unpacked.
     """
     rows = _glance(len(listing))
-    glance = _Files(listing.paths.relative(rows), labels.ids[rows, 0].tolist())
+    glance = _Files(listing.paths.relative(rows), labels.ids[rows, 0].tolist(), labels.names)
 
     def every_file() -> _Files:
-        return _Files(listing.path_list(full=False), labels.ids[:, 0].tolist())
+        return _Files(listing.path_list(full=False), labels.ids[:, 0].tolist(), labels.names)
 
     if _PERSON.search("/".join(glance.paths)):
-        return _people(every_file(), labels.names)
+        return _people(every_file())
     if listing.contents is not None:  # such a path begins with a shard, and may end in a row's number
         return None
     depth = _depth_of_numbered_folders(glance.paths, set(labels.names))
@@ -68,10 +70,10 @@ def _glance(count: int) -> Indices:
     return np.unique(rows)
 
 
-def _people(files: _Files, class_names: Sequence[str]) -> PathIds | None:
+def _people(files: _Files) -> PathIds | None:
     """Files that name no person may have another id, as when each class was collected by itself."""
     people = [found and found[0].lower() for found in map(_PERSON.search, files.paths)]
-    if len(set(people) - {None}) <= len(class_names):  # they are the classes, as in a set of faces
+    if len(set(people) - {None}) <= len(files.class_names):  # they are the classes, as in a set of faces
         return None
     if not all(people):
         people = [person or other for person, other in zip(people, _shared_name_ids(files), strict=True)]
@@ -118,7 +120,7 @@ def _name_the_classes(ids: Ids, classes: list[int]) -> bool:
 
 def _shared_name_ids(files: _Files) -> Ids:
     """The id of each file that shares one with a file of another name."""
-    names = [path.rpartition("/")[2] for path in files.paths]
+    names = _without_classes(files)
     scopes = [""] * len(names)
     if len(set(names)) < (1 - _LEAST_SHARE) * len(names):  # the ids start again in each class
         scopes = [f" in class {label}" for label in files.classes]
@@ -135,6 +137,18 @@ def _shared_name_ids(files: _Files) -> Ids:
     ids = [coarse or fine for coarse, fine in coarse_and_fine]
     name_counts = Counter(own for own, _ in set(zip(ids, names, strict=True)))
     return [own if name_counts[own] > 1 else None for own in ids]
+
+
+def _without_classes(files: _Files) -> list[str]:
+    """The files' names. If each begins with its class, as `1__scene7_3` does, the id follows that."""
+    names = [path.rpartition("/")[2] for path in files.paths]
+    rests = []
+    for name, label in zip(names, files.classes, strict=True):
+        rest = name.removeprefix(files.class_names[label]) if label >= 0 else name
+        if rest == name or not rest.startswith(_SEPARATORS):
+            return names
+        rests.append(rest.lstrip("".join(_SEPARATORS)))
+    return rests
 
 
 def _dwarfing_the_rest(ids: Ids) -> set[str | None]:

@@ -1,5 +1,6 @@
 """A column as numbers, with either decimal mark and with grouped thousands."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -59,6 +60,8 @@ def numbers(table: Table, name: str, otherwise: str = "") -> Array:
                 "write all numbers with one mark.",
                 [{"decimal": other_mark}],
             )
+        if re.match("[$€£¥]", cell):
+            otherwise = ", or take the signs off the whole column and pass it in a DataFrame"
         with_mark = f" with decimal={mark!r}" if any(map(str.isdecimal, cell)) else ""
         raise DataError(
             f"{table.where(row)}: {quoted(cell)} in the column {quoted(name)} is not a number{with_mark}. "

@@ -476,7 +476,9 @@ def test_a_mask_that_is_named_after_the_label_maps_is_refused(tmp_path):
         ChangeDataset(tmp_path, folders=("A", "B", "A_label", "B_label", "change"))
 
 
-@pytest.mark.parametrize("maps", [("labelA", "labelB"), ("cover_1", "cover_2"), ("map2016", "map2019")])
+@pytest.mark.parametrize(
+    "maps", [("labelA", "labelB"), ("cover_1", "cover_2"), ("map2016", "map2019"), ("t1_masks", "t2_masks")]
+)
 def test_a_folder_for_each_date_is_offered_as_label_maps_and_not_as_masks(tmp_path, maps):
     write_form(tmp_path, "A/{}.png, B/{}.png", NAMES)
     for name in NAMES:

@@ -821,3 +821,10 @@ def test_an_id_after_the_class_joins_files_of_several_classes(tmp_path):
         {data.paths[index][-15:-7] for index in data.indices(s)} for s in ("train", "validation")
     )
     assert validation and train.isdisjoint(validation) and len(train | validation) == 8
+
+
+def test_lowest_folders_that_recur_far_down_could_be_the_classes(tmp_path):
+    days = ["sunny/2012-09-12", "sunny/2012-09-13", "rainy/2012-10-26"]
+    write_images(tmp_path, [f"{day}/{state}/1.png" for day in days for state in ("empty", "occupied")])
+    with pytest.raises(unidata.DataError, match="hold named folders such as 'empty', 'occupied'"):
+        ImageDataset(tmp_path)

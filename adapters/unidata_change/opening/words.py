@@ -37,7 +37,11 @@ DATE_MARK = _whole_word(f"{_DATE_WORDS}|{_CALENDAR_DATE}")
 """Finds a word or a calendar date that may tell the two images of a pair apart."""
 MASK_MARK = _whole_word(ANY_MASK_WORD)
 _CALENDAR_MARK = _whole_word(_CALENDAR_DATE)
-_ENDS_IN_A_DATE = re.compile(f"(?P<head>.*?)(?P<date>{_DATE_WORDS}|{_CALENDAR_DATE}|[12])", re.IGNORECASE)
+_DATE_GROUP = f"(?P<date>{_DATE_WORDS}|{_CALENDAR_DATE}|[12])"
+_WITH_A_DATE_AT_AN_END = (
+    re.compile(f"(?P<rest>.*?){_DATE_GROUP}", re.IGNORECASE),
+    re.compile(f"{_DATE_GROUP}(?P<rest>[-_ ].*)", re.IGNORECASE),
+)
 _LONE_YEAR = re.compile(rf"(?<!\d){_YEAR}(?!\d)")
 
 
@@ -61,13 +65,14 @@ def two_by_date(names: Iterable[str]) -> list[str]:
 
 
 def two_by_role(names: Sequence[str]) -> list[str]:
-    """The names, if there are two and they differ only in a date at their end, as `labelA` and `labelB` do."""
-    matches = [match for match in map(_ENDS_IN_A_DATE.fullmatch, names) if match]
-    if len(matches) != len(names) or len(matches) != 2 or matches[0]["head"] != matches[1]["head"]:
-        return []
-    name_of = {match["date"]: match[0] for match in matches}
-    dates = ("1", "2") if name_of.keys() == {"1", "2"} else next(in_order(name_of), ())
-    return [name_of[date] for date in dates]
+    """The names, if there are two and they differ only in a date at one end, as `labelA` and `labelB` do."""
+    for pattern in _WITH_A_DATE_AT_AN_END:
+        matches = list(filter(None, map(pattern.fullmatch, names)))
+        if len(matches) == len(names) == 2 and matches[0]["rest"] == matches[1]["rest"]:
+            name_of = {match["date"]: match[0] for match in matches}
+            dates = ("1", "2") if name_of.keys() == {"1", "2"} else next(in_order(name_of), ())
+            return [name_of[date] for date in dates]
+    return []
 
 
 def without_span_of_years(name: str) -> str:

@@ -19,6 +19,7 @@ _MASK_FILE = re.compile(
     rf"(?P<image>.+?)(?P<mark>[-_. ]({'|'.join(_MASK_WORDS)})[a-z]*)[-_ ]?\d*", re.IGNORECASE
 )
 _NEARLY_ALL = 0.75
+_FEWEST_RECURRENCES = 3
 # A folder of only such files is no class: they are notes, annotations, code, models and downloads.
 _NO_SAMPLE = re.compile(
     r"[^.]*|.*\.(txt|md|rst|pdf|html?|log|[ct]sv|jsonl?|xml|ya?ml|toml|ini|cfg|mat|xlsx?|parquet|names|cache"
@@ -87,7 +88,7 @@ def _require_one_level(tree: Tree, branch: Branch, classes: list[str]) -> None:
             "path.parent.name if the inner folders are.",
             tree.excluding([prefix + name for name in classes[1:]]),
         )
-    if kinds := _kinds_within_classes(branch):
+    if kinds := _kinds_within_classes(branch) or _recurring_lowest_folders(branch):
         raise DataError(
             f"{listed(classes)} in {tree.root / prefix} hold named folders such as {listed(kinds, 3)}, so either level "
             "could be the classes. Give labels=lambda path: path.parent.name for the lowest folders. For the upper "
@@ -151,12 +152,7 @@ def _kinds_within_classes(branch: Branch) -> list[str]:
     inner_by_class: defaultdict[str | None, set[str]] = defaultdict(set)
     for folder in branch.folders:
         inner = folder.names[-1] if folder.name_at(branch.depth + 1) else None
-        if (
-            inner
-            and not re.search(r"\d", inner)
-            and not split_named(inner)
-            and not HOLDS_ANY_IMAGES.fullmatch(inner)
-        ):
+        if inner and _could_name_a_class(inner):
             inner_by_class[folder.name_at(branch.depth)].add(inner)
     kinds = sorted(set().union(*inner_by_class.values()))
     is_each_of_one_class = len(kinds) == sum(map(len, inner_by_class.values()))
@@ -164,6 +160,19 @@ def _kinds_within_classes(branch: Branch) -> list[str]:
     return (
         kinds if is_each_of_one_class and have_most_classes_some and len(kinds) > len(inner_by_class) else []
     )
+
+
+def _recurring_lowest_folders(branch: Branch) -> list[str]:
+    """Those that come again and again far down, as `empty` and `occupied` do in `lot/day/`."""
+    counts = Counter(folder.names[-1] for folder in branch.folders if folder.name_at(branch.depth + 2))
+    names = [
+        name for name, count in counts.items() if count >= _FEWEST_RECURRENCES and _could_name_a_class(name)
+    ]
+    return sorted(names) if len(names) > 1 else []
+
+
+def _could_name_a_class(name: str) -> bool:
+    return not re.search(r"\d", name) and not split_named(name) and not HOLDS_ANY_IMAGES.fullmatch(name)
 
 
 def _classes_without_images(tree: Tree, prefix: str, classes: Collection[str]) -> list[str]:

@@ -260,7 +260,7 @@ def _parsed(texts: pd.Series, time_format: str) -> pd.Series:
         try:
             parsed = pd.to_datetime(texts, format=time_format, utc=True, errors="coerce")
         except re.PatternError:
-            raise ValueError(
+            raise DataError(
                 f"time_format={time_format!r} has a code twice. If each cell is a span, cut it to its start."
             ) from None
     return parsed.where(parsed.dt.year.between(_YEARS[0], _YEARS[-1]))

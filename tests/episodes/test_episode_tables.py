@@ -290,3 +290,11 @@ def test_tables_without_headers_must_have_as_many_columns(tmp_path):
     (tmp_path / "users.csv").write_text("1,30,0.5,2\n2,40,0.5,3\n")
     with pytest.raises(unidata.DataError, match=r"clicks\.csv has 3 and .*users\.csv has 4"):
         EpisodeDataset(tmp_path, "0", "1", ["2"])
+
+
+def test_minus_one_among_half_stars_may_mean_not_rated():
+    frame = pd.DataFrame({"user": 1, "item": range(4), "stars": [0.5, -1, 4.5, -1]})
+    with pytest.raises(unidata.DataError, match="is -1 in some rows"):
+        EpisodeDataset(frame, "user", "stars", ["item"])
+    assert len(EpisodeDataset(frame, "user", "stars", ["item"], dense=["stars"])) == 1
+    assert len(EpisodeDataset(frame.assign(stars=[0.5, -1, -0.25, 1]), "user", "stars", ["item"])) == 1

@@ -496,3 +496,21 @@ def test_melted_times_of_day_end_with_their_last_column(first):
     data = TrafficDataset(melted)
     np.testing.assert_array_equal(data.values.ravel(), days.to_numpy().ravel())
     assert data.timestamps[0] == np.datetime64(f"2024-01-01T0{first}:00")
+
+
+def test_a_year_and_its_day_are_one_time():
+    days = pd.date_range("2021", "2022-12-31")
+    frame = pd.DataFrame({"year": days.year, "yday": days.day_of_year, "rain": np.arange(730) % 7 / 2})
+    np.testing.assert_array_equal(TrafficDataset(frame).timestamps, days)
+
+
+def test_months_as_columns_are_asked_about_beside_their_totals():
+    names = [*pd.date_range("2024", periods=12, freq="MS").strftime("%b"), "Jan-Feb", "ANNUAL"]
+    frame = pd.DataFrame(np.random.default_rng(0).random((30, 14)), columns=names)
+    with pytest.raises(DataError, match="a column for each month"):
+        TrafficDataset(frame.assign(year=range(1990, 2020)))
+
+
+def test_a_clock_that_runs_a_little_late_is_resampled_to_its_nominal_step():
+    frame = WIDE.assign(time=HOURS + pd.to_timedelta(np.arange(48) * 9, "s"))
+    np.testing.assert_array_equal(TrafficDataset(frame, resample="1h").timestamps, HOURS)

@@ -15,7 +15,7 @@ CALENDAR = {
     "quarter": ("quarter", "qtr"),
     "month": ("month", "mnth", "mo", "mon", "MM"),
     "day": ("day", "day of month", "dy", "dd"),
-    "day of year": ("day of year", "doy"),
+    "day of year": ("day of year", "doy", "yday", "jday", "julian day"),
     "hour": ("hour", "hr", "hh"),
     "minute": ("minute", "mm"),
     "second": ("second",),

@@ -34,6 +34,8 @@ class Survey:
     high: float = 0
     has_fractions: bool = False
     has_zero: bool = False
+    has_other_negatives: bool = False
+    """Whether any number but -1 lies below 0."""
     shortest: int = MOST_LIST_WIDTH
     longest: int = 1
     items: int = 0
@@ -106,8 +108,9 @@ class Survey:
         """Raise DataError if -1 stands apart from 0 and 1 or from ratings, as it does for "not rated"."""
         are_ratings = not self.has_zero and self.high >= _FEWEST_STEPS_OF_A_SCALE
         are_flags = self.has_zero and self.high == 1
-        if self.kind == "whole number" and self.low == -1 and (are_ratings or are_flags):
-            usual = "is 0 or 1" if are_flags else f"runs from 1 to {self.high}"
+        is_scale = self.has_fractions and not self.has_other_negatives and not self.dense
+        if self.low == -1 and (is_scale or (self.kind == "whole number" and (are_ratings or are_flags))):
+            usual = "is 0 or 1" if are_flags and not is_scale else f"runs up to {self.high}"
             raise DataError(
                 f"The label {self.name!r} {usual}, but is -1 in some rows, which may mean that "
                 f"they have none. Drop those rows, or pass dense=[{self.name!r}] to keep -1 as a label."
@@ -142,6 +145,8 @@ class Survey:
         self.kinds.add("float" if is_float else "whole number")
         self.has_zero = self.has_zero or not numbers.all()
         self.low = min(self.low, numbers.min().item())
+        if self.low < 0 and not self.has_other_negatives:
+            self.has_other_negatives = bool(((numbers < 0) & (numbers != -1)).any())
         self.high = max(self.high, numbers.max().item())
 
     def conform_to(self, saved: Column) -> None:

@@ -21,6 +21,7 @@ from unidata_traffic.opening.shaping import Shaping, Timing
 from unidata_traffic.opening.sources import Source, open_part
 
 _VALUES_AT_A_TIME = 1 << 18  # a chunk of this size stays in the processor's cache
+_MOST_JITTER = 0.05  # of a step
 
 
 class Facts(NamedTuple):
@@ -233,7 +234,7 @@ def _borders(whole: Part, resample: int | None) -> Indices:
         return np.arange(whole.steps + 1)
     local = clock.require_times(whole.local, "resample")
     step = clock.usual_step(local)
-    if resample < step:
+    if resample < step * (1 - _MOST_JITTER):
         raise ValueError(
             f"resample= is finer than the data's step of {step / clock.SECOND:g} s. Give a coarser one."
         )

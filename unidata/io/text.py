@@ -106,12 +106,6 @@ def rows(
 
 def folded(name: object) -> str:
     """A name without its letter case and spacing, and without the brackets of `<DATE>`."""
-    words = (
-        unicodedata.normalize("NFC", str(name))
-        .casefold()
-        .strip("<>")
-        .replace("_", " ")
-        .replace("-", " ")
-        .split()
-    )
+    bare = unicodedata.normalize("NFC", str(name)).casefold().strip("<>")
+    words = bare.replace("_", " ").replace("-", " ").split()
     return "".join(words)

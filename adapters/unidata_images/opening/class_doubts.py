@@ -157,9 +157,8 @@ def _kinds_within_classes(branch: Branch) -> list[str]:
     kinds = sorted(set().union(*inner_by_class.values()))
     is_each_of_one_class = len(kinds) == sum(map(len, inner_by_class.values()))
     have_most_classes_some = 2 * len(inner_by_class) > len(branch.class_names())
-    return (
-        kinds if is_each_of_one_class and have_most_classes_some and len(kinds) > len(inner_by_class) else []
-    )
+    has_any_several = len(kinds) > len(inner_by_class)
+    return kinds if is_each_of_one_class and have_most_classes_some and has_any_several else []
 
 
 def _recurring_lowest_folders(branch: Branch) -> list[str]:

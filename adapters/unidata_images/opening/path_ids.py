@@ -11,6 +11,7 @@ import numpy as np
 from unidata.plugin import FEWEST_GROUPS, Indices, evenly_spaced
 from unidata_images.labels.class_map import Labels
 from unidata_images.opening.branches import NUMBERED_PART
+from unidata_images.opening.label_doubts import agree
 from unidata_images.opening.listing import Listing
 
 _PERSON = re.compile(r"(?<![a-z])(?:patient|person|subject)[ _-]?\d+", re.IGNORECASE)
@@ -107,15 +108,10 @@ def _shared_names(files: _Files) -> PathIds | None:
     ids = _shared_name_ids(files)
     shared = [own for own in ids if own]
     are_years = all(map(_ENDS_IN_A_YEAR.search, set(shared)))
-    if are_years or _name_the_classes(ids, files.classes) or len(shared) < _LEAST_SHARE * len(ids):
+    are_classes = agree(ids, files.classes)  # files may keep the class number of their source
+    if are_years or are_classes or len(shared) < _LEAST_SHARE * len(ids):
         return None
     return PathIds(f"ids that begin several files' names, such as {shared[0]!r}", ids)
-
-
-def _name_the_classes(ids: Ids, classes: list[int]) -> bool:
-    """Whether each class has one id at most, and each id one class: files keep the class number of their source."""
-    pairs = {(own, label) for own, label in zip(ids, classes, strict=True) if own}
-    return len(pairs) == len({own for own, _ in pairs}) == len({label for _, label in pairs})
 
 
 def _shared_name_ids(files: _Files) -> Ids:

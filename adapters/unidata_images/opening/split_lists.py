@@ -132,6 +132,8 @@ def _require_held_out(listing: Listing, tree: Tree, paths: list[str], needs_labe
 
 def _require_same_labels(listing: Listing, tree: Tree, lists: list[str], locator: Among) -> None:
     """Refuse lists whose labels the folders do not give. A flag, or a field that seldom repeats, is no label."""
+    if not listing.labels_are_names:
+        return
     label_of: dict[str, str] = {}
     for line in (line for path in lists for line in text.lines(tree.root / path)):
         entry = _entry(line, locator)
@@ -139,7 +141,7 @@ def _require_same_labels(listing: Listing, tree: Tree, lists: list[str], locator
             label_of[entry.files[0]] = entry.further_fields[0]
     labels = set(label_of.values())
     look_like_labels = len(labels) <= len(label_of) / 2 and "-1" not in labels
-    if len(labels) < 2 or not listing.labels_are_names or not (look_like_labels or _is_of_labels(lists[0])):
+    if len(labels) < 2 or not (look_like_labels or _is_of_labels(lists[0])):
         return
     class_of = dict(zip(listing.path_list(full=True), listing.label_of_file.tolist(), strict=True))
     classes = cast("list[str | None]", [listing.labels[class_of[image]] for image in label_of])

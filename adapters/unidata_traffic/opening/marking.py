@@ -109,8 +109,10 @@ def _require_no_small_markers(
     subject = f"{whole.origin}, where {listed(markers)} recur in the otherwise positive {listed(found)},"
     others = np.delete(columns, list(marker_at), axis=1)
     is_the_only_one = len(markers) == 1 and not any(evident.by_feature)
+    # Without headings it must be for all columns, which does no harm if no other one has that number.
+    suits_all_columns = not others.size if names else not (others == markers[0]).any()
     option: MissingValue
-    if is_wide and is_the_only_one and not (others.size if names else (others == markers[0]).any()):
+    if is_wide and is_the_only_one and suits_all_columns:
         option = markers[0]
     elif names:
         keys: Sequence[int | str] = [0] if is_wide else names

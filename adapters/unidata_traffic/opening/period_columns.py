@@ -33,9 +33,8 @@ _PERIODS = (
 def require_no_periods_as_columns(table: tables.Table, roles: Roles) -> None:
     """Refuse columns that are named as months, or are numbered and as many as the parts of a row's period."""
     months = list(filter(headings.is_a_month, roles.names))
-    if (
-        len({name[:3].lower() for name in months}) == _MONTHS_IN_A_YEAR
-    ):  # beside them may be such as "Jan-Feb"
+    different_months = {name[:3].lower() for name in months}  # a total such as "Jan-Feb" adds none
+    if len(different_months) == _MONTHS_IN_A_YEAR:
         raise _error(table, _YEAR, months)
     if roles.times is None or roles.times.clock is None:
         return

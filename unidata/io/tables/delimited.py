@@ -153,14 +153,13 @@ def _separator(path: Location, lines: list[str], hints: Hints) -> str:
 
 def _are_parted_by_spaces(lines: list[str]) -> bool:
     """Words have spaces too, so nearly all lines must have as many cells, and numbers or a file's name."""
-    types = [type_of_cell(cell) for cell in lines[-1].split()]
-    has_numbers = types[-1] == "number" or types.count("number") > max(
-        len(types) / 2, _MOST_NUMBERS_IN_A_DATE
-    )
-    has_a_file = len(types) > 2 and any(map(_FILE_NAME.fullmatch, lines[-1].split()[:-1]))
-    return (has_numbers or has_a_file) and _agreement(lines, " ") > _LEAST_AGREEMENT_OF_SPACES * (
-        len(lines) - 1
-    )
+    cells = lines[-1].split()
+    types = [type_of_cell(cell) for cell in cells]
+    are_mostly_numbers = types.count("number") > max(len(cells) / 2, _MOST_NUMBERS_IN_A_DATE)
+    has_a_file = len(cells) > 2 and any(map(_FILE_NAME.fullmatch, cells[:-1]))
+    if not (types[-1] == "number" or are_mostly_numbers or has_a_file):
+        return False
+    return _agreement(lines, " ") > _LEAST_AGREEMENT_OF_SPACES * (len(lines) - 1)
 
 
 def _is_headed_with_spaces(lines: list[str], separator: str, hints: Hints) -> bool:

@@ -34,9 +34,8 @@ _YEARS = range(1678, 2262)  # those that nanoseconds in int64 can hold
 
 _FIGURES_DATE = r"^(\d\d?)([-/. _])(\d\d?)[-/. _](\d+)(.*)"
 _MARKED_MONTH = r"^(\d{4})[- ]?M(\d\d)"  # as statistical offices write it
-_OTHER_PERIOD = (
-    r"\d{4}\W?[HMShms]\d"  # such as a half year, whose letter the lenient parser takes for a unit of time
-)
+# Such as a half year, whose letter the lenient parser takes for a unit of time.
+_OTHER_PERIOD = r"\d{4}\W?[HMShms]\d"
 _YEAR_AND_NO_MONTH = r"\d{4}[-/. _]+(?:1[3-9]|[23]\d)\D"
 _MONTH_FIRST = ("month", "day", "year")
 _DAY_FIRST = ("day", "month", "year")

@@ -828,3 +828,11 @@ def test_lowest_folders_that_recur_far_down_could_be_the_classes(tmp_path):
     write_images(tmp_path, [f"{day}/{state}/1.png" for day in days for state in ("empty", "occupied")])
     with pytest.raises(unidata.DataError, match="hold named folders such as 'empty', 'occupied'"):
         ImageDataset(tmp_path)
+
+
+def test_a_label_that_ends_as_a_heading_does_is_no_header(tmp_path):
+    write_images(tmp_path, ["x.png", "y.png"])
+    (tmp_path / "list.txt").write_text("x,footpath\ny,profile\n")
+    assert named(ImageDataset(tmp_path / "list.txt")) == ["footpath", "profile"]
+    (tmp_path / "table.txt").write_text("id\timage_path\tspecies\n1\tx.png\tfir\n2\ty.png\toak\n")
+    assert named(ImageDataset(tmp_path / "table.txt")) == ["fir", "oak"]

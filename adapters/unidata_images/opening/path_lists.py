@@ -28,6 +28,7 @@ _IMAGE_LINE = re.compile(
 )
 _OTHER_LINE = re.compile(r"(?P<path>.*\S)(?P<gap>\s+)(?P<rest>\S+)")
 _ID_LINE = re.compile(r"(?P<path>[^\s,;]+)(?P<gap>[\s,;]+)(?P<rest>.+)")
+_HEADING_OF_PATHS = re.compile("(image|img|file)(path|file|filename|name)")
 _OPTIONS = frozenset({"root", "encoding", "label_column"})
 _LINES_TRIED = 32
 
@@ -59,7 +60,7 @@ def is_list(file: Location, options: OpeningOptions) -> bool:
 
 def _is_header_with_paths(names: Sequence[str]) -> bool:
     """Such as `id, image_path, species`. In a list, the path comes first."""
-    return any(name.endswith(("path", "file", "filename", "image")) for name in names[1:])
+    return any(map(_HEADING_OF_PATHS.fullmatch, names[1:]))
 
 
 def read_list(file: Location, options: OpeningOptions) -> Rows:
